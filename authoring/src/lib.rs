@@ -1,0 +1,1 @@
+//! Contracts as code for kafka-contracts: lint, diff, test and publish.

@@ -1,0 +1,1 @@
+//! AWS Glue, Iglu, Segment and RudderStack for kafka-contracts.

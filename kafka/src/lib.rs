@@ -1,0 +1,1 @@
+//! Typed rdkafka producers and consumers for kafka-contracts.

@@ -1,0 +1,1 @@
+//! Local, AWS, GCP, Azure and Vault key management for kafka-contracts.

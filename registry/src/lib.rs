@@ -1,0 +1,1 @@
+//! Registry clients and the embedded registry of kafka-contracts.

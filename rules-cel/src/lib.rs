@@ -1,0 +1,1 @@
+//! CEL rules and inline validation for kafka-contracts.

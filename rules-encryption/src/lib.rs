@@ -1,0 +1,1 @@
+//! Field and payload encryption for kafka-contracts.

@@ -1,0 +1,1 @@
+//! JSONata rules and migrations for kafka-contracts.

@@ -1,0 +1,1 @@
+//! The contract model, framing, codecs and rule engine of kafka-contracts.
