@@ -1,1 +1,20 @@
-//! The contract model, framing, codecs and rule engine of kafka-contracts.
+//! The contract model, framing, codecs and rule engine of `kafka-contracts`.
+//!
+//! Depend on `kafka-contracts`, which re-exports the public part of this crate. The rest is shared
+//! between the project's crates and may change in any release.
+
+pub mod config;
+mod error;
+pub mod framing;
+mod model;
+mod record;
+pub mod rules;
+pub mod schema;
+pub mod support;
+
+pub use async_trait::async_trait;
+pub use config::{Limits, Properties};
+pub use error::{Error, ErrorKind, Result};
+pub use framing::Header;
+pub use model::*;
+pub use record::{Data, FieldKey, Value, ValueRef};

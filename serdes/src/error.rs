@@ -1,0 +1,273 @@
+//! The one error type.
+
+use std::fmt;
+
+use crate::rules::DeadLetterStatus;
+
+/// A result whose error is this library's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, where, and whether trying again can help.
+///
+/// An error names rules, fields and types. It never holds a record's values, a key or a credential.
+#[derive(Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    rule: Option<String>,
+    path: Option<String>,
+    owner: Option<String>,
+    code: Option<u32>,
+    retriable: bool,
+    dead_letter: Option<DeadLetterStatus>,
+    violations: Vec<Error>,
+}
+
+/// The cause of an [`Error`], as far as a caller can act on it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A setting is missing, unknown or wrong.
+    Config,
+    /// A registry failed or refused the request.
+    Registry,
+    /// The registry has no such subject, version, id or key.
+    NotFound,
+    /// The registry already holds something else, or the schema is incompatible with it.
+    Conflict,
+    /// A registry or KMS refused the credentials or the operation.
+    Denied,
+    /// A schema or contract cannot be parsed, resolved or safely used.
+    InvalidContract,
+    /// A rule does not compile, lacks a parameter, or has no executor or action.
+    InvalidRule,
+    /// The contract's lifecycle state refuses writes.
+    Lifecycle,
+    /// The record does not begin with a schema id.
+    Unframed,
+    /// The record's bytes are cut or damaged.
+    Malformed,
+    /// The value does not fit the schema, or the record does not fit the Rust type.
+    InvalidValue,
+    /// A condition came out false.
+    Violation,
+    /// A rule could not be evaluated on this record.
+    RuleFailed,
+    /// A value cannot be encrypted or decrypted.
+    Encryption,
+    /// A key management service failed.
+    Kms,
+    /// A record cannot be brought to the reader's version.
+    Migration,
+    /// A limit on size, depth or cost was reached.
+    Limit,
+    /// A Kafka client or broker failed.
+    Kafka,
+    /// A file or socket failed.
+    Io,
+    /// The registry, format or build does not offer this.
+    Unsupported,
+}
+
+impl Error {
+    /// An error that is not retriable. Keep record values and secrets out of `message`.
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            rule: None,
+            path: None,
+            owner: None,
+            code: None,
+            retriable: false,
+            dead_letter: None,
+            violations: Vec::new(),
+        }))
+    }
+
+    /// Marks the error as an outage: the same call may succeed later.
+    #[must_use]
+    pub fn retriable(mut self) -> Self {
+        self.0.retriable = true;
+        self
+    }
+
+    /// Names the field that the error is about.
+    #[must_use]
+    pub fn with_path(mut self, path: impl Into<String>) -> Self {
+        self.0.path = Some(path.into()).filter(|path| !path.is_empty());
+        self
+    }
+
+    /// Keeps the registry's `error_code`.
+    #[must_use]
+    pub fn with_code(mut self, code: u32) -> Self {
+        self.0.code = Some(code);
+        self
+    }
+
+    /// The cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The explanation alone, without rule, path and owner.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The name of the rule that failed.
+    pub fn rule(&self) -> Option<&str> {
+        self.0.rule.as_deref()
+    }
+
+    /// The field, as in `items[0].sku`. JSON Schema paths begin with `$`.
+    pub fn path(&self) -> Option<&str> {
+        self.0.path.as_deref()
+    }
+
+    /// The `owner` property of the contract that refused the record.
+    pub fn owner(&self) -> Option<&str> {
+        self.0.owner.as_deref()
+    }
+
+    /// The registry's `error_code`, such as 40401.
+    pub fn code(&self) -> Option<u32> {
+        self.0.code
+    }
+
+    /// Whether the same call may succeed later. Such a record must be tried again, not skipped.
+    pub fn is_retriable(&self) -> bool {
+        self.0.retriable
+    }
+
+    /// What became of the dead letter, if the failed rule's action was `DLQ`.
+    pub fn dead_letter(&self) -> Option<DeadLetterStatus> {
+        self.0.dead_letter
+    }
+
+    /// Each violation, where several were found at once, as inline validation rules do.
+    pub fn violations(&self) -> &[Error] {
+        &self.0.violations
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_rule(mut self, rule: impl Into<String>) -> Self {
+        self.0.rule = Some(rule.into());
+        self
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    /// Puts `context: ` in front of the message.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn context(mut self, context: impl fmt::Display) -> Self {
+        self.0.message = format!("{context}: {}", self.0.message);
+        self
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_dead_letter(mut self, status: DeadLetterStatus) -> Self {
+        self.0.dead_letter = Some(status);
+        self
+    }
+
+    pub(crate) fn with_owner(mut self, owner: Option<&str>) -> Self {
+        self.0.owner = owner.map(str::to_owned);
+        self
+    }
+
+    pub(crate) fn with_violations(mut self, violations: Vec<Error>) -> Self {
+        self.0.violations = violations;
+        self
+    }
+
+    /// Paths are built from the leaf outwards as a failure unwinds, so success pays nothing.
+    #[cold]
+    pub(crate) fn in_field(self, name: &str) -> Self {
+        let path = match self.path() {
+            None => name.to_owned(),
+            Some(rest) if rest.starts_with('[') => format!("{name}{rest}"),
+            Some(rest) => format!("{name}.{rest}"),
+        };
+        self.with_path(path)
+    }
+
+    #[cold]
+    pub(crate) fn in_item(self, index: usize) -> Self {
+        self.in_field(&format!("[{index}]"))
+    }
+
+    #[cold]
+    pub(crate) fn in_entry(self, key: &str) -> Self {
+        self.in_field(&format!("[{key:?}]"))
+    }
+}
+
+impl ErrorKind {
+    /// The kind in `snake_case`, as the command line and metrics spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Config => "config",
+            Self::Registry => "registry",
+            Self::NotFound => "not_found",
+            Self::Conflict => "conflict",
+            Self::Denied => "denied",
+            Self::InvalidContract => "invalid_contract",
+            Self::InvalidRule => "invalid_rule",
+            Self::Lifecycle => "lifecycle",
+            Self::Unframed => "unframed",
+            Self::Malformed => "malformed",
+            Self::InvalidValue => "invalid_value",
+            Self::Violation => "violation",
+            Self::RuleFailed => "rule_failed",
+            Self::Encryption => "encryption",
+            Self::Kms => "kms",
+            Self::Migration => "migration",
+            Self::Limit => "limit",
+            Self::Kafka => "kafka",
+            Self::Io => "io",
+            Self::Unsupported => "unsupported",
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.rule(), self.path()) {
+            (Some(rule), Some(path)) => write!(f, "rule `{rule}` at `{path}`: ")?,
+            (Some(rule), None) => write!(f, "rule `{rule}`: ")?,
+            (None, Some(path)) => write!(f, "at `{path}`: ")?,
+            (None, None) => {}
+        }
+        f.write_str(self.message())?;
+        if let Some(owner) = self.owner() {
+            write!(f, " (contract owner: {owner})")?;
+        }
+        match self.dead_letter() {
+            Some(status) => write!(f, "; {status}"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let retriable = if self.is_retriable() { ", retriable" } else { "" };
+        write!(f, "Error({:?}{retriable}: {self})", self.kind())
+    }
+}
+
+impl std::error::Error for Error {}

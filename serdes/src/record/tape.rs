@@ -1,0 +1,343 @@
+//! The flat, reusable buffer that holds one record while rules run on it.
+//!
+//! A container is a span of neighbouring cells. Strings borrow from the input where they can and
+//! otherwise lie in an arena, so a transform only repoints a cell.
+
+use std::ops::Range;
+
+use crate::{Limits, Result, Value, schema::NodeId};
+
+/// One value and its type. The type is never a union: it is the branch that the value took.
+#[derive(Clone, Copy)]
+pub(crate) struct Cell<'a> {
+    pub slot: Slot<'a>,
+    pub node: NodeId,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Slot<'a> {
+    /// A Protobuf field that is not set, or a field that has not been filled yet.
+    Absent,
+    Null,
+    Bool(bool),
+    Int(i64),
+    UInt(u64),
+    Float(f32),
+    Double(f64),
+    /// A number in JSON's syntax, in the text arena.
+    Number(Span),
+    Str(&'a str),
+    /// A string in the text arena.
+    Text(Span),
+    Bytes(&'a [u8]),
+    /// Bytes in the byte arena.
+    Blob(Span),
+    Enum(i32),
+    /// One cell for each field of its type. Protobuf adds one with the unknown fields' bytes.
+    Record(Span),
+    List(Span),
+    /// Keys and values in turn.
+    Map(Span),
+    /// A value that says which union branch it wants. Three cells: a name, the position of a
+    /// Rust variant or null, and the value.
+    Named(Span),
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Span {
+    pub start: u32,
+    pub len: u32,
+}
+
+#[derive(Default)]
+pub(crate) struct Tape<'a> {
+    pub cells: Vec<Cell<'a>>,
+    /// The children of containers that are still open; they move to `cells` side by side.
+    pub open: Vec<Cell<'a>>,
+    pub text: String,
+    pub blob: Vec<u8>,
+    pub limits: Limits,
+}
+
+impl<'a> Cell<'a> {
+    pub const ABSENT: Self = Self::untyped(Slot::Absent);
+    pub const NULL: Self = Self::untyped(Slot::Null);
+
+    #[inline(always)]
+    pub const fn untyped(slot: Slot<'a>) -> Self {
+        Self { slot, node: NodeId::UNTYPED }
+    }
+}
+
+impl Span {
+    #[inline(always)]
+    pub fn new(range: Range<usize>) -> Self {
+        Self { start: range.start as u32, len: (range.end - range.start) as u32 }
+    }
+
+    #[inline(always)]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.start as usize + self.len as usize
+    }
+}
+
+impl<'a> Tape<'a> {
+    /// Adds a cell that belongs to no container, such as the root.
+    #[inline]
+    pub fn push(&mut self, cell: Cell<'a>) -> usize {
+        self.cells.push(cell);
+        self.cells.len() - 1
+    }
+
+    /// Adds `count` absent cells, for a container whose size is known.
+    #[inline]
+    pub fn reserve(&mut self, count: usize) -> Result<Span> {
+        let start = self.cells.len();
+        self.admit(count)?;
+        self.cells.resize(start + count, Cell::ABSENT);
+        Ok(Span::new(start..start + count))
+    }
+
+    /// Adds a child to the innermost open container.
+    #[inline(always)]
+    pub fn add_child(&mut self, cell: Cell<'a>) -> Result<()> {
+        self.admit(1)?;
+        self.open.push(cell);
+        Ok(())
+    }
+
+    /// Ends the container that began when `open` had the length `mark`.
+    #[inline]
+    pub fn close(&mut self, mark: usize) -> Span {
+        let start = self.cells.len();
+        self.cells.extend_from_slice(&self.open[mark..]);
+        self.open.truncate(mark);
+        Span::new(start..self.cells.len())
+    }
+
+    #[inline(always)]
+    pub fn admit(&self, count: usize) -> Result<()> {
+        if (self.cells.len() + self.open.len()).saturating_add(count) > self.limits.record_values {
+            return Err(self.limits.too_many_values());
+        }
+        Ok(())
+    }
+
+    /// The depth of a container's children, if the limit allows them.
+    #[inline(always)]
+    pub fn descend(&self, depth: usize) -> Result<usize> {
+        if depth >= self.limits.depth {
+            return Err(self.limits.too_deep());
+        }
+        Ok(depth + 1)
+    }
+
+    #[inline(always)]
+    pub fn add_text(&mut self, text: &str) -> Result<Span> {
+        let start = self.text.len();
+        self.admit_bytes(start, text.len())?;
+        self.text.push_str(text);
+        Ok(Span::new(start..start + text.len()))
+    }
+
+    #[inline]
+    pub fn add_blob(&mut self, bytes: &[u8]) -> Result<Span> {
+        let start = self.blob.len();
+        self.admit_bytes(start, bytes.len())?;
+        self.blob.extend_from_slice(bytes);
+        Ok(Span::new(start..start + bytes.len()))
+    }
+
+    /// An arena keeps what each transform replaced, so it may outgrow a record several times.
+    #[inline(always)]
+    fn admit_bytes(&self, held: usize, more: usize) -> Result<()> {
+        let most = self.limits.record_bytes.saturating_mul(8).min(u32::MAX as usize);
+        if held + more > most {
+            return Err(self.limits.record_too_large());
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn str<'s>(&'s self, slot: &Slot<'s>) -> Option<&'s str> {
+        match *slot {
+            Slot::Str(text) => Some(text),
+            Slot::Text(span) => Some(&self.text[span.range()]),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn bytes<'s>(&'s self, slot: &Slot<'s>) -> Option<&'s [u8]> {
+        match *slot {
+            Slot::Bytes(bytes) => Some(bytes),
+            Slot::Blob(span) => Some(&self.blob[span.range()]),
+            _ => None,
+        }
+    }
+
+    pub fn add_named(
+        &mut self,
+        name: Slot<'a>,
+        variant: Option<u32>,
+        value: Cell<'a>,
+    ) -> Result<Cell<'a>> {
+        let variant = variant.map_or(Slot::Null, |position| Slot::Int(position.into()));
+        let span = self.reserve(3)?;
+        self.cells[span.range()].copy_from_slice(&[
+            Cell::untyped(name),
+            Cell::untyped(variant),
+            value,
+        ]);
+        Ok(Cell::untyped(Slot::Named(span)))
+    }
+
+    /// The value inside any number of [`Slot::Named`].
+    #[inline]
+    pub fn unnamed(&self, mut cell: Cell<'a>) -> Cell<'a> {
+        while let Slot::Named(span) = cell.slot {
+            cell = self.cells[span.start as usize + 2];
+        }
+        cell
+    }
+
+    /// Copies a dynamic value in, without a type.
+    pub fn add_value(&mut self, value: &Value, depth: usize) -> Result<Cell<'a>> {
+        let mark = self.open.len();
+        Ok(Cell::untyped(match value {
+            Value::Null => Slot::Null,
+            Value::Bool(flag) => Slot::Bool(*flag),
+            Value::Int(number) => Slot::Int(*number),
+            Value::UInt(number) => Slot::UInt(*number),
+            Value::Double(number) => Slot::Double(*number),
+            Value::Number(digits) => super::number::parse(self, digits)?,
+            Value::String(text) => Slot::Text(self.add_text(text)?),
+            Value::Bytes(bytes) => Slot::Blob(self.add_blob(bytes)?),
+            Value::List(items) => {
+                let depth = self.descend(depth)?;
+                for item in items {
+                    let item = self.add_value(item, depth)?;
+                    self.add_child(item)?;
+                }
+                Slot::List(self.close(mark))
+            }
+            Value::Map(entries) => {
+                let depth = self.descend(depth)?;
+                for (key, value) in entries {
+                    let key = Slot::Text(self.add_text(key)?);
+                    let value = self.add_value(value, depth)?;
+                    self.add_child(Cell::untyped(key))?;
+                    self.add_child(value)?;
+                }
+                Slot::Map(self.close_object(mark))
+            }
+            Value::Branch(name, value) => {
+                let name = Slot::Text(self.add_text(name)?);
+                let nested = usize::from(matches!(**value, Value::Branch(..)));
+                let value = self.add_value(value, self.descend(depth)? - 1 + nested)?;
+                return self.add_named(name, None, value);
+            }
+        }))
+    }
+
+    /// Ends a container of string keys and values. Of two equal keys the last value stays, so
+    /// that no rule can judge one value while a reader takes another.
+    pub fn close_object(&mut self, mark: usize) -> Span {
+        const COMPARED_PAIRWISE: usize = 16;
+        let entries = &self.open[mark..];
+        let key = |entry: usize| self.str(&entries[2 * entry].slot).unwrap_or_default();
+        let count = entries.len() / 2;
+        if count <= COMPARED_PAIRWISE {
+            let (mut seen, mut repeated) = (0u64, false);
+            for entry in 0..count {
+                let bytes = key(entry).as_bytes();
+                let ends = bytes
+                    .first()
+                    .zip(bytes.last())
+                    .map_or(0, |(&a, &z)| a as usize * 3 + z as usize);
+                let bit = 1 << ((bytes.len() * 7 + ends) % 64);
+                repeated |= seen & bit != 0 && (0..entry).any(|earlier| key(earlier) == key(entry));
+                seen |= bit;
+            }
+            if !repeated {
+                return self.close(mark);
+            }
+        }
+        self.close_without_repeats(mark)
+    }
+
+    fn close_without_repeats(&mut self, mark: usize) -> Span {
+        // The end of `cells` serves as the index to sort, so that nothing is allocated.
+        let start = self.cells.len();
+        let positions = (mark..self.open.len()).step_by(2);
+        self.cells.extend(positions.map(|at| Cell::untyped(Slot::UInt(at as u64))));
+        let Self { cells, open, text, .. } = self;
+        let position =
+            |cell: &Cell<'_>| if let Slot::UInt(at) = cell.slot { at as usize } else { 0 };
+        let key = |open: &[Cell<'a>], cell: &Cell<'_>| match open[position(cell)].slot {
+            Slot::Str(key) => key,
+            Slot::Text(span) => &text[span.range()],
+            _ => "",
+        };
+        cells[start..].sort_unstable_by_key(|cell| {
+            let key = key(open, cell);
+            (key.len(), key, position(cell))
+        });
+        for pair in cells[start..].windows(2) {
+            if key(open, &pair[0]) == key(open, &pair[1]) {
+                open[position(&pair[0]) + 1] = Cell::ABSENT;
+            }
+        }
+        cells.truncate(start);
+        let kept =
+            open[mark..].chunks_exact(2).filter(|pair| !matches!(pair[1].slot, Slot::Absent));
+        cells.extend(kept.flatten());
+        open.truncate(mark);
+        Span::new(start..cells.len())
+    }
+
+    /// Empties the tape and frees it from its input's lifetime, keeping its memory.
+    #[inline]
+    pub fn recycle<'b>(mut self) -> Tape<'b> {
+        #[inline]
+        fn emptied<'b>(mut cells: Vec<Cell<'_>>) -> Vec<Cell<'b>> {
+            cells.clear();
+            // Collecting into cells of the same layout reuses the allocation.
+            cells.into_iter().map(|_| Cell::ABSENT).collect()
+        }
+        self.text.clear();
+        self.blob.clear();
+        let Self { cells, open, text, blob, limits } = self;
+        Tape { cells: emptied(cells), open: emptied(open), text, blob, limits }
+    }
+
+    /// Copies what the cells borrow into the arenas, so that the tape outlives its input.
+    pub fn detach<'b>(mut self) -> Result<Tape<'b>> {
+        let cells = std::mem::take(&mut self.cells);
+        let detached = cells.into_iter().map(|Cell { slot, node }| {
+            let slot = match slot {
+                Slot::Str(text) => Slot::Text(self.add_text(text)?),
+                Slot::Bytes(bytes) => Slot::Blob(self.add_blob(bytes)?),
+                Slot::Absent => Slot::Absent,
+                Slot::Null => Slot::Null,
+                Slot::Bool(flag) => Slot::Bool(flag),
+                Slot::Int(number) => Slot::Int(number),
+                Slot::UInt(number) => Slot::UInt(number),
+                Slot::Float(number) => Slot::Float(number),
+                Slot::Double(number) => Slot::Double(number),
+                Slot::Number(span) => Slot::Number(span),
+                Slot::Text(span) => Slot::Text(span),
+                Slot::Blob(span) => Slot::Blob(span),
+                Slot::Enum(number) => Slot::Enum(number),
+                Slot::Record(span) => Slot::Record(span),
+                Slot::List(span) => Slot::List(span),
+                Slot::Map(span) => Slot::Map(span),
+                Slot::Named(span) => Slot::Named(span),
+            };
+            Ok(Cell { slot, node })
+        });
+        let cells = detached.collect::<Result<_>>()?;
+        let (text, blob) = (std::mem::take(&mut self.text), std::mem::take(&mut self.blob));
+        Ok(Tape { cells, text, blob, ..self.recycle() })
+    }
+}

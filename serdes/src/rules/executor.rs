@@ -1,0 +1,163 @@
+//! The traits that give a rule type its meaning.
+
+use std::fmt;
+
+use futures_util::future::BoxFuture;
+
+use super::{FieldOutcome, FieldRef, FieldSite, Output, Reshape, RuleContext};
+use crate::{Error, Result, Value, ValueRef};
+
+/// Turns the rules of one type into code that runs on every record.
+pub trait Executor: Send + Sync + 'static {
+    /// The `type` of the rules that it runs, in upper case.
+    fn rule_type(&self) -> &str;
+
+    /// Called once for each contract, subject and direction. It must not block. After an error,
+    /// the rule fails on every record.
+    fn compile(&self, context: &RuleContext<'_>) -> Result<CompiledRule>;
+
+    /// Compiles `context.rule.expr` as an inline validation rule over `this`, whose type is
+    /// `context.message_type`. Asked only of the `CEL` executor.
+    #[doc(hidden)]
+    fn compile_inline(&self, _context: &RuleContext<'_>) -> Option<Result<Box<dyn InlineCheck>>> {
+        None
+    }
+}
+
+/// A rule that is ready to run.
+#[non_exhaustive]
+pub enum CompiledRule {
+    /// It sees the whole message.
+    Message(Box<dyn MessageRule>),
+    /// It sees each value that its tags select.
+    Field(Box<dyn FieldRule>),
+    /// It sees the encoded bytes, as an encoding rule.
+    Payload(Box<dyn PayloadRule>),
+}
+
+/// A rule on the whole message.
+pub trait MessageRule: Send + Sync + 'static {
+    /// Judges or replaces `message`.
+    fn apply(&self, message: ValueRef<'_>) -> Result<Outcome, Halt>;
+
+    /// Whether it wants the JSON form even as a domain rule. Its result is read as that form too.
+    #[doc(hidden)]
+    fn reads_json_form(&self) -> bool {
+        false
+    }
+
+    /// The same transform as data, if it only moves, drops and adds top-level fields.
+    #[doc(hidden)]
+    fn as_reshape(&self) -> Option<&Reshape> {
+        None
+    }
+}
+
+/// What a [`MessageRule`] found.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The condition holds, or the transform changes nothing.
+    Pass,
+    /// The condition is false.
+    Fail,
+    /// The transform's result, which must fit the schema.
+    Replace(Value),
+}
+
+/// A rule on single values. It is never called for a null or an unset field.
+pub trait FieldRule: Send + Sync + 'static {
+    /// Judges or replaces one value. A new string or bytes go to `output`, which starts empty.
+    fn apply(&self, field: &FieldRef<'_>, output: &mut Output) -> Result<FieldOutcome, Halt>;
+
+    /// Whether it could ever act on this field. Asked once, so that records skip the others.
+    fn selects(&self, _site: &FieldSite<'_>) -> bool {
+        true
+    }
+
+    /// Whether it calls [`FieldRef::full_name`], which a JSON record has to build for each value.
+    #[doc(hidden)]
+    fn reads_full_name(&self) -> bool {
+        true
+    }
+
+    /// Fetches now what the first record would wait for.
+    #[doc(hidden)]
+    fn warm_up(&self) -> Option<BoxFuture<'static, Result<()>>> {
+        None
+    }
+}
+
+/// A rule on the encoded payload, without its framing.
+pub trait PayloadRule: Send + Sync + 'static {
+    /// Judges `payload`, or writes its replacement to `output` as bytes.
+    fn apply(&self, payload: &[u8], output: &mut Output) -> Result<FieldOutcome, Halt>;
+
+    /// Fetches now what the first record would wait for.
+    #[doc(hidden)]
+    fn warm_up(&self) -> Option<BoxFuture<'static, Result<()>>> {
+        None
+    }
+}
+
+/// Why a rule gave no result. `?` makes one from an [`Error`].
+pub struct Halt(pub(crate) Box<Reason>);
+
+pub(crate) enum Reason {
+    Failed(Error),
+    Waiting(BoxFuture<'static, Result<()>>),
+}
+
+impl Halt {
+    /// The rule needs something that takes I/O, such as a key.
+    ///
+    /// `load` runs on the library's Tokio runtime, and then the record starts again from its first
+    /// rule; actions are not repeated. If `load` fails, that is this rule's failure.
+    pub fn wait_for(load: impl Future<Output = Result<()>> + Send + 'static) -> Self {
+        Self(Box::new(Reason::Waiting(Box::pin(load))))
+    }
+
+    /// The load to wait for, or the failure.
+    #[doc(hidden)]
+    pub fn into_load(self) -> Result<BoxFuture<'static, Result<()>>> {
+        match *self.0 {
+            Reason::Failed(error) => Err(error),
+            Reason::Waiting(load) => Ok(load),
+        }
+    }
+}
+
+impl From<Error> for Halt {
+    #[cold]
+    fn from(error: Error) -> Self {
+        Self(Box::new(Reason::Failed(error)))
+    }
+}
+
+impl fmt::Debug for Halt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &*self.0 {
+            Reason::Failed(error) => error.fmt(f),
+            Reason::Waiting(_) => f.write_str("Waiting"),
+        }
+    }
+}
+
+/// A compiled inline validation rule.
+pub trait InlineCheck: Send + Sync + 'static {
+    /// Judges the record or the field's value.
+    fn check(&self, this: ValueRef<'_>) -> Result<InlineVerdict>;
+}
+
+/// What an [`InlineCheck`] found.
+pub enum InlineVerdict {
+    /// `true` or an empty string.
+    Valid,
+    /// `false`.
+    Invalid,
+    /// A string that stands in the expression as a literal, so it cannot hold the record's data.
+    Explained(String),
+    /// A string made from the record. It is shown only if the contract tags nothing that it could
+    /// have read.
+    Computed(String),
+}

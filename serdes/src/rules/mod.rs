@@ -1,0 +1,16 @@
+//! The rule engine and the traits that extend it.
+
+mod context;
+mod dead_letter;
+mod executor;
+mod field;
+mod reshape;
+
+pub use context::{MessageType, RuleContext};
+pub use dead_letter::{DeadLetter, DeadLetterPayload, DeadLetterSink, DeadLetterStatus};
+pub use executor::{
+    CompiledRule, Executor, FieldRule, Halt, InlineCheck, InlineVerdict, MessageRule, Outcome,
+    PayloadRule,
+};
+pub use field::{FieldOutcome, FieldRef, FieldSite, FieldType, Output};
+pub use reshape::{Reshape, Source};

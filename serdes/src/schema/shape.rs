@@ -1,0 +1,353 @@
+//! A schema of any format as a flat table of types that link by index.
+
+use std::ops::Index;
+
+use crate::{Format, Value};
+
+/// The types of one schema and its references.
+///
+/// For Avro and Protobuf this is exact. For JSON Schema it is an outline: which properties and
+/// types are declared where, without the constraints.
+#[derive(Debug)]
+pub struct Shape {
+    /// The language that it was written in.
+    pub format: Format,
+    /// Every type.
+    pub nodes: Vec<Node>,
+}
+
+/// A position in [`Shape::nodes`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub u32);
+
+impl NodeId {
+    /// The type of a value that no schema describes; it indexes as [`Kind::Any`].
+    pub const UNTYPED: Self = Self(u32::MAX);
+}
+
+/// One type.
+#[derive(Debug, Clone)]
+pub struct Node {
+    /// Its structure.
+    pub kind: Kind,
+    /// Its Avro logical type.
+    pub logical: Option<Logical>,
+    /// Tags on the type itself, which Confluent's clients ignore.
+    pub tags: Vec<String>,
+    /// Inline validation rules on the type.
+    pub checks: Vec<InlineRule>,
+    /// Its description.
+    pub doc: Option<String>,
+    /// What an unset proto2 field of this type reads as, where that is not zero.
+    pub unset: Option<Value>,
+}
+
+/// The structure of a type.
+#[derive(Debug, Clone)]
+#[allow(missing_docs, reason = "the variants are the formats' own type names")]
+pub enum Kind {
+    /// Anything: a JSON Schema that says nothing of its type.
+    Any,
+    Null,
+    Bool,
+    Int,
+    /// Also JSON Schema's `integer`.
+    Long,
+    UInt,
+    ULong,
+    Float,
+    /// Also JSON Schema's `number`.
+    Double,
+    String,
+    Bytes,
+    Fixed {
+        name: Name,
+        size: usize,
+    },
+    Enum(Enum),
+    Array(NodeId),
+    Map {
+        key: NodeId,
+        value: NodeId,
+    },
+    Union(Vec<NodeId>),
+    Record(Record),
+}
+
+/// The name of a record, enum or fixed.
+#[derive(Debug, Clone, Default)]
+pub struct Name {
+    /// With its namespace or package. For JSON Schema the `title`, which may be empty.
+    pub full: String,
+    /// Full names that it had before.
+    pub aliases: Vec<String>,
+}
+
+/// An Avro or Protobuf enum.
+#[derive(Debug, Clone)]
+pub struct Enum {
+    /// Its name.
+    pub name: Name,
+    /// Each symbol with its Avro position or Protobuf number.
+    pub symbols: Vec<(String, i32)>,
+    /// The position of the symbol that an Avro reader takes for one it lacks.
+    pub default: Option<usize>,
+}
+
+/// An Avro record, Protobuf message or JSON object.
+#[derive(Debug, Clone, Default)]
+pub struct Record {
+    /// Its name.
+    pub name: Name,
+    /// Its fields: as declared, but for Protobuf by number.
+    pub fields: Vec<Field>,
+    /// The type of undeclared JSON properties, if there may be any.
+    pub others: Option<NodeId>,
+    /// Positions in `fields`, sorted by field name.
+    by_name: Vec<u32>,
+}
+
+/// A field of a [`Record`].
+#[derive(Debug, Clone)]
+pub struct Field {
+    /// Its name in the schema.
+    pub name: String,
+    /// Its type.
+    pub node: NodeId,
+    /// Names that it had before.
+    pub aliases: Vec<String>,
+    /// Its default, as the schema's JSON gives it.
+    pub default: Option<Value>,
+    /// Whether a value must give it: no Avro default, proto2 `required`, or JSON `required`.
+    pub required: bool,
+    /// Its inline tags.
+    pub tags: Vec<String>,
+    /// Its inline validation rules.
+    pub checks: Vec<InlineRule>,
+    /// Its description.
+    pub doc: Option<String>,
+    /// What only a Protobuf field has.
+    pub protobuf: Option<ProtobufField>,
+}
+
+/// The Protobuf side of a [`Field`].
+#[derive(Debug, Clone)]
+pub struct ProtobufField {
+    /// Its number.
+    pub number: u32,
+    /// Its name in the standard JSON mapping.
+    pub json_name: String,
+    /// Whether unset differs from zero.
+    pub has_presence: bool,
+}
+
+/// An Avro logical type.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the variants are Avro's own names")]
+pub enum Logical {
+    Decimal { precision: u32, scale: u32 },
+    Uuid,
+    Date,
+    Time(TimeUnit),
+    Timestamp(TimeUnit),
+    LocalTimestamp(TimeUnit),
+}
+
+/// What a time or timestamp counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the variants explain themselves")]
+pub enum TimeUnit {
+    Millis,
+    Micros,
+    Nanos,
+}
+
+/// A check inside the schema text: an entry of `confluent:rules`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(default)]
+pub struct InlineRule {
+    /// Its name.
+    pub name: Option<String>,
+    /// The text of a violation.
+    pub doc: Option<String>,
+    /// CEL over `this`.
+    pub expr: Option<String>,
+    /// The same in SQL; used only in messages.
+    pub sql: Option<String>,
+}
+
+impl Shape {
+    /// A table with no types yet.
+    pub const fn new(format: Format) -> Self {
+        Self { format, nodes: Vec::new() }
+    }
+
+    /// Adds a type.
+    pub fn add(&mut self, node: impl Into<Node>) -> NodeId {
+        self.nodes.push(node.into());
+        NodeId(self.nodes.len() as u32 - 1)
+    }
+
+    /// The record at `id`, if it is one.
+    #[inline]
+    pub fn record(&self, id: NodeId) -> Option<&Record> {
+        match &self[id].kind {
+            Kind::Record(record) => Some(record),
+            _ => None,
+        }
+    }
+
+    /// The branches of a union; any other type is its own only branch.
+    #[inline]
+    pub fn branches<'a>(&'a self, id: &'a NodeId) -> &'a [NodeId] {
+        match &self[*id].kind {
+            Kind::Union(branches) => branches,
+            _ => std::slice::from_ref(id),
+        }
+    }
+
+    pub(crate) fn node_mut(&mut self, id: NodeId) -> &mut Node {
+        &mut self.nodes[id.0 as usize]
+    }
+}
+
+impl Index<NodeId> for Shape {
+    type Output = Node;
+
+    #[inline]
+    fn index(&self, id: NodeId) -> &Node {
+        static ANY: Node = Node::new(Kind::Any);
+        self.nodes.get(id.0 as usize).unwrap_or(&ANY)
+    }
+}
+
+impl Node {
+    /// A type with nothing said about it but its structure.
+    pub const fn new(kind: Kind) -> Self {
+        Self { kind, logical: None, tags: Vec::new(), checks: Vec::new(), doc: None, unset: None }
+    }
+}
+
+impl From<Kind> for Node {
+    fn from(kind: Kind) -> Self {
+        Self::new(kind)
+    }
+}
+
+impl Kind {
+    /// The name of a record, enum or fixed.
+    pub fn name(&self) -> Option<&Name> {
+        match self {
+            Self::Fixed { name, .. } | Self::Enum(Enum { name, .. }) => Some(name),
+            Self::Record(record) => Some(&record.name),
+            _ => None,
+        }
+    }
+
+    /// The full name of a named type, else Avro's word for it. It keys a union in Avro's JSON.
+    pub fn label(&self) -> &str {
+        match self {
+            Self::Any => "any",
+            Self::Null => "null",
+            Self::Bool => "boolean",
+            Self::Int => "int",
+            Self::Long => "long",
+            Self::UInt => "uint",
+            Self::ULong => "ulong",
+            Self::Float => "float",
+            Self::Double => "double",
+            Self::String => "string",
+            Self::Bytes => "bytes",
+            Self::Array(_) => "array",
+            Self::Map { .. } => "map",
+            Self::Union(_) => "union",
+            Self::Record(record) if record.name.full.is_empty() => "object",
+            Self::Fixed { name, .. }
+            | Self::Enum(Enum { name, .. })
+            | Self::Record(Record { name, .. }) => &name.full,
+        }
+    }
+}
+
+impl Name {
+    /// The name without its namespace.
+    pub fn simple(&self) -> &str {
+        self.full.rsplit('.').next().unwrap_or_default()
+    }
+}
+
+impl From<&str> for Name {
+    fn from(full: &str) -> Self {
+        Self { full: full.to_owned(), aliases: Vec::new() }
+    }
+}
+
+impl Enum {
+    /// The symbol with this Avro position or Protobuf number.
+    #[inline]
+    pub fn symbol(&self, number: i32) -> Option<&str> {
+        let in_place = self.symbols.get(number as usize).filter(|(_, n)| *n == number);
+        let found = in_place.or_else(|| self.symbols.iter().find(|(_, n)| *n == number));
+        found.map(|(symbol, _)| symbol.as_str())
+    }
+
+    /// The Avro position or Protobuf number of a symbol.
+    #[inline]
+    pub fn number(&self, symbol: &str) -> Option<i32> {
+        self.symbols.iter().find(|(name, _)| name == symbol).map(|(_, number)| *number)
+    }
+}
+
+impl Record {
+    /// A record that admits no other fields.
+    pub fn new(name: Name, fields: Vec<Field>) -> Self {
+        let mut by_name: Vec<u32> = (0..fields.len() as u32).collect();
+        by_name.sort_by_key(|&position| &fields[position as usize].name);
+        Self { name, fields, others: None, by_name }
+    }
+
+    /// The position of the field called `name`.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        let compare = |&position: &u32| self.fields[position as usize].name.as_str().cmp(name);
+        let found = self.by_name.binary_search_by(compare).ok()?;
+        Some(self.by_name[found] as usize)
+    }
+
+    /// The field called `name`.
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.position(name).map(|position| &self.fields[position])
+    }
+
+    /// The names of its fields.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.fields.iter().map(|field| field.name.as_str())
+    }
+}
+
+impl Field {
+    /// An optional field with nothing said about it but its type.
+    pub fn new(name: impl Into<String>, node: NodeId) -> Self {
+        Self {
+            name: name.into(),
+            node,
+            aliases: Vec::new(),
+            default: None,
+            required: false,
+            tags: Vec::new(),
+            checks: Vec::new(),
+            doc: None,
+            protobuf: None,
+        }
+    }
+}
+
+impl TimeUnit {
+    /// How many of it make a second.
+    pub fn per_second(self) -> i64 {
+        match self {
+            Self::Millis => 1_000,
+            Self::Micros => 1_000_000,
+            Self::Nanos => 1_000_000_000,
+        }
+    }
+}

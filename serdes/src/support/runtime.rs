@@ -1,0 +1,78 @@
+//! The threads that talk to registries and key services.
+//!
+//! All I/O runs here, never on the caller's executor. So callers need no runtime, may block inside
+//! their own, and cannot strand a shared load by dropping a future.
+
+use std::{
+    pin::pin,
+    sync::{Arc, Mutex, PoisonError},
+    task::{Context, Poll, Wake, Waker},
+    thread::{self, Thread},
+};
+
+use tokio::runtime::{Builder, Handle, Runtime};
+
+use crate::{Error, ErrorKind, Result};
+
+/// Starts `task` at once. Dropping the returned future does not stop it.
+pub fn spawn<T, F>(task: F) -> impl Future<Output = Result<T>> + Send + 'static
+where
+    T: Send + 'static,
+    F: Future<Output = Result<T>> + Send + 'static,
+{
+    let started = handle().map(|handle| handle.spawn(task));
+    // Unconstrained: a caller that blocks inside a Tokio task must not run out of its budget.
+    tokio::task::unconstrained(async move {
+        let panicked = |_| Error::new(ErrorKind::Io, "a background task panicked");
+        started?.await.map_err(panicked)?
+    })
+}
+
+/// Starts a task that nobody waits for.
+pub fn detach(task: impl Future<Output = ()> + Send + 'static) {
+    match handle() {
+        Ok(handle) => drop(handle.spawn(task)),
+        Err(error) => tracing::error!(%error, "background work cannot start"),
+    }
+}
+
+/// Waits on this thread for a future whose I/O goes through [`spawn`].
+pub fn block_on<F: Future>(future: F) -> F::Output {
+    struct Unpark(Thread);
+    impl Wake for Unpark {
+        fn wake(self: Arc<Self>) {
+            self.0.unpark();
+        }
+    }
+
+    let waker = Waker::from(Arc::new(Unpark(thread::current())));
+    let mut future = pin!(tokio::task::unconstrained(future));
+    loop {
+        match future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            Poll::Ready(output) => return output,
+            Poll::Pending => thread::park(),
+        }
+    }
+}
+
+/// The runtime of this process, started on first use.
+pub fn handle() -> Result<Handle> {
+    static RUNTIME: Mutex<Option<(u32, Runtime)>> = Mutex::new(None);
+
+    let mut current = RUNTIME.lock().unwrap_or_else(PoisonError::into_inner);
+    let process = std::process::id();
+    if let Some((_, runtime)) = current.as_ref().filter(|(owner, _)| *owner == process) {
+        return Ok(runtime.handle().clone());
+    }
+    let runtime = Builder::new_multi_thread()
+        .worker_threads(2)
+        .thread_name("kafka-contracts")
+        .thread_stack_size(16 << 20)
+        .enable_all()
+        .build()
+        .map_err(|cause| Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}")))?;
+    let handle = runtime.handle().clone();
+    // A forked child inherits a runtime without its threads; dropping that would wait for them.
+    std::mem::forget(current.replace((process, runtime)));
+    Ok(handle)
+}
