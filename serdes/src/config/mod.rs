@@ -2,6 +2,7 @@
 
 mod limits;
 mod properties;
+mod properties_file;
 
 pub use limits::Limits;
 pub use properties::Properties;
