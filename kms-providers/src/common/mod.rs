@@ -1,0 +1,3 @@
+//! What the providers share.
+
+pub mod settings;
