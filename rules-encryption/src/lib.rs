@@ -3,8 +3,16 @@
 //! Depend on `kafka-contracts`, which re-exports the public part of this crate.
 
 mod cipher;
+mod config;
+mod keyring;
+mod keys;
 mod kms;
+mod rule;
 
 #[doc(hidden)]
-pub use cipher::{open, seal};
+pub use cipher::{GCM_BACKEND, open, seal};
+pub use config::PROPERTY_NAMES;
+#[doc(hidden)]
+pub use config::RuleParameters;
+pub use keyring::Keyring;
 pub use kms::{Kms, KmsKey};

@@ -2,7 +2,7 @@
 
 use kafka_contracts_serdes::Result;
 
-use super::{failure, nonce, not_authentic, too_short};
+use super::{failure, nonce, not_authentic, too_large, too_short};
 
 pub const NONCE_LEN: usize = 12;
 const TAG_LEN: usize = 16;
@@ -22,11 +22,10 @@ impl Gcm {
 }
 
 impl<B: Backend> Gcm<B> {
-    pub fn on_backend(key: &[u8]) -> Result<Self> {
+    fn on_backend(key: &[u8]) -> Result<Self> {
         B::new(key).map(Self).ok_or_else(|| failure("an AES-GCM key must have 16 or 32 bytes"))
     }
 
-    /// Appends the ciphertext to `out`.
     #[inline]
     pub fn seal(&self, plaintext: &[u8], out: &mut Vec<u8>) -> Result<()> {
         self.seal_with(nonce::next()?, plaintext, out)
@@ -36,14 +35,20 @@ impl<B: Backend> Gcm<B> {
     fn seal_with(&self, nonce: [u8; NONCE_LEN], plaintext: &[u8], out: &mut Vec<u8>) -> Result<()> {
         out.reserve(NONCE_LEN + plaintext.len() + TAG_LEN);
         out.extend_from_slice(&nonce);
-        self.0
-            .seal(nonce, plaintext, out)
-            .ok_or_else(|| failure("the value is too large to encrypt"))
+        self.0.seal(nonce, plaintext, out).ok_or_else(too_large)
     }
 
-    /// Decrypts in place, and returns the part of `sealed` that then holds the plaintext.
     #[inline]
-    pub fn open<'a>(&self, sealed: &'a mut [u8]) -> Result<&'a [u8]> {
+    pub fn open(&self, sealed: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        let (nonce, rest) = sealed.split_first_chunk().ok_or_else(too_short)?;
+        let (body, tag) = rest.split_last_chunk().ok_or_else(too_short)?;
+        let start = out.len();
+        out.extend_from_slice(body);
+        self.0.open(*nonce, &mut out[start..], tag).ok_or_else(not_authentic)
+    }
+
+    #[inline]
+    pub fn open_in_place<'a>(&self, sealed: &'a mut [u8]) -> Result<&'a [u8]> {
         let (nonce, rest) = sealed.split_first_chunk_mut().ok_or_else(too_short)?;
         let (body, tag) = rest.split_last_chunk_mut().ok_or_else(too_short)?;
         self.0.open(*nonce, body, tag).ok_or_else(not_authentic)?;

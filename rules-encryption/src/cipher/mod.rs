@@ -2,10 +2,15 @@
 
 mod gcm;
 mod nonce;
+mod siv;
 
-use kafka_contracts_serdes::{Error, ErrorKind, Result, Secret};
+use kafka_contracts_serdes::{Algorithm, Error, ErrorKind, Result, Secret};
+use zeroize::Zeroizing;
 
-use gcm::Gcm;
+use self::{gcm::Gcm, siv::Siv};
+
+/// The crate that does AES-GCM in this build.
+pub const GCM_BACKEND: &str = if cfg!(feature = "aws-lc") { "aws-lc-rs" } else { "aes-gcm" };
 
 /// Encrypts with AES-GCM under a key of 16 or 32 bytes, giving nonce ‖ body ‖ tag.
 pub fn seal(key: &[u8], plaintext: &[u8]) -> Result<Vec<u8>> {
@@ -16,21 +21,104 @@ pub fn seal(key: &[u8], plaintext: &[u8]) -> Result<Vec<u8>> {
 
 /// Decrypts what [`seal`] returned.
 pub fn open(key: &[u8], sealed: &[u8]) -> Result<Secret> {
-    let mut buffer = zeroize::Zeroizing::new(sealed.to_vec());
-    Ok(Gcm::new(key)?.open(&mut buffer)?.to_vec().into())
+    let mut plaintext = Zeroizing::new(Vec::new());
+    Gcm::new(key)?.open(sealed, &mut plaintext)?;
+    Ok(std::mem::take(&mut *plaintext).into())
+}
+
+/// A data encryption key, ready for use.
+pub(crate) enum Cipher {
+    Gcm(Gcm),
+    Siv(Siv),
+}
+
+impl Cipher {
+    /// A new random key as it is wrapped and stored: Tink's `AesGcmKey` or `AesSivKey` message.
+    pub fn generate(algorithm: Algorithm) -> Result<Secret> {
+        let (field, length) = tink_layout(algorithm)?;
+        let mut message = Zeroizing::new(vec![0; 2 + usize::from(length)]);
+        message[..2].copy_from_slice(&[field, length]);
+        nonce::fill_from_os(&mut message[2..])?;
+        Ok(std::mem::take(&mut *message).into())
+    }
+
+    /// Reads such a message. As in Java, its length decides between AES-128 and AES-256.
+    pub fn new(algorithm: Algorithm, dek: &Secret) -> Result<Self> {
+        const VERSION_ZERO: &[u8] = &[0x08, 0x00];
+        let (expected, _) = tink_layout(algorithm)?;
+        match dek.expose().strip_prefix(VERSION_ZERO).unwrap_or(dek.expose()) {
+            [field, length, key @ ..]
+                if *field == expected && usize::from(*length) == key.len() =>
+            {
+                match algorithm {
+                    Algorithm::Aes256Siv => Siv::new(key).map(Self::Siv),
+                    _ => Gcm::new(key).map(Self::Gcm),
+                }
+            }
+            _ => Err(failure(&format!("the stored key is not an {algorithm} key"))),
+        }
+    }
+
+    /// Appends the ciphertext to `out`.
+    #[inline]
+    pub fn seal(&self, plaintext: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        match self {
+            Self::Gcm(gcm) => gcm.seal(plaintext, out),
+            Self::Siv(siv) => siv.seal(plaintext, out),
+        }
+    }
+
+    /// Appends the plaintext to `out`.
+    #[inline]
+    pub fn open(&self, sealed: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        match self {
+            Self::Gcm(gcm) => gcm.open(sealed, out),
+            Self::Siv(siv) => siv.open(sealed, out),
+        }
+    }
+
+    /// Returns the part of `sealed` that then holds the plaintext.
+    #[inline]
+    pub fn open_in_place<'a>(&self, sealed: &'a mut [u8]) -> Result<&'a [u8]> {
+        match self {
+            Self::Gcm(gcm) => gcm.open_in_place(sealed),
+            Self::Siv(siv) => siv.open_in_place(sealed),
+        }
+    }
+}
+
+/// The Protobuf tag and the length of the key's bytes in Tink's message.
+fn tink_layout(algorithm: Algorithm) -> Result<(u8, u8)> {
+    match algorithm {
+        Algorithm::Aes128Gcm => Ok((0x1a, 16)),
+        Algorithm::Aes256Gcm => Ok((0x1a, 32)),
+        Algorithm::Aes256Siv => Ok((0x12, 64)),
+        other => Err(Error::new(ErrorKind::Unsupported, format!("there is no cipher for {other}"))),
+    }
 }
 
 #[cold]
-fn failure(message: &str) -> Error {
+pub(crate) fn failure(message: &str) -> Error {
     Error::new(ErrorKind::Encryption, message)
 }
 
 #[cold]
-fn too_short() -> Error {
+pub(crate) fn too_short() -> Error {
     failure("the value is too short to be ciphertext")
+}
+
+#[cold]
+fn too_large() -> Error {
+    failure("the value is too large to encrypt")
 }
 
 #[cold]
 fn not_authentic() -> Error {
     failure("the ciphertext was damaged, or made with another key")
+}
+
+#[cfg(test)]
+fn hex(digits: &str) -> Vec<u8> {
+    let byte = |at| u8::from_str_radix(&digits[at..at + 2], 16).unwrap();
+    (0..digits.len()).step_by(2).map(byte).collect()
 }

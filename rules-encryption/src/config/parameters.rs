@@ -1,0 +1,96 @@
+//! The parameters of an encryption rule.
+
+use std::num::NonZeroU32;
+
+use kafka_contracts_serdes::{
+    Algorithm, Contract, DekId, Error, ErrorKind, Result, Rule, RuleKind, Subject,
+};
+
+use super::DEK_SUBJECT;
+
+const KEK_NAME: &str = "encrypt.kek.name";
+const KMS_TYPE: &str = "encrypt.kms.type";
+const KMS_KEY_ID: &str = "encrypt.kms.key.id";
+const ALGORITHM: &str = "encrypt.dek.algorithm";
+const EXPIRY_DAYS: &str = "encrypt.dek.expiry.days";
+
+/// What an `ENCRYPT` or `ENCRYPT_PAYLOAD` rule asks for, with the defaults filled in.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct RuleParameters {
+    /// The key encryption key.
+    pub kek_name: String,
+    /// The KMS that the KEK must be in.
+    pub kms_type: Option<String>,
+    /// The key id that the KEK must have.
+    pub kms_key_id: Option<String>,
+    /// The cipher.
+    pub algorithm: Algorithm,
+    /// The age at which a key is replaced. With one, each ciphertext begins with a key version.
+    pub expiry_days: Option<NonZeroU32>,
+    /// The subject whose key is used in place of the record's own.
+    pub dek_subject: Option<Subject>,
+}
+
+impl RuleParameters {
+    /// The parameters that an encryption rule may have.
+    pub const NAMES: &[&str] = &[
+        KEK_NAME,
+        KMS_TYPE,
+        KMS_KEY_ID,
+        ALGORITHM,
+        EXPIRY_DAYS,
+        DEK_SUBJECT,
+        "preserve.source.fields",
+    ];
+
+    /// Reads them from the rule's `params`, then from the contract's metadata properties.
+    pub fn of(rule: &Rule, contract: &Contract) -> Result<Self> {
+        if rule.kind != RuleKind::Transform {
+            return Err(invalid("an encryption rule must be of kind TRANSFORM".into()));
+        }
+        let get = |name: &str| {
+            let value = rule.params.get(name).map(String::as_str);
+            value.or_else(|| contract.property(name)).filter(|value| !value.is_empty())
+        };
+        let kek_name = get(KEK_NAME)
+            .ok_or_else(|| invalid(format!("the parameter `{KEK_NAME}` is missing")))?;
+        if !is_kek_name(kek_name) {
+            return Err(invalid(format!(
+                "`{KEK_NAME}` must be a letter or `_`, then at most 255 letters, digits, `_` or `-`"
+            )));
+        }
+        let days = get(EXPIRY_DAYS).map_or(Some(0), |days| {
+            days.parse::<i32>().ok().and_then(|days| u32::try_from(days).ok())
+        });
+        let days =
+            days.ok_or_else(|| invalid(format!("`{EXPIRY_DAYS}` must be 0 or a number of days")))?;
+        let algorithm = get(ALGORITHM).map(str::parse::<Algorithm>).transpose();
+        Ok(Self {
+            kek_name: kek_name.to_owned(),
+            kms_type: get(KMS_TYPE).map(str::to_owned),
+            kms_key_id: get(KMS_KEY_ID).map(str::to_owned),
+            algorithm: algorithm
+                .map_err(|e| e.context(format!("`{ALGORITHM}`")))?
+                .unwrap_or_default(),
+            expiry_days: NonZeroU32::new(days),
+            dek_subject: get(DEK_SUBJECT).map(Subject::from),
+        })
+    }
+
+    /// The key that encrypts the records of `subject`.
+    pub fn dek_id(&self, subject: &Subject) -> DekId {
+        let owner = self.dek_subject.as_ref().unwrap_or(subject).in_context(subject.context());
+        DekId::new(&self.kek_name, owner, self.algorithm)
+    }
+}
+
+fn is_kek_name(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_alphabetic() || first == '_')
+        && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-')
+        && name.chars().count() <= 256
+}
+
+fn invalid(message: String) -> Error {
+    Error::new(ErrorKind::InvalidRule, message)
+}

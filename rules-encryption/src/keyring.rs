@@ -1,0 +1,181 @@
+//! A client's keys, and the operations that manage them.
+
+use std::{fmt, sync::Arc};
+
+use kafka_contracts_serdes::{
+    Algorithm, Dek, DekId, Deleted, Error, ErrorKind, Kek, KeyStore, Properties, Result, Version,
+    rules::Executor, support::runtime,
+};
+use moka::{policy::EvictionPolicy, sync::Cache};
+
+use crate::{
+    Kms,
+    config::Settings,
+    keys::{Line, Loads, Policy, Providers, Source, no_such_dek},
+    rule::{EncryptionExecutor, FIELDS, PAYLOAD},
+};
+
+/// The encryption keys of a client: where they are stored, what wraps them, and those in use.
+/// Clones share them.
+///
+/// Its futures need no particular runtime. No method returns an unwrapped key.
+#[derive(Clone)]
+pub struct Keyring(Arc<State>);
+
+struct State {
+    source: Arc<Source>,
+    /// Lets rules share keys, and keys outlast the rules of a replaced contract.
+    lines: Cache<Policy, Arc<Line>>,
+    loads: Loads,
+    alternates: String,
+}
+
+impl Keyring {
+    /// A keyring with no key loaded yet. Of two providers for one KMS type, the later is used.
+    ///
+    /// A missing store or provider is an error only once a rule needs it.
+    pub fn new(
+        store: Option<Arc<dyn KeyStore>>,
+        providers: Vec<Arc<dyn Kms>>,
+        properties: &Properties,
+    ) -> Result<Self> {
+        Settings::parse(&properties.for_executor("_default_", PAYLOAD))?;
+        let settings = Settings::parse(&properties.for_executor("_ENCRYPT_", FIELDS))?;
+        let lines = Cache::builder().max_capacity(settings.cache_size);
+        Ok(Self(Arc::new(State {
+            source: Arc::new(Source { store, providers: Providers::new(providers) }),
+            lines: lines.eviction_policy(EvictionPolicy::lru()).build(),
+            loads: Loads::new(settings.refusal_expiry),
+            alternates: settings.alternates,
+        })))
+    }
+
+    /// The executors of `ENCRYPT` and `ENCRYPT_PAYLOAD` rules.
+    pub fn executors(&self) -> Vec<Arc<dyn Executor>> {
+        let executor =
+            |rule_type| Arc::new(EncryptionExecutor { keyring: self.clone(), rule_type });
+        vec![executor(FIELDS), executor(PAYLOAD)]
+    }
+
+    /// The live key encryption keys, by name.
+    pub async fn keks(&self) -> Result<Vec<Kek>> {
+        let source = Arc::clone(&self.0.source);
+        runtime::spawn(async move {
+            let mut names = source.store()?.kek_names().await?;
+            names.sort();
+            let mut keks = Vec::new();
+            for name in names {
+                keks.push(source.kek(&name, None, Deleted::Exclude).await?);
+            }
+            Ok(keks)
+        })
+        .await
+    }
+
+    /// The live data encryption keys under a KEK, by subject, algorithm and version.
+    pub async fn deks(&self, kek_name: &str) -> Result<Vec<Dek>> {
+        let (source, kek_name) = (Arc::clone(&self.0.source), kek_name.to_owned());
+        runtime::spawn(async move {
+            let mut subjects = source.store()?.dek_subjects(&kek_name).await?;
+            subjects.sort();
+            subjects.dedup();
+            let mut deks = Vec::new();
+            for subject in subjects {
+                for &algorithm in Algorithm::ALL {
+                    let id = DekId::new(&kek_name, &subject, algorithm);
+                    deks.extend(live_versions(&source, &id).await?.into_iter().map(wrapped_only));
+                }
+            }
+            Ok(deks)
+        })
+        .await
+    }
+
+    /// Adds a version to a data encryption key, and returns it.
+    ///
+    /// This keyring writes with it at once, and other producers within `cache.expiry.secs`. That
+    /// holds for rules with `encrypt.dek.expiry.days`: the others always use version 1.
+    pub async fn rotate(&self, id: &DekId) -> Result<Dek> {
+        let (state, id) = (Arc::clone(&self.0), id.clone());
+        runtime::spawn(async move {
+            let source = &state.source;
+            let kek = source.kek(&id.kek_name, id.subject.context(), Deleted::Exclude).await?;
+            let latest = source.dek(&id, Version::Latest, Deleted::Exclude).await?;
+            let latest = latest.ok_or_else(|| no_such_dek(&id, Some(1)))?;
+            // With the wrong local secret, say, this would add a key that no producer can unwrap.
+            source.unwrap(&kek, &latest, &state.alternates).await?;
+            let wrapped = source.mint(&kek, &id, &state.alternates).await?;
+            let added = source.add(&id, Some(latest.version), wrapped.as_deref()).await?;
+            for (_, line) in state.lines.iter().filter(|(policy, _)| policy.id == id) {
+                line.forget_current();
+            }
+            Ok(wrapped_only(added))
+        })
+        .await
+    }
+
+    /// Wraps each live version of a data encryption key anew, and returns them.
+    ///
+    /// Call it after rotating the KEK's key in its KMS. Records stay as they are, since the keys
+    /// themselves do not change. After a failure it is safe to call again.
+    pub async fn rewrap(&self, id: &DekId) -> Result<Vec<Dek>> {
+        let (state, id) = (Arc::clone(&self.0), id.clone());
+        runtime::spawn(async move {
+            let source = &state.source;
+            let kek = source.kek(&id.kek_name, id.subject.context(), Deleted::Exclude).await?;
+            let mut rewrapped = Vec::new();
+            for dek in live_versions(source, &id).await? {
+                let wrapped = state.wrap_again(&kek, &dek).await?;
+                let stored = source.store()?.rewrap_dek(&id, dek.version, wrapped.as_deref()).await;
+                rewrapped.push(wrapped_only(stored?));
+            }
+            if rewrapped.is_empty() { Err(no_such_dek(&id, Some(1))) } else { Ok(rewrapped) }
+        })
+        .await
+    }
+
+    pub(crate) fn line(&self, policy: Policy) -> Result<Arc<Line>> {
+        let State { source, lines, loads, .. } = &*self.0;
+        let new = || Line::new(policy.clone(), Arc::clone(source), loads.clone()).map(Arc::new);
+        lines.try_get_with_by_ref(&policy, new).map_err(Arc::unwrap_or_clone)
+    }
+}
+
+impl fmt::Debug for Keyring {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let providers: Vec<_> = self.0.source.providers.types().collect();
+        f.debug_struct("Keyring").field("providers", &providers).finish_non_exhaustive()
+    }
+}
+
+impl State {
+    /// The result replaces the only copy of the key, so it is first shown to unwrap.
+    async fn wrap_again(&self, kek: &Kek, dek: &Dek) -> Result<Option<Vec<u8>>> {
+        if kek.shared {
+            return Ok(None);
+        }
+        let (providers, alternates) = (&self.source.providers, &self.alternates);
+        let secret = self.source.unwrap(kek, dek, alternates).await?;
+        let wrapped = providers.wrap(kek, alternates, &secret).await?;
+        if providers.unwrap(kek, alternates, &wrapped).await?.expose() != secret.expose() {
+            let message = "the KMS unwraps another key than it wrapped; the stored one was kept";
+            return Err(Error::new(ErrorKind::Kms, message));
+        }
+        Ok(Some(wrapped))
+    }
+}
+
+async fn live_versions(source: &Source, id: &DekId) -> Result<Vec<Dek>> {
+    let mut versions = source.store()?.dek_versions(id).await?;
+    versions.sort_unstable();
+    let mut deks = Vec::new();
+    for version in versions {
+        deks.extend(source.dek(id, version.into(), Deleted::Exclude).await?);
+    }
+    Ok(deks)
+}
+
+fn wrapped_only(mut dek: Dek) -> Dek {
+    dek.unwrapped = None;
+    dek
+}

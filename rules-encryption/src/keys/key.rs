@@ -1,0 +1,100 @@
+//! One unwrapped version of a data encryption key.
+
+use std::{
+    sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed},
+    time::{Duration, SystemTime, UNIX_EPOCH},
+};
+
+use kafka_contracts_serdes::{Result, Secret};
+
+use super::Policy;
+use crate::cipher::Cipher;
+
+pub struct Key {
+    pub version: u32,
+    pub cipher: Cipher,
+    secret: Secret,
+    created_at_ms: i64,
+    /// AES-GCM encryptions by this process, counted in batches.
+    uses: AtomicU64,
+    /// One less than the batch size, which is a power of two.
+    batch_mask: u16,
+    /// Set by records and cleared by the upkeep, which then notes the time.
+    touched: AtomicBool,
+    touched_at_ms: AtomicI64,
+}
+
+impl Key {
+    pub fn new(policy: &Policy, version: u32, secret: Secret, created_at_ms: i64) -> Result<Self> {
+        // At least a thousand batches make up the limit, so the count is within about 3% there.
+        let batch: u16 = 1 << (policy.settings.max_uses / 1024).clamp(1, 1 << 14).ilog2();
+        Ok(Self {
+            version,
+            cipher: Cipher::new(policy.id.algorithm, &secret)?,
+            secret,
+            created_at_ms,
+            uses: AtomicU64::new(0),
+            batch_mask: batch - 1,
+            touched: AtomicBool::new(true),
+            touched_at_ms: AtomicI64::new(now_ms()),
+        })
+    }
+
+    /// Writes only after the upkeep has cleared the flag, so threads share the cache line.
+    #[inline]
+    pub fn touch(&self) {
+        if !self.touched.load(Relaxed) {
+            self.touched.store(true, Relaxed);
+        }
+    }
+
+    /// Counts the encryption that gave `sealed`, and says whether it passed a multiple of `limit`.
+    ///
+    /// The random nonce picks one use in a batch to count for all. Unlike a counter in each
+    /// thread, that loses nothing when a thread ends or alternates between keys.
+    #[inline]
+    pub fn count_use(&self, sealed: &[u8], limit: u64) -> bool {
+        let (Cipher::Gcm(_), Some(nonce)) = (&self.cipher, sealed.first_chunk()) else {
+            return false;
+        };
+        if u16::from_le_bytes(*nonce) & self.batch_mask != 0 {
+            return false;
+        }
+        let batch = u64::from(self.batch_mask) + 1;
+        let before = self.uses.fetch_add(batch, Relaxed);
+        before / limit != (before + batch) / limit
+    }
+
+    pub(super) fn uses(&self) -> u64 {
+        self.uses.load(Relaxed)
+    }
+
+    pub(super) fn holds(&self, secret: &Secret) -> bool {
+        self.secret.expose() == secret.expose()
+    }
+
+    /// How long writers may go on with it; `None` if the rule does not rotate.
+    pub(super) fn time_left(&self, policy: &Policy) -> Option<Duration> {
+        let by_age = policy.time_left(self.created_at_ms)?;
+        Some(if self.uses() >= policy.settings.max_uses { Duration::ZERO } else { by_age })
+    }
+
+    /// The time since an earlier call last found it touched.
+    pub(super) fn idle_time(&self, now_ms: i64) -> Duration {
+        if self.touched.load(Relaxed) {
+            self.touched.store(false, Relaxed);
+            self.touched_at_ms.store(now_ms, Relaxed);
+        }
+        between(self.touched_at_ms.load(Relaxed), now_ms)
+    }
+}
+
+pub(super) fn now_ms() -> i64 {
+    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+    since_epoch.as_millis().try_into().unwrap_or(i64::MAX)
+}
+
+/// Zero if `to_ms` is the earlier one.
+pub(super) fn between(from_ms: i64, to_ms: i64) -> Duration {
+    Duration::from_millis(to_ms.saturating_sub(from_ms).try_into().unwrap_or(0))
+}

@@ -1,0 +1,191 @@
+//! The versions of one key that this process holds.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
+};
+
+use arc_swap::{ArcSwap, Guard};
+use kafka_contracts_serdes::{DekId, Result, Version};
+use tokio::sync::Notify;
+
+use super::{
+    Key, Loads, Source, count,
+    key::{between, now_ms},
+    upkeep,
+};
+use crate::{
+    cipher::failure,
+    config::{RuleParameters, Settings},
+};
+
+/// Everything that decides which keys a rule gets. Rules that agree on it share a [`Line`].
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Policy {
+    pub id: DekId,
+    pub parameters: RuleParameters,
+    pub settings: Settings,
+}
+
+impl Policy {
+    pub fn rotates(&self) -> bool {
+        self.parameters.expiry_days.is_some()
+    }
+
+    /// The version that writers use.
+    pub(super) fn newest(&self) -> Version {
+        if self.rotates() { Version::Latest } else { Version::Number(1) }
+    }
+
+    /// The time until a key of this age expires; `None` if the rule does not rotate.
+    pub(super) fn time_left(&self, created_at_ms: i64) -> Option<Duration> {
+        let lifetime_ms = i64::from(self.parameters.expiry_days?.get()) * 86_400_000;
+        Some(between(now_ms(), created_at_ms.saturating_add(lifetime_ms)))
+    }
+}
+
+/// One key's versions. A rule owns its line, so no cache can take a key from a waiting record.
+pub struct Line {
+    pub policy: Policy,
+    pub(super) source: Arc<Source>,
+    pub(super) loads: Loads,
+    /// Tells this line's loads from those of an evicted one with the same policy.
+    pub(super) serial: u64,
+    pub(super) wake_upkeep: Arc<Notify>,
+    held: ArcSwap<Held>,
+    /// The process in which the upkeep runs.
+    tended_by: AtomicU32,
+}
+
+/// What records see of a [`Line`]. It is replaced, never changed.
+#[derive(Clone)]
+pub struct Held {
+    /// The key for writing. It is among `versions` too.
+    pub(super) current: Option<Arc<Key>>,
+    /// Sorted by version.
+    pub(super) versions: Vec<Arc<Key>>,
+    /// The reader asked for passthrough, and the KEK is not shared.
+    pub passes_through: bool,
+    /// Until that time, versions above that number are refused without asking.
+    pub(super) ceiling: Option<(Instant, u32)>,
+    fork: forkguard::Guard,
+}
+
+impl Line {
+    pub fn new(policy: Policy, source: Arc<Source>, loads: Loads) -> Result<Self> {
+        let fork = forkguard::Guard::try_new().map_err(|_| failure("cannot watch for a fork"))?;
+        let held = Held {
+            current: None,
+            versions: Vec::new(),
+            passes_through: false,
+            ceiling: None,
+            fork,
+        };
+        Ok(Self {
+            policy,
+            source,
+            serial: loads.next_serial(),
+            loads,
+            wake_upkeep: Arc::default(),
+            held: ArcSwap::from_pointee(held),
+            tended_by: AtomicU32::new(0),
+        })
+    }
+
+    #[inline]
+    pub fn held(self: &Arc<Self>) -> Guard<Arc<Held>> {
+        let held = self.held.load();
+        // A forked child inherits the keys, but not the task that rotates and drops them.
+        if held.fork.clone().detected_fork() {
+            self.update(|held| _ = held.fork.detected_fork());
+        }
+        held
+    }
+
+    /// Makes the next write ask the registry which version is the newest.
+    pub fn forget_current(self: &Arc<Self>) {
+        self.update(|held| held.current = None);
+    }
+
+    /// `key` has passed a multiple of `encrypt.dek.max.uses`.
+    #[cold]
+    pub fn worn(&self, key: &Key) {
+        count("use_limit");
+        if self.policy.rotates() {
+            return self.wake_upkeep.notify_one();
+        }
+        tracing::warn!(
+            kek = self.policy.id.kek_name,
+            subject = %self.policy.id.subject,
+            uses = key.uses(),
+            "AES-GCM is safe for 2^32 values under one key, over all producers, and this rule \
+             never rotates its key: move to a rule with `encrypt.dek.expiry.days`"
+        );
+    }
+
+    /// The state for use across an `await`.
+    pub(super) fn snapshot(&self) -> Arc<Held> {
+        self.held.load_full()
+    }
+
+    /// Replaces the state, and sees to it that an upkeep task runs in this process.
+    #[cold]
+    pub(super) fn update(self: &Arc<Self>, change: impl Fn(&mut Held)) {
+        self.held.rcu(|held| {
+            let mut next = Held::clone(held);
+            change(&mut next);
+            next
+        });
+        let process = std::process::id();
+        if self.tended_by.swap(process, Relaxed) != process {
+            upkeep::start(self);
+        }
+    }
+}
+
+impl Drop for Line {
+    fn drop(&mut self) {
+        self.wake_upkeep.notify_one();
+    }
+}
+
+impl Held {
+    #[inline]
+    pub fn for_writing(&self) -> Option<&Key> {
+        self.current.as_deref().inspect(|key| key.touch())
+    }
+
+    #[inline]
+    pub fn for_reading(&self, version: u32) -> Option<&Key> {
+        self.version(version).map(Arc::as_ref).inspect(|key| key.touch())
+    }
+
+    #[inline]
+    pub(super) fn version(&self, version: u32) -> Option<&Arc<Key>> {
+        self.versions.get(self.position(version).ok()?)
+    }
+
+    pub(super) fn is_current(&self, key: &Arc<Key>) -> bool {
+        self.current.as_ref().is_some_and(|current| Arc::ptr_eq(current, key))
+    }
+
+    pub(super) fn insert(&mut self, key: &Arc<Key>) {
+        self.retain(|other| other.version != key.version || Arc::ptr_eq(other, key));
+        if let Err(at) = self.position(key.version) {
+            self.versions.insert(at, Arc::clone(key));
+        }
+    }
+
+    pub(super) fn retain(&mut self, keep: impl Fn(&Arc<Key>) -> bool) {
+        self.versions.retain(&keep);
+        self.current.take_if(|key| !keep(key));
+    }
+
+    #[inline]
+    fn position(&self, version: u32) -> Result<usize, usize> {
+        self.versions.binary_search_by_key(&version, |key| key.version)
+    }
+}

@@ -1,0 +1,203 @@
+//! The `ENCRYPT` and `ENCRYPT_PAYLOAD` rules: all that runs for each value.
+
+use std::sync::Arc;
+
+use base64_simd::{STANDARD, STANDARD_NO_PAD};
+use futures_util::{FutureExt, future::BoxFuture};
+use kafka_contracts_serdes::{
+    Data, Direction, Error, ErrorKind, Result,
+    rules::{
+        CompiledRule, Executor, FieldOutcome, FieldRef, FieldRule, FieldType, Halt, Output,
+        PayloadRule, RuleContext,
+    },
+    support::runtime,
+};
+
+use crate::{
+    Keyring,
+    cipher::{failure, too_short},
+    config::{RuleParameters, Settings},
+    keys::{Held, Key, Line, Policy, Want},
+};
+
+pub const FIELDS: &str = "ENCRYPT";
+pub const PAYLOAD: &str = "ENCRYPT_PAYLOAD";
+
+/// Under rotation a ciphertext begins with a zero and the key's version.
+const PREFIX_LEN: usize = 5;
+
+pub struct EncryptionExecutor {
+    pub keyring: Keyring,
+    pub rule_type: &'static str,
+}
+
+impl Executor for EncryptionExecutor {
+    fn rule_type(&self) -> &str {
+        self.rule_type
+    }
+
+    fn compile(&self, context: &RuleContext<'_>) -> Result<CompiledRule> {
+        let writes = context.direction == Direction::Write;
+        if !writes && context.direction != Direction::Read {
+            let message = "an encryption rule runs on WRITE and READ, not in a migration";
+            return Err(Error::new(ErrorKind::InvalidRule, message));
+        }
+        let on_fields = self.rule_type == FIELDS;
+        let mut parameters = RuleParameters::of(context.rule, context.contract)?;
+        let mut settings = Settings::parse(context.settings)?;
+        parameters.dek_subject = parameters.dek_subject.or(settings.dek_subject.take());
+        // A payload that stays ciphertext could not be decoded.
+        settings.passthrough &= on_fields && !writes;
+        let id = parameters.dek_id(context.subject);
+        let line = self.keyring.line(Policy { id, parameters, settings })?;
+        Ok(match (on_fields, writes) {
+            (true, true) => CompiledRule::Field(Box::new(Encrypt(line))),
+            (true, false) => CompiledRule::Field(Box::new(Decrypt(line))),
+            (false, true) => CompiledRule::Payload(Box::new(Encrypt(line))),
+            (false, false) => CompiledRule::Payload(Box::new(Decrypt(line))),
+        })
+    }
+}
+
+struct Encrypt(Arc<Line>);
+
+impl Encrypt {
+    #[inline]
+    fn seal(&self, plaintext: &[u8], out: &mut Vec<u8>) -> Result<(), Halt> {
+        let (line, held) = (&self.0, self.0.held());
+        let key = held.for_writing().ok_or_else(|| line.halt_for(Want::Current))?;
+        if line.policy.rotates() {
+            let [a, b, c, d] = key.version.to_be_bytes();
+            out.extend_from_slice(&[0, a, b, c, d]);
+        }
+        let start = out.len();
+        key.cipher.seal(plaintext, out)?;
+        if key.count_use(&out[start..], line.policy.settings.max_uses) {
+            line.worn(key);
+        }
+        Ok(())
+    }
+
+    fn first_key(&self) -> BoxFuture<'static, Result<()>> {
+        Arc::clone(&self.0).load(Want::Current).boxed()
+    }
+}
+
+impl FieldRule for Encrypt {
+    fn apply(&self, field: &FieldRef<'_>, output: &mut Output) -> Result<FieldOutcome, Halt> {
+        match (field.field_type(), field.value().data()) {
+            (FieldType::String, Data::Str(text)) => {
+                self.seal(text.as_bytes(), &mut output.bytes)?;
+                STANDARD.encode_append(&output.bytes, &mut output.text);
+                Ok(FieldOutcome::Text)
+            }
+            (FieldType::Bytes, Data::Bytes(bytes)) => PayloadRule::apply(self, bytes, output),
+            (other, _) => Err(not_encryptable(other).into()),
+        }
+    }
+
+    fn reads_full_name(&self) -> bool {
+        false
+    }
+
+    fn warm_up(&self) -> Option<BoxFuture<'static, Result<()>>> {
+        Some(self.first_key())
+    }
+}
+
+impl PayloadRule for Encrypt {
+    fn apply(&self, payload: &[u8], output: &mut Output) -> Result<FieldOutcome, Halt> {
+        self.seal(payload, &mut output.bytes)?;
+        Ok(FieldOutcome::Bytes)
+    }
+
+    fn warm_up(&self) -> Option<BoxFuture<'static, Result<()>>> {
+        Some(self.first_key())
+    }
+}
+
+struct Decrypt(Arc<Line>);
+
+impl Decrypt {
+    /// The key of `sealed`, and where its ciphertext begins.
+    #[inline]
+    fn key_of<'k>(&self, held: &'k Held, sealed: &[u8]) -> Result<(&'k Key, usize), Halt> {
+        let (version, start) = match self.0.policy.rotates() {
+            true => (version_of(sealed)?, PREFIX_LEN),
+            false => (1, 0),
+        };
+        let key =
+            held.for_reading(version).ok_or_else(|| self.0.halt_for(Want::Version(version)))?;
+        Ok((key, start))
+    }
+
+    fn first_key(&self) -> BoxFuture<'static, Result<()>> {
+        let line = Arc::clone(&self.0);
+        async move { runtime::spawn(line.load_for_reading()).await }.boxed()
+    }
+}
+
+impl FieldRule for Decrypt {
+    fn apply(&self, field: &FieldRef<'_>, output: &mut Output) -> Result<FieldOutcome, Halt> {
+        let text = match (field.field_type(), field.value().data()) {
+            (FieldType::String, Data::Str(text)) => text,
+            (FieldType::Bytes, Data::Bytes(bytes)) => {
+                return PayloadRule::apply(self, bytes, output);
+            }
+            // Java writes the other branches of a union in clear.
+            _ => return Ok(FieldOutcome::Pass),
+        };
+        let held = self.0.held();
+        if held.passes_through {
+            return Ok(FieldOutcome::Sealed);
+        }
+        let base64 = if text.len().is_multiple_of(4) { &STANDARD } else { &STANDARD_NO_PAD };
+        (base64.decode_append(text, &mut output.bytes))
+            .map_err(|_| failure("the value is not base64, so it is not ciphertext"))?;
+        let (key, start) = self.key_of(&held, &output.bytes)?;
+        let plaintext = str::from_utf8(key.cipher.open_in_place(&mut output.bytes[start..])?);
+        output.text.push_str(plaintext.map_err(|_| failure("the decrypted string is not UTF-8"))?);
+        Ok(FieldOutcome::Text)
+    }
+
+    fn reads_full_name(&self) -> bool {
+        false
+    }
+
+    fn warm_up(&self) -> Option<BoxFuture<'static, Result<()>>> {
+        Some(self.first_key())
+    }
+}
+
+impl PayloadRule for Decrypt {
+    fn apply(&self, payload: &[u8], output: &mut Output) -> Result<FieldOutcome, Halt> {
+        let held = self.0.held();
+        if held.passes_through {
+            return Ok(FieldOutcome::Sealed);
+        }
+        let (key, start) = self.key_of(&held, payload)?;
+        key.cipher.open(&payload[start..], &mut output.bytes)?;
+        Ok(FieldOutcome::Bytes)
+    }
+
+    fn warm_up(&self) -> Option<BoxFuture<'static, Result<()>>> {
+        Some(self.first_key())
+    }
+}
+
+#[inline]
+fn version_of(sealed: &[u8]) -> Result<u32> {
+    match *sealed.first_chunk::<PREFIX_LEN>().ok_or_else(too_short)? {
+        [0, version @ ..] if i32::from_be_bytes(version) > 0 => Ok(u32::from_be_bytes(version)),
+        _ => Err(failure(
+            "the value does not begin with a key version: it was damaged, or written without \
+             `encrypt.dek.expiry.days`",
+        )),
+    }
+}
+
+#[cold]
+fn not_encryptable(field_type: FieldType) -> Error {
+    let name = field_type.as_str().to_ascii_lowercase();
+    failure(&format!("only strings and bytes can be encrypted, and this value's type is {name}"))
+}
