@@ -58,3 +58,37 @@ impl Siv {
         CmacSiv::new((&**self.0).into())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cipher::hex;
+
+    /// The vectors of RFC 5297 have other keys and headers than Tink's, so these are from OpenSSL.
+    #[test]
+    fn ciphertexts_equal_those_of_openssl_with_one_empty_header() {
+        let vectors = [
+            ("", "6ff5b8ef53fc365606cd3ea047374885"),
+            ("hello world", "1dce5df7ac48c6edaeb5ed516c5b9e9c47ed1b1c3e3fffe6d55bff"),
+            (
+                "0123456789abcdef",
+                "8ba03311101c886db60895317baa3c19da4ec84035679393050180b7899f3fdd",
+            ),
+            (
+                "more than two blocks of plain text",
+                "2e094e30cc7c77dff0091fb3770e6d257761184716123e1dcf063b6b41b71a03285f064e31a22a78\
+             8dca7bc1704231884ce9",
+            ),
+        ];
+        let siv = Siv::new(&Vec::from_iter(0..64)).unwrap();
+        for (plaintext, expected) in vectors {
+            let (mut sealed, mut opened) = (Vec::new(), Vec::new());
+            siv.seal(plaintext.as_bytes(), &mut sealed).unwrap();
+            assert_eq!(sealed, hex(expected));
+            siv.open(&sealed, &mut opened).unwrap();
+            assert_eq!(opened, plaintext.as_bytes());
+            sealed[0] ^= 1;
+            assert!(siv.open_in_place(&mut sealed).is_err());
+        }
+    }
+}

@@ -157,3 +157,57 @@ impl Line {
         );
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use kafka_contracts_serdes::{Contract, Format, Properties, Rule, RuleMode};
+
+    use super::*;
+    use crate::{Keyring, RuleParameters, cipher::Cipher, config::Settings, keys::Policy};
+
+    const MINUTE: i64 = 60_000;
+
+    fn line_with(versions: u32) -> Arc<Line> {
+        let rule = Rule::transform("pii", "ENCRYPT", RuleMode::WriteRead)
+            .with_param("encrypt.kek.name", "kek");
+        let parameters = RuleParameters::of(&rule, &Contract::new(Format::Json, "{}")).unwrap();
+        let (id, none) = (parameters.dek_id(&"orders-value".into()), Properties::new());
+        let policy = Policy { id, parameters, settings: Settings::parse(&none).unwrap() };
+        let line = Keyring::new(None, Vec::new(), &none).unwrap().line(policy).unwrap();
+        for version in 1..=versions {
+            let secret = Cipher::generate(line.policy.id.algorithm).unwrap();
+            let key = Arc::new(Key::new(&line.policy, version, secret, now_ms()).unwrap());
+            line.update(|held| {
+                held.insert(&key);
+                held.current = Some(Arc::clone(&key));
+            });
+        }
+        line
+    }
+
+    fn versions(line: &Line) -> Vec<u32> {
+        line.snapshot().versions.iter().map(|key| key.version).collect()
+    }
+
+    #[test]
+    fn a_key_is_dropped_after_an_hour_without_use() {
+        let (line, start) = (line_with(3), now_ms());
+        line.drop_idle(start);
+        line.drop_idle(start + 59 * MINUTE);
+        assert_eq!(versions(&line), [1, 2, 3]);
+        line.held().for_reading(2).unwrap();
+        line.drop_idle(start + 61 * MINUTE);
+        assert_eq!(versions(&line), [2]);
+        assert!(line.held().for_writing().is_none());
+    }
+
+    #[test]
+    fn of_many_versions_only_the_current_one_and_those_in_use_are_kept() {
+        let (line, start) = (line_with(100), now_ms());
+        line.drop_idle(start);
+        assert_eq!(versions(&line).len(), 100, "a record may be waiting for any of them");
+        line.held().for_reading(7).unwrap();
+        line.drop_idle(start + MINUTE);
+        assert_eq!(versions(&line), [7, 100]);
+    }
+}
