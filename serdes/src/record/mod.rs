@@ -1,10 +1,18 @@
 //! A record in memory, between the user's type and its bytes.
 
+mod capture;
 pub(crate) mod number;
+mod path;
+mod release;
+mod serde_error;
 mod tape;
 mod value;
 mod view;
 
+pub(crate) use capture::{Names, capture, is_null};
+pub(crate) use path::path_to;
+pub(crate) use release::Release;
+pub(crate) use serde_error::{SerdeError, Unusual, step_aside};
 pub(crate) use tape::{Cell, Slot, Span, Tape};
 pub use value::Value;
 pub(crate) use view::Document;

@@ -12,6 +12,8 @@ use crate::{Limits, Result, Value, schema::NodeId};
 pub(crate) struct Cell<'a> {
     pub slot: Slot<'a>,
     pub node: NodeId,
+    /// It is the schema's default for a field that the record lacked, so nobody encrypted it.
+    pub defaulted: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -65,7 +67,12 @@ impl<'a> Cell<'a> {
 
     #[inline(always)]
     pub const fn untyped(slot: Slot<'a>) -> Self {
-        Self { slot, node: NodeId::UNTYPED }
+        Self::new(slot, NodeId::UNTYPED)
+    }
+
+    #[inline(always)]
+    pub const fn new(slot: Slot<'a>, node: NodeId) -> Self {
+        Self { slot, node, defaulted: false }
     }
 }
 
@@ -314,7 +321,7 @@ impl<'a> Tape<'a> {
     /// Copies what the cells borrow into the arenas, so that the tape outlives its input.
     pub fn detach<'b>(mut self) -> Result<Tape<'b>> {
         let cells = std::mem::take(&mut self.cells);
-        let detached = cells.into_iter().map(|Cell { slot, node }| {
+        let detached = cells.into_iter().map(|Cell { slot, node, defaulted }| {
             let slot = match slot {
                 Slot::Str(text) => Slot::Text(self.add_text(text)?),
                 Slot::Bytes(bytes) => Slot::Blob(self.add_blob(bytes)?),
@@ -334,7 +341,7 @@ impl<'a> Tape<'a> {
                 Slot::Map(span) => Slot::Map(span),
                 Slot::Named(span) => Slot::Named(span),
             };
-            Ok(Cell { slot, node })
+            Ok(Cell { slot, node, defaulted })
         });
         let cells = detached.collect::<Result<_>>()?;
         let (text, blob) = (std::mem::take(&mut self.text), std::mem::take(&mut self.blob));

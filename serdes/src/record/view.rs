@@ -202,6 +202,10 @@ impl<'a> ValueRef<'a> {
 
     /// A copy. Enums become their symbols, and unset fields with presence are left out.
     pub fn to_value(self) -> Value {
+        if let Slot::Named(span) = *self.slot {
+            let (name, value) = (self.field_at(span, 0), self.field_at(span, 2));
+            return Value::Branch(name.key_text(), Box::new(value.to_value()));
+        }
         match self.data() {
             Data::Null => Value::Null,
             Data::Bool(flag) => Value::Bool(flag),

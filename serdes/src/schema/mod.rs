@@ -1,7 +1,12 @@
 //! Schemas, parsed.
 
+mod parsed;
+mod pattern;
 mod shape;
 
+pub use parsed::Schema;
+pub(crate) use parsed::{Detail, invalid, json_document};
+pub use pattern::TagPattern;
 pub use shape::{
     Enum, Field, InlineRule, Kind, Logical, Name, Node, NodeId, ProtobufField, Record, Shape,
     TimeUnit,

@@ -206,6 +206,24 @@ impl Shape {
         }
     }
 
+    /// The other branch of a union of `null` and one type; any other type is itself.
+    #[inline(always)]
+    pub fn unless_null(&self, id: NodeId) -> NodeId {
+        let Kind::Union(branches) = &self[id].kind else { return id };
+        match branches[..] {
+            [null, other] if matches!(self[null].kind, Kind::Null) => other,
+            [other, null] if matches!(self[null].kind, Kind::Null) => other,
+            _ => id,
+        }
+    }
+
+    /// The position and type of a union's `null`.
+    #[inline]
+    pub fn null_branch(&self, id: NodeId) -> Option<(usize, NodeId)> {
+        let Kind::Union(branches) = &self[id].kind else { return None };
+        branches.iter().copied().enumerate().find(|(_, it)| matches!(self[*it].kind, Kind::Null))
+    }
+
     pub(crate) fn node_mut(&mut self, id: NodeId) -> &mut Node {
         &mut self.nodes[id.0 as usize]
     }
@@ -266,6 +284,12 @@ impl Kind {
             | Self::Enum(Enum { name, .. })
             | Self::Record(Record { name, .. }) => &name.full,
         }
+    }
+
+    /// Whether a Rust variant or struct called `name` means this type.
+    pub(crate) fn answers_to(&self, name: &str) -> bool {
+        let simple = self.name().map_or(self.label(), Name::simple);
+        self.label() == name || simple.eq_ignore_ascii_case(name)
     }
 }
 

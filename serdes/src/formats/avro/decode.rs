@@ -1,0 +1,199 @@
+//! Avro bytes to a tape of the reader's types.
+
+use super::{
+    Dialect, Resolution,
+    bind::{bind, default_of},
+    resolve::{Action, RecordAction, Step},
+};
+use crate::{
+    Error, ErrorKind, Result,
+    formats::{
+        malformed, unfit,
+        varint::{Input, cut, utf8},
+    },
+    record::{Cell, Slot, Tape},
+    schema::{NodeId, Shape},
+};
+
+/// Nulls and empty records take no bytes, so nothing else stops five bytes from asking for billions.
+const MOST_EMPTY_VALUES: u64 = 1 << 16;
+
+/// Gives the datum and the number of bytes that follow it.
+pub(crate) fn decode<'a>(
+    tape: &mut Tape<'a>,
+    resolution: &Resolution,
+    reader: &Shape,
+    payload: &'a [u8],
+) -> Result<(Cell<'a>, usize)> {
+    let steps = &resolution.steps;
+    let empty_values_left = MOST_EMPTY_VALUES + payload.len() as u64;
+    let mut decoder = Decoder { tape, steps, reader, input: Input(payload), empty_values_left };
+    let datum = decoder.value(0, 0)?;
+    Ok((datum, decoder.input.0.len()))
+}
+
+struct Decoder<'s, 'a> {
+    tape: &'s mut Tape<'a>,
+    steps: &'s [Step],
+    reader: &'s Shape,
+    input: Input<'a>,
+    empty_values_left: u64,
+}
+
+impl<'a> Decoder<'_, 'a> {
+    #[inline(always)]
+    fn value(&mut self, step: usize, depth: usize) -> Result<Cell<'a>> {
+        let step = &self.steps[step];
+        let slot = match step.action {
+            Action::String => Slot::Str(utf8(self.input.avro_bytes()?)?),
+            Action::Long => Slot::Int(self.input.signed()?),
+            Action::Int => Slot::Int(self.input.avro_int()?.into()),
+            _ => return self.other(step, depth),
+        };
+        Ok(Cell::new(slot, step.node))
+    }
+
+    fn other(&mut self, step: &Step, depth: usize) -> Result<Cell<'a>> {
+        let input = &mut self.input;
+        let slot = match &step.action {
+            Action::Null => Slot::Null,
+            Action::Bool => Slot::Bool(input.avro_bool()?),
+            Action::Int => Slot::Int(input.avro_int()?.into()),
+            Action::Long => Slot::Int(input.signed()?),
+            Action::LongAsFloat => Slot::Float(input.signed()? as f32),
+            Action::LongAsDouble => Slot::Double(input.signed()? as f64),
+            Action::Float => Slot::Float(f32::from_le_bytes(input.array()?)),
+            Action::FloatAsDouble => Slot::Double(f32::from_le_bytes(input.array()?).into()),
+            Action::Double => Slot::Double(f64::from_le_bytes(input.array()?)),
+            Action::String => Slot::Str(utf8(input.avro_bytes()?)?),
+            Action::Bytes => Slot::Bytes(input.avro_bytes()?),
+            Action::Fixed(size) => Slot::Bytes(input.take(*size as u64)?),
+            Action::Enum(positions) => Slot::Enum(
+                (input.avro_choice(positions, "an enum has no such symbol")?).ok_or_else(|| {
+                    unfit("the reader's enum lacks the symbol and has no default")
+                })?,
+            ),
+            Action::Union(branches) => {
+                let branch = *input.avro_choice(branches, "a union has no such branch")?;
+                return self.value(branch, depth);
+            }
+            Action::Array(items) => self.array(*items, depth)?,
+            Action::Map(values) => self.map(*values, depth)?,
+            Action::Record(record) => self.record(record, step.node, depth)?,
+            Action::Mismatch(reason) => return Err(unfit(reason)),
+        };
+        Ok(Cell::new(slot, step.node))
+    }
+
+    fn record(&mut self, record: &RecordAction, node: NodeId, depth: usize) -> Result<Slot<'a>> {
+        let depth = self.tape.descend(depth)?;
+        let span = self.tape.reserve(record.width)?;
+        let before = self.input.0.len();
+        for (name, step, target) in &record.fields {
+            let cell = self.value(*step, depth).map_err(|error| error.in_field(name))?;
+            if let Some(position) = target {
+                self.tape.cells[span.start as usize + position] = cell;
+            }
+        }
+        if self.input.0.len() == before {
+            self.spend_empty(record.fields.len() as u64)?;
+        }
+        let fields = self.reader.record(node).map_or(&[][..], |record| &record.fields);
+        for (position, constant) in &record.filled {
+            let field = &fields[*position];
+            let cell = match constant {
+                Some(value) => (self.tape.add_value(value, depth)).and_then(|cell| {
+                    bind(self.tape, self.reader, cell, field.node, Dialect::JSON_FORM, depth)
+                }),
+                None => default_of(self.tape, self.reader, field, depth),
+            };
+            self.tape.cells[span.start as usize + position] =
+                cell.map_err(|error| error.in_field(&field.name))?;
+        }
+        Ok(Slot::Record(span))
+    }
+
+    fn array(&mut self, items: usize, depth: usize) -> Result<Slot<'a>> {
+        let depth = self.tape.descend(depth)?;
+        let mark = self.tape.open.len();
+        while let count @ 1.. = self.input.avro_block()? {
+            let mut left = count;
+            while left > 0 {
+                let (index, before) = (self.tape.open.len() - mark, self.input.0.len());
+                let item = self.value(items, depth).map_err(|error| error.in_item(index))?;
+                if left == count && self.input.0.len() == before {
+                    self.spend_empty(count)?;
+                } else if left == count && count > before as u64 {
+                    return Err(cut());
+                }
+                self.tape.add_child(item)?;
+                left -= 1;
+            }
+        }
+        Ok(Slot::List(self.tape.close(mark)))
+    }
+
+    fn map(&mut self, values: usize, depth: usize) -> Result<Slot<'a>> {
+        let depth = self.tape.descend(depth)?;
+        let mark = self.tape.open.len();
+        while let count @ 1.. = self.input.avro_block()? {
+            if count > self.input.0.len() as u64 {
+                return Err(cut());
+            }
+            for index in 0..count {
+                let key = utf8(self.input.avro_bytes()?)?;
+                // By position: in a damaged record, the "key" may be any bytes of the payload.
+                let value = self.value(values, depth).map_err(|e| e.in_item(index as usize))?;
+                self.tape.add_child(Cell::untyped(Slot::Str(key)))?;
+                self.tape.add_child(value)?;
+            }
+        }
+        Ok(Slot::Map(self.tape.close_object(mark)))
+    }
+
+    fn spend_empty(&mut self, count: u64) -> Result<()> {
+        self.empty_values_left = self.empty_values_left.checked_sub(count).ok_or_else(|| {
+            let message = format!("more than {MOST_EMPTY_VALUES} values that take no bytes");
+            Error::new(ErrorKind::Limit, message)
+        })?;
+        Ok(())
+    }
+}
+
+impl<'a> Input<'a> {
+    #[inline(always)]
+    pub(super) fn avro_bytes(&mut self) -> Result<&'a [u8]> {
+        // A negative length becomes a huge one, which no input has.
+        let length = self.signed()? as u64;
+        self.take(length)
+    }
+
+    #[inline(always)]
+    pub(super) fn avro_int(&mut self) -> Result<i32> {
+        i32::try_from(self.signed()?).map_err(|_| malformed("an int has more than 32 bits"))
+    }
+
+    #[inline]
+    pub(super) fn avro_bool(&mut self) -> Result<bool> {
+        match self.array()? {
+            [byte @ (0 | 1)] => Ok(byte == 1),
+            _ => Err(malformed("a boolean is neither 0 nor 1")),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn avro_choice<'c, T>(&mut self, choices: &'c [T], miss: &str) -> Result<&'c T> {
+        let index = usize::try_from(self.signed()?).unwrap_or(usize::MAX);
+        choices.get(index).ok_or_else(|| malformed(miss))
+    }
+
+    /// The number of items in the next block of an array or map; 0 ends it.
+    #[inline]
+    pub(super) fn avro_block(&mut self) -> Result<u64> {
+        let count = self.signed()?;
+        if count < 0 {
+            self.signed()?;
+        }
+        Ok(count.unsigned_abs())
+    }
+}

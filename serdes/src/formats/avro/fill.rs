@@ -1,0 +1,244 @@
+//! The quick way from a serde value to a tape of Avro types.
+//!
+//! It knows the common pairs, such as struct and record. For anything else it steps aside, and
+//! that one value takes the general way: untyped first, then bound.
+
+use serde::{
+    Serialize, Serializer,
+    ser::{Impossible, SerializeSeq, SerializeStruct},
+};
+
+use super::{
+    Dialect, bind,
+    bind::{missing, position_of},
+};
+use crate::{
+    Result,
+    record::{Cell, Names, Slot, Span, Tape, Unusual, capture, step_aside},
+    schema::{Kind, NodeId, Record, Shape},
+};
+
+/// Puts `value`, as the type `node`, into the cell `target`.
+#[inline]
+pub(crate) fn fill<T: Serialize + ?Sized>(
+    tape: &mut Tape<'_>,
+    shape: &Shape,
+    node: NodeId,
+    target: usize,
+    value: &T,
+    depth: usize,
+) -> Result<()> {
+    match value.serialize(Filler { tape, shape, node, target, depth }) {
+        Ok(()) => Ok(()),
+        Err(Unusual(Some(error))) => Err(error),
+        Err(Unusual(None)) => general(tape, shape, node, target, value, depth),
+    }
+}
+
+#[inline(never)]
+fn general<T: Serialize + ?Sized>(
+    tape: &mut Tape<'_>,
+    shape: &Shape,
+    node: NodeId,
+    target: usize,
+    value: &T,
+    depth: usize,
+) -> Result<()> {
+    let untyped = capture(tape, value, Names::Keep, depth)?;
+    tape.cells[target] = bind(tape, shape, untyped, node, Dialect::SERDE, depth)?;
+    Ok(())
+}
+
+struct Filler<'s, 'a> {
+    tape: &'s mut Tape<'a>,
+    shape: &'s Shape,
+    node: NodeId,
+    target: usize,
+    depth: usize,
+}
+
+impl<'s, 'a> Filler<'s, 'a> {
+    /// The type of a value that is not null.
+    #[inline(always)]
+    fn expected(&self) -> (NodeId, &'s Kind) {
+        let node = self.shape.unless_null(self.node);
+        (node, &self.shape[node].kind)
+    }
+
+    #[inline(always)]
+    fn put(self, slot: Slot<'a>, node: NodeId) -> Result<(), Unusual> {
+        self.tape.cells[self.target] = Cell::new(slot, node);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn put_if(self, slot: Slot<'a>, suits: impl Fn(&Kind) -> bool) -> Result<(), Unusual> {
+        let (node, kind) = self.expected();
+        if suits(kind) { self.put(slot, node) } else { Err(Unusual(None)) }
+    }
+
+    #[inline(always)]
+    fn open(&mut self, count: usize, slot: fn(Span) -> Slot<'a>, node: NodeId) -> Result<Span> {
+        self.depth = self.tape.descend(self.depth)?;
+        let span = self.tape.reserve(count)?;
+        self.tape.cells[self.target] = Cell::new(slot(span), node);
+        Ok(span)
+    }
+}
+
+impl<'s, 'a> Serializer for Filler<'s, 'a> {
+    type Ok = ();
+    type Error = Unusual;
+    type SerializeSeq = Items<'s, 'a>;
+    type SerializeStruct = Fields<'s, 'a>;
+
+    step_aside!();
+
+    #[inline]
+    fn serialize_bool(self, flag: bool) -> Result<(), Unusual> {
+        self.put_if(Slot::Bool(flag), |kind| matches!(kind, Kind::Bool))
+    }
+
+    #[inline]
+    fn serialize_i64(self, number: i64) -> Result<(), Unusual> {
+        self.put_if(Slot::Int(number), |kind| match kind {
+            Kind::Int => i32::try_from(number).is_ok(),
+            kind => matches!(kind, Kind::Long),
+        })
+    }
+
+    #[inline]
+    fn serialize_f32(self, number: f32) -> Result<(), Unusual> {
+        self.put_if(Slot::Float(number), |kind| matches!(kind, Kind::Float))
+    }
+
+    #[inline]
+    fn serialize_f64(self, number: f64) -> Result<(), Unusual> {
+        self.put_if(Slot::Double(number), |kind| matches!(kind, Kind::Double))
+    }
+
+    #[inline]
+    fn serialize_str(self, text: &str) -> Result<(), Unusual> {
+        let (node, kind) = self.expected();
+        let slot = match kind {
+            Kind::String => Slot::Text(self.tape.add_text(text)?),
+            Kind::Enum(symbols) => Slot::Enum(symbols.number(text).ok_or(Unusual(None))?),
+            _ => return Err(Unusual(None)),
+        };
+        self.put(slot, node)
+    }
+
+    #[inline]
+    fn serialize_bytes(self, bytes: &[u8]) -> Result<(), Unusual> {
+        let (node, Kind::Bytes) = self.expected() else { return Err(Unusual(None)) };
+        let slot = Slot::Blob(self.tape.add_blob(bytes)?);
+        self.put(slot, node)
+    }
+
+    #[inline]
+    fn serialize_none(self) -> Result<(), Unusual> {
+        let (_, null) = self.shape.null_branch(self.node).ok_or(Unusual(None))?;
+        self.put(Slot::Null, null)
+    }
+
+    #[inline]
+    fn serialize_seq(mut self, count: Option<usize>) -> Result<Items<'s, 'a>, Unusual> {
+        let ((node, Kind::Array(item)), Some(count)) = (self.expected(), count) else {
+            return Err(Unusual(None));
+        };
+        let span = self.open(count, Slot::List, node)?;
+        Ok(Items { parent: self, item: *item, span, next: 0 })
+    }
+
+    #[inline]
+    fn serialize_struct(mut self, _: &'static str, _: usize) -> Result<Fields<'s, 'a>, Unusual> {
+        let (node, Kind::Record(record)) = self.expected() else { return Err(Unusual(None)) };
+        let span = self.open(record.fields.len(), Slot::Record, node)?;
+        Ok(Fields { parent: self, record, span, next: 0, in_order: true })
+    }
+}
+
+struct Items<'s, 'a> {
+    parent: Filler<'s, 'a>,
+    item: NodeId,
+    span: Span,
+    next: u32,
+}
+
+impl SerializeSeq for Items<'_, '_> {
+    type Ok = ();
+    type Error = Unusual;
+
+    #[inline]
+    fn serialize_element<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Unusual> {
+        let index = self.next;
+        if index == self.span.len {
+            return Err(Unusual(None));
+        }
+        self.next += 1;
+        let Filler { tape, shape, depth, .. } = &mut self.parent;
+        fill(tape, shape, self.item, (self.span.start + index) as usize, value, *depth)
+            .map_err(|error| error.in_item(index as usize).into())
+    }
+
+    #[inline]
+    fn end(self) -> Result<(), Unusual> {
+        if self.next == self.span.len { Ok(()) } else { Err(Unusual(None)) }
+    }
+}
+
+struct Fields<'s, 'a> {
+    parent: Filler<'s, 'a>,
+    record: &'s Record,
+    span: Span,
+    next: usize,
+    in_order: bool,
+}
+
+impl SerializeStruct for Fields<'_, '_> {
+    type Ok = ();
+    type Error = Unusual;
+
+    #[inline(always)]
+    fn serialize_field<T: Serialize + ?Sized>(
+        &mut self,
+        name: &'static str,
+        value: &T,
+    ) -> Result<(), Unusual> {
+        let mut position = self.next;
+        if !self.in_order || self.record.fields.get(position).is_none_or(|field| field.name != name)
+        {
+            position = self.out_of_order(name)?;
+        }
+        self.next += 1;
+        let (field, Filler { tape, shape, depth, .. }) =
+            (&self.record.fields[position], &mut self.parent);
+        fill(tape, shape, field.node, self.span.start as usize + position, value, *depth)
+            .map_err(|error| error.in_field(&field.name).into())
+    }
+
+    #[inline]
+    fn end(self) -> Result<(), Unusual> {
+        if self.next != self.record.fields.len() {
+            let Filler { tape, shape, depth, .. } = self.parent;
+            for (at, field) in self.span.range().zip(&self.record.fields) {
+                if matches!(tape.cells[at].slot, Slot::Absent) {
+                    tape.cells[at] = missing(tape, shape, field, Dialect::SERDE, depth)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Fields<'_, '_> {
+    #[inline(never)]
+    fn out_of_order(&mut self, name: &str) -> Result<usize, Unusual> {
+        self.in_order = false;
+        let position = position_of(self.record, name)?;
+        match self.parent.tape.cells[self.span.start as usize + position].slot {
+            Slot::Absent => Ok(position),
+            _ => Err(Unusual(None)),
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! Avro.
+
+mod bind;
+mod decode;
+mod encode;
+mod fill;
+pub(crate) mod logical;
+mod parse;
+mod resolve;
+mod unbind;
+
+pub(crate) use bind::{Dialect, bind};
+pub(crate) use decode::decode;
+pub(crate) use encode::encode;
+pub(crate) use fill::fill;
+pub(crate) use parse::parse;
+pub(crate) use resolve::{Origin, Resolution};
+pub(crate) use unbind::{Form, unbind};

@@ -1,0 +1,151 @@
+//! A JSON Schema with its references, compiled.
+
+use std::sync::{Arc, OnceLock};
+
+use jsonschema::{Draft, Registry};
+use serde_json::{Value as Json, json};
+
+use super::{Graph, Test, outline::outline};
+use crate::{
+    Contract, Limits, Result,
+    formats::text_member,
+    schema::{Detail, Schema, invalid, json_document},
+};
+
+/// The base of a schema without an `$id`. Nothing is ever fetched from it, or from anywhere.
+const BASE: &str = "json-schema:///";
+
+pub(crate) struct JsonSchema {
+    /// The root, then each reference, by URI.
+    pub documents: Vec<(String, Json)>,
+    pub title: Option<String>,
+    pub graph: Graph,
+    pub test: Test,
+    registry: Registry<'static>,
+    /// A test for each subschema of the graph, compiled if a rule needs it.
+    branch_tests: Vec<OnceLock<Result<Arc<Test>>>>,
+}
+
+impl JsonSchema {
+    pub fn parse(text: &str, references: &[(String, Contract)], limits: &Limits) -> Result<Schema> {
+        let root = document(text, limits)?;
+        let draft = Draft::Draft7.detect(&root);
+        let declared_id = text_member(&root, draft.id_keyword());
+        let base = join(BASE, declared_id.as_deref().unwrap_or_default())?;
+        let mut documents = vec![(base.clone(), root)];
+        for (name, reference) in references {
+            let in_reference =
+                |error: crate::Error| error.context(format_args!("in the reference `{name}`"));
+            let parsed = document(&reference.schema, limits).map_err(in_reference)?;
+            documents.push((join(&base, name).map_err(in_reference)?, parsed));
+        }
+        for (uri, document) in &documents {
+            jsonschema::meta::validate(document).map_err(|error| {
+                let (name, place) = (uri.trim_start_matches(BASE), error.instance_path());
+                invalid(format!(
+                    "the JSON Schema is not valid at `{name}#{place}`: {}",
+                    error.masked()
+                ))
+            })?;
+        }
+
+        let registry = registry(&documents, references, draft)?;
+        let graph = Graph::new(&registry, &documents, limits)?;
+        let test = Test::new(&json!({ "$ref": base }), &registry)?;
+        let (shape, root) = outline(&graph);
+        let title = text_member(&documents[0].1, "title");
+        let branch_tests = graph.subschemas.iter().map(|_| OnceLock::new()).collect();
+        let schema = Self { documents, title, graph, test, registry, branch_tests };
+        Ok(Schema { shape, root, detail: Detail::Json(Box::new(schema)) })
+    }
+
+    /// Tells whether a value is valid under one subschema.
+    pub fn branch_test(&self, subschema: usize) -> Result<Arc<Test>> {
+        let compile = || {
+            let location = &self.graph.subschemas[subschema].location;
+            Test::new(&json!({ "$ref": location }), &self.registry).map(Arc::new)
+        };
+        self.branch_tests[subschema].get_or_init(compile).clone()
+    }
+
+    /// Tells whether a string matches a `patternProperties` key, exactly as validation does.
+    pub fn pattern_test(&self, pattern: &str) -> Result<Test> {
+        Test::new(&json!({ "pattern": pattern }), &self.registry)
+    }
+}
+
+/// Parses one document. Without a known `$schema` it is draft 7, as in Confluent's clients.
+fn document(text: &str, limits: &Limits) -> Result<Json> {
+    let mut document = json_document(text, limits)?;
+    let is_known = Draft::Unknown.detect(&document) != Draft::Unknown;
+    match &mut document {
+        Json::Object(_) if is_known => {}
+        Json::Object(members) => {
+            // Iglu's meta-schema, for one, extends draft 4, whose bounds are spelt differently.
+            let is_iglu = members
+                .get("$schema")
+                .and_then(Json::as_str)
+                .is_some_and(|uri| uri.contains("self-desc"));
+            let draft = if is_iglu { "draft-04" } else { "draft-07" };
+            members
+                .insert("$schema".into(), format!("http://json-schema.org/{draft}/schema#").into());
+        }
+        Json::Bool(_) => {}
+        _ => return Err(invalid("a JSON Schema must be an object or a boolean")),
+    }
+    Ok(document)
+}
+
+fn join(base: &str, reference: &str) -> Result<String> {
+    let not_a_uri = |_| invalid(format!("`{reference}` is not a URI reference"));
+    let base = jsonschema::uri::from_str(base).map_err(not_a_uri)?;
+    let reference = reference.split('#').next().unwrap_or_default();
+    Ok(jsonschema::uri::resolve_against(&base.borrow(), reference).map_err(not_a_uri)?.to_string())
+}
+
+fn registry(
+    documents: &[(String, Json)],
+    references: &[(String, Contract)],
+    draft: Draft,
+) -> Result<Registry<'static>> {
+    let mut resources = documents.to_vec();
+    // A reference's own references are relative to it, not to the root.
+    for ((_, reference), (uri, document)) in references.iter().zip(&documents[1..]) {
+        let own_id = text_member(document, draft.detect(document).id_keyword());
+        let base = join(uri, own_id.as_deref().unwrap_or_default())?;
+        for inner in &reference.references {
+            let target = references.iter().position(|(name, _)| *name == inner.name);
+            let uri = join(&base, &inner.name)?;
+            if let Some(target) =
+                target.filter(|_| resources.iter().all(|(known, _)| *known != uri))
+            {
+                resources.push((uri, documents[target + 1].1.clone()));
+            }
+        }
+    }
+    (Registry::new().draft(draft).retriever(Offline).extend(resources))
+        .and_then(|registry| registry.prepare())
+        .map_err(unresolved)
+}
+
+pub(super) fn unresolved(cause: jsonschema::ReferencingError) -> crate::Error {
+    invalid(match cause {
+        jsonschema::ReferencingError::Unretrievable { uri, .. } => {
+            let name = uri.trim_start_matches(BASE);
+            format!("the `$ref` to `{name}` is not among the contract's references")
+        }
+        cause => format!("a `$ref` cannot be resolved: {}", cause.to_string().replace(BASE, "")),
+    })
+}
+
+/// Another crate in the program may turn on `jsonschema`'s fetching; this keeps it off for us.
+struct Offline;
+
+impl jsonschema::Retrieve for Offline {
+    fn retrieve(
+        &self,
+        _: &jsonschema::Uri<String>,
+    ) -> Result<Json, Box<dyn std::error::Error + Send + Sync>> {
+        Err("references come from the registry only".into())
+    }
+}

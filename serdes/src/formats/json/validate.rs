@@ -1,0 +1,324 @@
+//! Runs the `jsonschema` crate directly on the tape, so that no `serde_json::Value` is built.
+
+use std::{borrow::Cow, slice};
+
+use jsonschema::{
+    JsonType, Registry, ValidationError, Validator,
+    error::ValidationErrorKind as Violation,
+    json::{Array, Json, JsonNumber, Node, NodeIdentity, Object},
+    paths::LocationSegment,
+};
+use serde_json::{Number, Value};
+
+use crate::{
+    Error, Result,
+    formats::unfit,
+    record::{Cell, Slot, Tape},
+    schema::invalid,
+};
+
+/// A compiled schema or subschema.
+pub(crate) struct Test(Validator<OnTape>);
+
+impl Test {
+    pub fn new(schema: &Value, registry: &Registry<'_>) -> Result<Self> {
+        let options = jsonschema::options_for::<OnTape>().with_registry(registry).offline();
+        let options = options.with_base_uri("kafka-contracts:///test");
+        options.build(schema).map(Self).map_err(|error| match error.kind() {
+            Violation::Referencing(cause) => {
+                invalid(format!("a `$ref` cannot be resolved: {cause}"))
+            }
+            _ => invalid(format!("the JSON Schema is not valid: {error}")),
+        })
+    }
+
+    #[inline]
+    pub fn passes(&self, tape: &Tape<'_>, cell: &Cell<'_>) -> bool {
+        self.0.is_valid(Place { tape, slot: &cell.slot })
+    }
+
+    /// Whether it would pass if its strings were other strings, as they were before encryption.
+    pub fn passes_but_for_strings(&self, tape: &Tape<'_>, cell: &Cell<'_>) -> bool {
+        self.0.iter_errors(Place { tape, slot: &cell.slot }).all(|error| about_a_string(&error))
+    }
+
+    #[inline]
+    pub fn check(&self, tape: &Tape<'_>, cell: &Cell<'_>) -> Result<()> {
+        if self.passes(tape, cell) {
+            return Ok(());
+        }
+        self.0.validate(Place { tape, slot: &cell.slot }).map_err(|error| explain(&error))
+    }
+}
+
+fn about_a_string(error: &ValidationError<'_>) -> bool {
+    match error.kind() {
+        Violation::AnyOf { context } | Violation::OneOfNotValid { context } => {
+            context.iter().any(|branch| branch.iter().all(about_a_string))
+        }
+        kind => matches!(
+            kind.keyword(),
+            "pattern"
+                | "format"
+                | "minLength"
+                | "maxLength"
+                | "contentEncoding"
+                | "contentMediaType"
+        ),
+    }
+}
+
+/// Only what the schema says is quoted: the crate's own messages can hold the value.
+#[cold]
+fn explain(error: &ValidationError<'_>) -> Error {
+    let mut path = String::from("$");
+    for segment in error.instance_path() {
+        path += &match segment {
+            LocationSegment::Property(name) => format!(".{name}"),
+            LocationSegment::Index(index) => format!("[{index}]"),
+        };
+    }
+    let message = match error.kind() {
+        Violation::Required { property } => {
+            path = format!("{path}.{}", property.as_str().unwrap_or_default());
+            "the property is required".to_owned()
+        }
+        Violation::AdditionalProperties { unexpected } => {
+            path = format!("{path}.{}", unexpected.first().map_or("", String::as_str));
+            "the schema allows no such property".to_owned()
+        }
+        Violation::Type { .. }
+        | Violation::Enum { .. }
+        | Violation::Pattern { .. }
+        | Violation::Format { .. }
+        | Violation::Minimum { .. }
+        | Violation::Maximum { .. }
+        | Violation::MinLength { .. }
+        | Violation::MaxLength { .. } => error.masked_with("the value").to_string(),
+        kind => format!("the value breaks the schema's `{}`", kind.keyword()),
+    };
+    unfit(message).with_path(path)
+}
+
+struct OnTape;
+
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    tape: &'a Tape<'a>,
+    slot: &'a Slot<'a>,
+}
+
+#[derive(Clone)]
+struct Children<'a> {
+    tape: &'a Tape<'a>,
+    cells: slice::Iter<'a, Cell<'a>>,
+}
+
+struct Members<'a>(Children<'a>);
+
+impl Json for OnTape {
+    type Node<'a> = Place<'a>;
+    type PreparedKey = Box<str>;
+    type StringBuffer = Tape<'static>;
+
+    // A look-up is a scan, so one pass over the members always beats several.
+    const KEYS_PER_LOOKUP: usize = 1 << 16;
+    const MEMBERS_PER_PROPERTY: usize = 1 << 16;
+    const ACYCLIC: bool = true;
+
+    fn prepare_key(key: &str) -> Box<str> {
+        key.into()
+    }
+
+    fn with_string_node<T>(
+        tape: &mut Tape<'static>,
+        text: &str,
+        f: impl FnOnce(Place<'_>) -> T,
+    ) -> T {
+        f(Place { tape, slot: &Slot::Str(text) })
+    }
+}
+
+impl<'a> Node<'a, OnTape> for Place<'a> {
+    type Object = Children<'a>;
+    type Array = Children<'a>;
+    type Number = Self;
+
+    #[inline]
+    fn as_object(&self) -> Option<Children<'a>> {
+        let Slot::Map(span) = self.slot else { return None };
+        Some(Children { tape: self.tape, cells: self.tape.cells[span.range()].iter() })
+    }
+
+    #[inline]
+    fn as_array(&self) -> Option<Children<'a>> {
+        let Slot::List(span) = self.slot else { return None };
+        Some(Children { tape: self.tape, cells: self.tape.cells[span.range()].iter() })
+    }
+
+    #[inline]
+    fn as_string(&self) -> Option<Cow<'a, str>> {
+        self.tape.str(self.slot).map(Cow::Borrowed)
+    }
+
+    #[inline]
+    fn as_number(&self) -> Option<Self> {
+        (self.json_type() == JsonType::Number).then_some(*self)
+    }
+
+    #[inline]
+    fn as_boolean(&self) -> Option<bool> {
+        if let Slot::Bool(flag) = self.slot { Some(*flag) } else { None }
+    }
+
+    #[inline]
+    fn is_null(&self) -> bool {
+        self.json_type() == JsonType::Null
+    }
+
+    #[inline]
+    fn json_type(&self) -> JsonType {
+        match self.slot {
+            Slot::Bool(_) => JsonType::Boolean,
+            Slot::Int(_) | Slot::UInt(_) | Slot::Float(_) | Slot::Double(_) | Slot::Number(_) => {
+                JsonType::Number
+            }
+            Slot::Str(_) | Slot::Text(_) => JsonType::String,
+            Slot::List(_) => JsonType::Array,
+            Slot::Map(_) => JsonType::Object,
+            _ => JsonType::Null,
+        }
+    }
+
+    #[inline]
+    fn equals_value(&self, expected: &Value) -> bool {
+        match (self.tape.str(self.slot), expected.as_str()) {
+            (None, None) => jsonschema::json::cmp::equal(&self.to_value(), expected),
+            (text, expected) => text == expected,
+        }
+    }
+
+    fn to_value(&self) -> Cow<'a, Value> {
+        let owned = |place: Place<'a>| place.to_value().into_owned();
+        Cow::Owned(match self.json_type() {
+            JsonType::Boolean => self.as_boolean().into(),
+            JsonType::String => self.as_string().into(),
+            JsonType::Number => self.to_number().into_owned().into(),
+            JsonType::Array => self.as_array().into_iter().flatten().map(owned).collect(),
+            JsonType::Object => {
+                let members = self.as_object().into_iter().flat_map(Members);
+                members.map(|(name, value)| (name, owned(value))).collect()
+            }
+            _ => Value::Null,
+        })
+    }
+
+    #[inline]
+    fn identity(&self) -> Option<NodeIdentity> {
+        Some(NodeIdentity::new(std::ptr::from_ref(self.slot).addr()))
+    }
+}
+
+impl JsonNumber for Place<'_> {
+    #[inline]
+    fn as_u64(&self) -> Option<u64> {
+        match *self.slot {
+            Slot::Int(number) => number.try_into().ok(),
+            Slot::UInt(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn as_i64(&self) -> Option<i64> {
+        match *self.slot {
+            Slot::Int(number) => Some(number),
+            Slot::UInt(number) => number.try_into().ok(),
+            _ => None,
+        }
+    }
+
+    fn as_f64(&self) -> Option<f64> {
+        match *self.slot {
+            Slot::Int(number) => Some(number as f64),
+            Slot::UInt(number) => Some(number as f64),
+            Slot::Double(number) => Some(number),
+            // As it will be printed: 0.1f32 is 0.1, not 0.10000000149.
+            Slot::Float(number) => zmij::Buffer::new().format(number).parse().ok(),
+            _ => self.as_str().parse().ok().map(|number: f64| number.clamp(f64::MIN, f64::MAX)),
+        }
+    }
+
+    fn as_str(&self) -> Cow<'_, str> {
+        match self.slot {
+            Slot::Number(span) => Cow::Borrowed(&self.tape.text[span.range()]),
+            _ => Cow::Owned(self.to_number().to_string()),
+        }
+    }
+
+    fn to_number(&self) -> Cow<'_, Number> {
+        let whole = self.as_i64().map(Number::from).or(self.as_u64().map(Number::from));
+        Cow::Owned(whole.or_else(|| Number::from_f64(self.as_f64()?)).unwrap_or_else(|| 0.into()))
+    }
+
+    #[inline]
+    fn is_integer(&self) -> bool {
+        matches!(self.slot, Slot::Int(_) | Slot::UInt(_))
+            || self.as_f64().is_some_and(|number| number.fract() == 0.0)
+    }
+}
+
+impl<'a> Object<'a, OnTape> for Children<'a> {
+    type Node = Place<'a>;
+    type MemberName = &'a str;
+    type MembersIter = Members<'a>;
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.cells.len() / 2
+    }
+
+    #[inline]
+    fn get(&self, key: &Box<str>) -> Option<Place<'a>> {
+        self.members().find(|(name, _)| *name == &**key).map(|(_, value)| value)
+    }
+
+    #[inline]
+    fn members(&self) -> Members<'a> {
+        Members(self.clone())
+    }
+}
+
+impl<'a> Array<'a, OnTape> for Children<'a> {
+    type Node = Place<'a>;
+    type ElementsIter = Self;
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.cells.len()
+    }
+
+    #[inline]
+    fn elements(&self) -> Self {
+        self.clone()
+    }
+}
+
+impl<'a> Iterator for Children<'a> {
+    type Item = Place<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Place<'a>> {
+        self.cells.next().map(|cell| Place { tape: self.tape, slot: &cell.slot })
+    }
+}
+
+impl<'a> Iterator for Members<'a> {
+    type Item = (&'a str, Place<'a>);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let (key, value) = (self.0.next()?, self.0.next()?);
+        Some((key.tape.str(key.slot).unwrap_or_default(), value))
+    }
+}

@@ -1,0 +1,45 @@
+//! The three formats. Each only describes, decodes and encodes; rules live elsewhere.
+
+pub(crate) mod avro;
+pub(crate) mod json;
+pub(crate) mod protobuf;
+pub(crate) mod varint;
+
+use serde_json::Value as Json;
+
+use crate::{
+    Error, ErrorKind, Result,
+    schema::{InlineRule, invalid},
+};
+
+#[cold]
+pub(crate) fn malformed(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Malformed, message)
+}
+
+#[cold]
+pub(crate) fn unfit(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidValue, message)
+}
+
+/// The `confluent:tags` of an Avro or JSON Schema object. A misspelt list is an error, since
+/// ignoring it would leave the field in clear.
+fn inline_tags(schema: &Json) -> Result<Vec<String>> {
+    match schema.get("confluent:tags") {
+        None | Some(Json::Null) => Ok(Vec::new()),
+        Some(tags) => serde::Deserialize::deserialize(tags)
+            .map_err(|_| invalid("`confluent:tags` must be a list of strings")),
+    }
+}
+
+fn inline_rules(schema: &Json) -> Result<Vec<InlineRule>> {
+    match schema.get("confluent:rules") {
+        None | Some(Json::Null) => Ok(Vec::new()),
+        Some(rules) => serde::Deserialize::deserialize(rules)
+            .map_err(|_| invalid("`confluent:rules` must be a list of {name, doc, expr, sql}")),
+    }
+}
+
+fn text_member(schema: &Json, name: &str) -> Option<String> {
+    schema.get(name)?.as_str().map(str::to_owned)
+}

@@ -1,0 +1,331 @@
+//! Protobuf bytes to a tape. Fields pair by number, and unknown ones are kept as bytes.
+
+use super::{Encoding, Layout, ProtobufSchema, WireField};
+use crate::{
+    Result,
+    formats::{
+        malformed,
+        varint::{Input, unzigzag, utf8},
+    },
+    record::{Cell, Slot, Span, Tape},
+    schema::{NodeId, Shape},
+};
+
+#[inline]
+pub(crate) fn decode<'a>(
+    tape: &mut Tape<'a>,
+    schema: &ProtobufSchema,
+    shape: &Shape,
+    message: NodeId,
+    payload: &'a [u8],
+) -> Result<Cell<'a>> {
+    let part = tape.open.len();
+    tape.add_child(Cell::untyped(Slot::Bytes(payload)))?;
+    let root = Decoder { tape, schema, shape }.message(message, part..part + 1, 0);
+    tape.open.truncate(part);
+    root
+}
+
+struct Decoder<'s, 'a> {
+    tape: &'s mut Tape<'a>,
+    schema: &'s ProtobufSchema,
+    shape: &'s Shape,
+}
+
+/// A first pass sets the scalars and puts the rest aside in [`Tape::open`], where each cell's
+/// `node` holds its field's position for the moment. A second pass gathers those by field. So
+/// lists and messages that arrive in pieces merge as the format demands, in linear time.
+impl<'a> Decoder<'_, 'a> {
+    /// Decodes the message whose pieces are the cells `parts` of [`Tape::open`].
+    fn message(
+        &mut self,
+        id: NodeId,
+        parts: std::ops::Range<usize>,
+        depth: usize,
+    ) -> Result<Cell<'a>> {
+        let layout = self.schema.layout(id)?;
+        let depth = self.tape.descend(depth)?;
+        let start = self.tape.cells.len();
+        self.tape.admit(layout.fields.len() + 1)?;
+        self.tape
+            .cells
+            .extend(layout.fields.iter().map(|field| Cell::new(Slot::Absent, field.node)));
+        self.tape.cells.push(Cell::ABSENT);
+
+        let mark = self.tape.open.len();
+        for part in parts {
+            if let Slot::Bytes(bytes) = self.tape.open[part].slot {
+                self.scan(Input(bytes), id, layout, start, depth)?;
+            }
+        }
+        if self.tape.open.len() > mark {
+            self.gather(id, layout, start, mark, depth)?;
+        }
+        Ok(Cell::new(Slot::Record(Span::new(start..start + layout.fields.len() + 1)), id))
+    }
+
+    #[inline(always)]
+    fn scan(
+        &mut self,
+        mut input: Input<'a>,
+        id: NodeId,
+        layout: &Layout,
+        start: usize,
+        depth: usize,
+    ) -> Result<()> {
+        while let whole @ [_, ..] = input.0 {
+            let (number, wire_type) = input.field_key()?;
+            let Some(position) = layout.position(number) else {
+                input.skip_field(
+                    number,
+                    wire_type,
+                    self.tape.limits.depth.saturating_sub(depth),
+                )?;
+                self.put_aside(
+                    layout.fields.len(),
+                    Slot::Bytes(&whole[..whole.len() - input.0.len()]),
+                )?;
+                continue;
+            };
+            let field = &layout.fields[position];
+            (self.field(&mut input, field, wire_type, start, position, depth))
+                .map_err(|error| error.in_field(self.name(id, position)))?;
+            for &rival in &field.rivals {
+                self.clear(start + rival);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn field(
+        &mut self,
+        input: &mut Input<'a>,
+        field: &WireField,
+        wire_type: u8,
+        start: usize,
+        position: usize,
+        depth: usize,
+    ) -> Result<()> {
+        let encoding = field.encoding;
+        if wire_type != encoding.wire_type() {
+            // Kept as unknown, a tagged value under the wrong wire type would slip past its rule.
+            if !field.repeated || wire_type != Encoding::DELIMITED || encoding == Encoding::Group {
+                return Err(malformed("the field's wire type is not the schema's"));
+            }
+            let mut packed = Input(input.delimited()?);
+            while !packed.0.is_empty() {
+                self.put_aside(position, packed.scalar(encoding)?)?;
+            }
+            return Ok(());
+        }
+        let slot = match encoding {
+            Encoding::Group => input
+                .group(field.number, self.tape.limits.depth.saturating_sub(depth))
+                .map(Slot::Bytes)?,
+            _ => input.scalar(encoding)?,
+        };
+        let cell = &mut self.tape.cells[start + position];
+        if field.repeated {
+            self.put_aside(position, slot)
+        } else if let Encoding::Message | Encoding::Group = encoding {
+            if let Slot::Absent = cell.slot {
+                // Where its pieces begin, in case a rival in its oneof displaces it.
+                cell.slot = Slot::UInt(self.tape.open.len() as u64);
+            }
+            self.put_aside(position, slot)
+        } else {
+            cell.slot = if field.has_presence || !is_zero(slot) { slot } else { Slot::Absent };
+            Ok(())
+        }
+    }
+
+    #[inline(always)]
+    fn put_aside(&mut self, position: usize, slot: Slot<'a>) -> Result<()> {
+        self.tape.add_child(Cell::new(slot, NodeId(position as u32)))
+    }
+
+    #[inline]
+    fn clear(&mut self, at: usize) {
+        self.tape.cells[at].slot = Slot::Absent;
+    }
+
+    fn gather(
+        &mut self,
+        id: NodeId,
+        layout: &Layout,
+        start: usize,
+        mark: usize,
+        depth: usize,
+    ) -> Result<()> {
+        let end = self.tape.open.len();
+        let mut sorted = true;
+        for at in mark..end {
+            let position = self.tape.open[at].node.0 as usize;
+            sorted &= at == mark || self.tape.open[at - 1].node.0 as usize <= position;
+            if layout.fields.get(position).is_some_and(|field| !field.rivals.is_empty()) {
+                let current = self.tape.cells[start + position].slot;
+                if !matches!(current, Slot::UInt(first) if first <= at as u64) {
+                    self.tape.open[at].slot = Slot::Absent;
+                }
+            }
+        }
+        if !sorted {
+            self.tape.open[mark..].sort_by_key(|cell| cell.node);
+        }
+
+        let mut next = mark;
+        while next < end {
+            let position = self.tape.open[next].node;
+            let count =
+                self.tape.open[next..end].iter().take_while(|it| it.node == position).count();
+            let (pieces, position) = (next..next + count, position.0 as usize);
+            next += count;
+            self.tape.cells[start + position].slot = match layout.fields.get(position) {
+                None => self.unknown(pieces)?,
+                Some(field) if field.repeated => (self.repeated(field, pieces, depth))
+                    .map_err(|error| error.in_field(self.name(id, position)))?,
+                Some(_) if matches!(self.tape.cells[start + position].slot, Slot::Absent) => {
+                    continue;
+                }
+                Some(field) => {
+                    let message = self.message(field.item, pieces, depth);
+                    message.map_err(|error| error.in_field(self.name(id, position)))?.slot
+                }
+            };
+        }
+        self.tape.open.truncate(mark);
+        Ok(())
+    }
+
+    fn repeated(
+        &mut self,
+        field: &WireField,
+        pieces: std::ops::Range<usize>,
+        depth: usize,
+    ) -> Result<Slot<'a>> {
+        if field.is_map {
+            return self.map(field, pieces, depth);
+        }
+        let span = self.tape.reserve(pieces.len())?;
+        for (index, (piece, to)) in pieces.zip(span.range()).enumerate() {
+            self.tape.cells[to] = match field.encoding {
+                Encoding::Message | Encoding::Group => self
+                    .message(field.item, piece..piece + 1, depth)
+                    .map_err(|e| e.in_item(index))?,
+                _ => Cell::new(self.tape.open[piece].slot, field.item),
+            };
+        }
+        Ok(Slot::List(span))
+    }
+
+    fn map(
+        &mut self,
+        field: &WireField,
+        pieces: std::ops::Range<usize>,
+        depth: usize,
+    ) -> Result<Slot<'a>> {
+        let span = self.tape.reserve(2 * pieces.len())?;
+        for (index, (piece, to)) in pieces.zip(span.range().step_by(2)).enumerate() {
+            let entry =
+                self.message(field.item, piece..piece + 1, depth).map_err(|e| e.in_item(index))?;
+            if let Slot::Record(entry) = entry.slot {
+                self.tape.cells.copy_within(entry.start as usize..entry.start as usize + 2, to);
+            }
+        }
+        Ok(Slot::Map(span))
+    }
+
+    fn unknown(&mut self, pieces: std::ops::Range<usize>) -> Result<Slot<'a>> {
+        let start = self.tape.blob.len();
+        for piece in pieces {
+            if let Slot::Bytes(bytes) = self.tape.open[piece].slot {
+                self.tape.add_blob(bytes)?;
+            }
+        }
+        Ok(Slot::Blob(Span::new(start..self.tape.blob.len())))
+    }
+
+    #[cold]
+    fn name(&self, message: NodeId, position: usize) -> &str {
+        self.shape.record(message).map_or("", |record| &record.fields[position].name)
+    }
+}
+
+#[inline(always)]
+pub(super) fn is_zero(slot: Slot<'_>) -> bool {
+    match slot {
+        Slot::Int(0) | Slot::UInt(0) | Slot::Enum(0) | Slot::Bool(false) => true,
+        Slot::Str("") | Slot::Bytes([]) => true,
+        Slot::Text(span) | Slot::Blob(span) => span.len == 0,
+        Slot::Float(number) => number.to_bits() == 0,
+        Slot::Double(number) => number.to_bits() == 0,
+        _ => false,
+    }
+}
+
+impl<'a> Input<'a> {
+    /// A field's number and wire type.
+    #[inline(always)]
+    pub(crate) fn field_key(&mut self) -> Result<(u32, u8)> {
+        match u32::try_from(self.varint()?) {
+            Ok(key @ 8..) => Ok((key >> 3, key as u8 & 7)),
+            _ => Err(malformed("a field number is out of range")),
+        }
+    }
+
+    #[inline(always)]
+    fn delimited(&mut self) -> Result<&'a [u8]> {
+        let length = self.varint()?;
+        self.take(length)
+    }
+
+    /// One value that is not a group; a message is still its bytes.
+    #[inline(always)]
+    fn scalar(&mut self, encoding: Encoding) -> Result<Slot<'a>> {
+        Ok(match encoding {
+            Encoding::String => Slot::Str(utf8(self.delimited()?)?),
+            Encoding::Bytes | Encoding::Message | Encoding::Group => Slot::Bytes(self.delimited()?),
+            Encoding::Int32 => Slot::Int((self.varint()? as i32).into()),
+            Encoding::Int64 => Slot::Int(self.varint()? as i64),
+            Encoding::UInt32 => Slot::UInt((self.varint()? as u32).into()),
+            Encoding::UInt64 => Slot::UInt(self.varint()?),
+            Encoding::SInt32 => Slot::Int(unzigzag((self.varint()? as u32).into())),
+            Encoding::SInt64 => Slot::Int(self.signed()?),
+            Encoding::Bool => Slot::Bool(self.varint()? != 0),
+            Encoding::Enum => Slot::Enum(self.varint()? as i32),
+            Encoding::Fixed32 => Slot::UInt(u32::from_le_bytes(self.array()?).into()),
+            Encoding::SFixed32 => Slot::Int(i32::from_le_bytes(self.array()?).into()),
+            Encoding::Float => Slot::Float(f32::from_le_bytes(self.array()?)),
+            Encoding::Fixed64 => Slot::UInt(u64::from_le_bytes(self.array()?)),
+            Encoding::SFixed64 => Slot::Int(i64::from_le_bytes(self.array()?)),
+            Encoding::Double => Slot::Double(f64::from_le_bytes(self.array()?)),
+        })
+    }
+
+    /// Skips the value after a key. `levels` is how many groups may still nest.
+    #[inline]
+    pub(crate) fn skip_field(&mut self, number: u32, wire_type: u8, levels: usize) -> Result<()> {
+        match wire_type {
+            Encoding::VARINT => self.varint().map(drop),
+            Encoding::EIGHT_BYTES => self.take(8).map(drop),
+            Encoding::DELIMITED => self.delimited().map(drop),
+            Encoding::GROUP_START => self.group(number, levels).map(drop),
+            Encoding::FOUR_BYTES => self.take(4).map(drop),
+            _ => Err(malformed("a field has no valid wire type")),
+        }
+    }
+
+    /// The fields of a group, without its end.
+    fn group(&mut self, number: u32, levels: usize) -> Result<&'a [u8]> {
+        let levels = levels.checked_sub(1).ok_or_else(|| malformed("groups nest too deeply"))?;
+        let whole = self.0;
+        loop {
+            let length = whole.len() - self.0.len();
+            match self.field_key()? {
+                (ended, Encoding::GROUP_END) if ended == number => return Ok(&whole[..length]),
+                (inner, wire_type) => self.skip_field(inner, wire_type, levels)?,
+            }
+        }
+    }
+}

@@ -1,0 +1,301 @@
+//! Descriptors to a [`Shape`], and to the tables that the codec reads.
+
+use std::collections::HashMap;
+
+use prost::Message;
+use prost_reflect::{
+    Cardinality, DynamicMessage, EnumDescriptor, FieldDescriptor, Kind as Declared,
+    MessageDescriptor, Value as Reflected,
+};
+
+use crate::{
+    Format, Result, Value,
+    schema::{
+        Enum, Field, InlineRule, Kind, Name, Node, NodeId, ProtobufField, Record, Shape, invalid,
+    },
+};
+
+/// How one message type lies on the wire.
+pub(crate) struct Layout {
+    pub descriptor: MessageDescriptor,
+    /// In the order of the record's fields, which is by number.
+    pub fields: Vec<WireField>,
+    /// The position of each low field number, plus one; the others are searched for.
+    positions: Vec<u32>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(crate) struct WireField {
+    pub number: u32,
+    pub encoding: Encoding,
+    /// The field's type: for a repeated field the list, for a map the map.
+    pub node: NodeId,
+    /// The type of one value on the wire: for a map, the entry message.
+    pub item: NodeId,
+    pub repeated: bool,
+    pub packed: bool,
+    pub is_map: bool,
+    pub has_presence: bool,
+    /// The positions of the other members of its oneof.
+    pub rivals: Vec<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Encoding {
+    Int32,
+    Int64,
+    UInt32,
+    UInt64,
+    SInt32,
+    SInt64,
+    Bool,
+    Enum,
+    Fixed32,
+    SFixed32,
+    Float,
+    Fixed64,
+    SFixed64,
+    Double,
+    String,
+    Bytes,
+    Message,
+    Group,
+}
+
+impl Encoding {
+    pub const VARINT: u8 = 0;
+    pub const EIGHT_BYTES: u8 = 1;
+    pub const DELIMITED: u8 = 2;
+    pub const GROUP_START: u8 = 3;
+    pub const GROUP_END: u8 = 4;
+    pub const FOUR_BYTES: u8 = 5;
+
+    #[inline(always)]
+    pub fn wire_type(self) -> u8 {
+        match self {
+            Self::Fixed32 | Self::SFixed32 | Self::Float => Self::FOUR_BYTES,
+            Self::Fixed64 | Self::SFixed64 | Self::Double => Self::EIGHT_BYTES,
+            Self::String | Self::Bytes | Self::Message => Self::DELIMITED,
+            Self::Group => Self::GROUP_START,
+            _ => Self::VARINT,
+        }
+    }
+}
+
+impl Layout {
+    #[inline(always)]
+    pub fn position(&self, number: u32) -> Option<usize> {
+        match self.positions.get(number as usize) {
+            Some(position) => (*position as usize).checked_sub(1),
+            None => self.fields.binary_search_by_key(&number, |field| field.number).ok(),
+        }
+    }
+}
+
+/// The shape and layouts of `messages` and all that they use, and the node of each of them.
+pub(super) fn describe(
+    messages: impl Iterator<Item = MessageDescriptor>,
+) -> Result<(Shape, Vec<Option<Layout>>, Vec<NodeId>)> {
+    let shape = Shape::new(Format::Protobuf);
+    let mut describer = Describer { shape, named: HashMap::new(), queue: Vec::new() };
+    let nodes = messages.map(|message| describer.message(message)).collect();
+    let mut layouts = Vec::new();
+    while let Some((id, descriptor)) = describer.queue.pop() {
+        let layout = describer.fill(id, descriptor)?;
+        layouts.resize_with(describer.shape.nodes.len(), || None);
+        layouts[id.0 as usize] = Some(layout);
+    }
+    Ok((describer.shape, layouts, nodes))
+}
+
+struct Describer {
+    shape: Shape,
+    named: HashMap<String, NodeId>,
+    queue: Vec<(NodeId, MessageDescriptor)>,
+}
+
+/// Fields and extensions have the same methods and no common trait.
+macro_rules! describe_field {
+    ($describer:expr, $field:expr, $name:expr, $unset:expr) => {{
+        let field = $field;
+        let meta = Meta::of(&field.options())?;
+        let (encoding, item) = $describer.value_type(field.kind(), $unset);
+        let node = match field.kind().as_message().filter(|_| field.is_map()) {
+            Some(entry) => $describer.map_type(entry),
+            None if field.is_list() => $describer.shape.add(Kind::Array(item)),
+            None => item,
+        };
+        let (number, has_presence) = (field.number(), field.supports_presence());
+        let json_name = field.json_name().to_owned();
+        let described = Field {
+            required: field.cardinality() == Cardinality::Required,
+            tags: meta.tags.clone(),
+            checks: meta.checks(),
+            doc: meta.doc,
+            protobuf: Some(ProtobufField { number, json_name, has_presence }),
+            ..Field::new($name, node)
+        };
+        let wire = WireField {
+            number,
+            encoding: if field.is_group() { Encoding::Group } else { encoding },
+            node,
+            item,
+            repeated: field.cardinality() == Cardinality::Repeated,
+            packed: field.is_packed(),
+            is_map: field.is_map(),
+            has_presence,
+            rivals: Vec::new(),
+        };
+        (described, wire)
+    }};
+}
+
+impl Describer {
+    fn message(&mut self, descriptor: MessageDescriptor) -> NodeId {
+        *self.named.entry(descriptor.full_name().to_owned()).or_insert_with(|| {
+            let id = self.shape.add(Kind::Any);
+            self.queue.push((id, descriptor));
+            id
+        })
+    }
+
+    fn fill(&mut self, id: NodeId, descriptor: MessageDescriptor) -> Result<Layout> {
+        let mut all = Vec::new();
+        for field in descriptor.fields() {
+            all.push(describe_field!(self, &field, field.name(), custom_default(&field)));
+        }
+        for extension in descriptor.extensions() {
+            all.push(describe_field!(self, &extension, extension.json_name(), None));
+        }
+        all.sort_by_key(|(_, wire)| wire.number);
+        let (fields, wire): (Vec<_>, Vec<_>) = all.into_iter().unzip();
+
+        let meta = Meta::of(&descriptor.options())?;
+        let record = Record::new(Name::from(descriptor.full_name()), fields);
+        *self.shape.node_mut(id) = Node {
+            checks: meta.checks(),
+            tags: meta.tags,
+            doc: meta.doc,
+            ..Node::new(Kind::Record(record))
+        };
+
+        let direct =
+            wire.last().map_or(0, |last| last.number as usize + 1).min(4 * wire.len() + 16);
+        let mut layout = Layout { descriptor, fields: wire, positions: vec![0; direct] };
+        for (field, position) in layout.fields.iter().zip(1..) {
+            if let Some(entry) = layout.positions.get_mut(field.number as usize) {
+                *entry = position;
+            }
+        }
+        for oneof in layout.descriptor.clone().oneofs() {
+            let members: Vec<_> =
+                oneof.fields().filter_map(|it| layout.position(it.number())).collect();
+            if members.len() > 2_000 {
+                return Err(invalid(format!("the oneof `{}` has too many members", oneof.name())));
+            }
+            for &member in &members {
+                layout.fields[member].rivals =
+                    members.iter().copied().filter(|&it| it != member).collect();
+            }
+        }
+        Ok(layout)
+    }
+
+    fn map_type(&mut self, entry: &MessageDescriptor) -> NodeId {
+        let (_, key) = self.value_type(entry.map_entry_key_field().kind(), None);
+        let (_, value) = self.value_type(entry.map_entry_value_field().kind(), None);
+        self.shape.add(Kind::Map { key, value })
+    }
+
+    fn value_type(&mut self, declared: Declared, unset: Option<Value>) -> (Encoding, NodeId) {
+        let (encoding, kind) = match declared {
+            Declared::Message(message) => return (Encoding::Message, self.message(message)),
+            Declared::Enum(symbols) => return (Encoding::Enum, self.enumeration(&symbols, unset)),
+            Declared::Int32 => (Encoding::Int32, Kind::Int),
+            Declared::Sint32 => (Encoding::SInt32, Kind::Int),
+            Declared::Sfixed32 => (Encoding::SFixed32, Kind::Int),
+            Declared::Int64 => (Encoding::Int64, Kind::Long),
+            Declared::Sint64 => (Encoding::SInt64, Kind::Long),
+            Declared::Sfixed64 => (Encoding::SFixed64, Kind::Long),
+            Declared::Uint32 => (Encoding::UInt32, Kind::UInt),
+            Declared::Fixed32 => (Encoding::Fixed32, Kind::UInt),
+            Declared::Uint64 => (Encoding::UInt64, Kind::ULong),
+            Declared::Fixed64 => (Encoding::Fixed64, Kind::ULong),
+            Declared::Float => (Encoding::Float, Kind::Float),
+            Declared::Double => (Encoding::Double, Kind::Double),
+            Declared::Bool => (Encoding::Bool, Kind::Bool),
+            Declared::String => (Encoding::String, Kind::String),
+            Declared::Bytes => (Encoding::Bytes, Kind::Bytes),
+        };
+        (encoding, self.shape.add(Node { unset, ..Node::new(kind) }))
+    }
+
+    fn enumeration(&mut self, descriptor: &EnumDescriptor, unset: Option<Value>) -> NodeId {
+        let default = if let Some(Value::Int(number)) = unset { Some(number) } else { None };
+        *self.named.entry(format!("{} {default:?}", descriptor.full_name())).or_insert_with(|| {
+            let values = &descriptor.enum_descriptor_proto().value;
+            let symbols =
+                values.iter().map(|value| (value.name().to_owned(), value.number())).collect();
+            let symbols = Enum { name: descriptor.full_name().into(), symbols, default: None };
+            self.shape.add(Node { unset, ..Node::new(Kind::Enum(symbols)) })
+        })
+    }
+}
+
+fn custom_default(field: &FieldDescriptor) -> Option<Value> {
+    field.field_descriptor_proto().default_value.as_ref()?;
+    Some(match Reflected::default_value_for_field(field) {
+        Reflected::Bool(flag) => Value::Bool(flag),
+        Reflected::I32(number) | Reflected::EnumNumber(number) => Value::Int(number.into()),
+        Reflected::I64(number) => Value::Int(number),
+        Reflected::U32(number) => Value::UInt(number.into()),
+        Reflected::U64(number) => Value::UInt(number),
+        Reflected::F32(number) => Value::Double(number.into()),
+        Reflected::F64(number) => Value::Double(number),
+        Reflected::String(text) => Value::String(text),
+        Reflected::Bytes(bytes) => Value::Bytes(bytes.into()),
+        _ => return None,
+    })
+}
+
+/// `confluent.Meta`, read by its extension number, so that it is found however it was imported.
+#[derive(Clone, PartialEq, Message)]
+struct Meta {
+    #[prost(string, optional, tag = "1")]
+    doc: Option<String>,
+    #[prost(string, repeated, tag = "3")]
+    tags: Vec<String>,
+    #[prost(message, repeated, tag = "4")]
+    rules: Vec<MetaRule>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+struct MetaRule {
+    #[prost(string, optional, tag = "1")]
+    name: Option<String>,
+    #[prost(string, optional, tag = "2")]
+    doc: Option<String>,
+    #[prost(string, optional, tag = "3")]
+    expr: Option<String>,
+    #[prost(string, optional, tag = "4")]
+    sql: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+struct Options {
+    #[prost(message, optional, tag = "1088")]
+    meta: Option<Meta>,
+}
+
+impl Meta {
+    fn of(options: &DynamicMessage) -> Result<Self> {
+        let options = Options::decode(&options.encode_to_vec()[..]);
+        let options = options.map_err(|_| invalid("option 1088 is not a `confluent.Meta`"))?;
+        Ok(options.meta.unwrap_or_default())
+    }
+
+    fn checks(&self) -> Vec<InlineRule> {
+        let rules = self.rules.iter().cloned();
+        rules.map(|MetaRule { name, doc, expr, sql }| InlineRule { name, doc, expr, sql }).collect()
+    }
+}

@@ -1,0 +1,59 @@
+//! Protobuf's standard JSON mapping, by way of `prost-reflect`.
+
+use prost::Message;
+use prost_reflect::{DynamicMessage, MessageDescriptor, SerializeOptions};
+use serde::{Serialize, Serializer};
+
+use crate::{
+    Format, Result,
+    formats::malformed,
+    record::{Cell, Names, Release, Tape, capture},
+    schema::{NodeId, Shape},
+};
+
+/// The options of the mapping that suit where the value goes.
+#[derive(Clone, Copy)]
+pub(crate) enum Mapping {
+    /// `.proto` names; defaults are left out.
+    PlainJson,
+    /// What Java gives to migrations: lowerCamelCase names, with the defaults.
+    JsonForm,
+    /// For Rust types: `.proto` names, with the defaults, and 64-bit integers as numbers.
+    Native,
+}
+
+/// Appends the message that the untyped `cell` describes.
+pub(crate) fn from_untyped(
+    tape: &Tape<'_>,
+    descriptor: &MessageDescriptor,
+    cell: &Cell<'_>,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    let shape = Shape::new(Format::Json);
+    let json = Release::new(tape, &shape, cell, NodeId::UNTYPED);
+    let message = DynamicMessage::deserialize(descriptor.clone(), json).map_err(|error| error.0)?;
+    message.encode_raw(out);
+    Ok(())
+}
+
+pub(crate) fn to_untyped<'a>(
+    tape: &mut Tape<'a>,
+    descriptor: &MessageDescriptor,
+    payload: &[u8],
+    mapping: Mapping,
+) -> Result<Cell<'a>> {
+    struct Mapped(DynamicMessage, SerializeOptions);
+    impl Serialize for Mapped {
+        fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+            self.0.serialize_with_options(serializer, &self.1)
+        }
+    }
+
+    let message = DynamicMessage::decode(descriptor.clone(), payload)
+        .map_err(|cause| malformed(cause.to_string()))?;
+    let options = SerializeOptions::new()
+        .use_proto_field_name(!matches!(mapping, Mapping::JsonForm))
+        .skip_default_fields(matches!(mapping, Mapping::PlainJson))
+        .stringify_64_bit_integers(!matches!(mapping, Mapping::Native));
+    capture(tape, &Mapped(message, options), Names::AsJson, 0)
+}

@@ -1,0 +1,16 @@
+//! Protocol Buffers.
+
+mod builtin;
+mod decode;
+mod describe;
+mod encode;
+mod mapping;
+mod schema;
+
+pub use builtin::is_builtin_import;
+pub(crate) use decode::decode;
+pub(crate) use describe::{Encoding, Layout, WireField};
+pub(crate) use encode::{encode, encode_field};
+pub(crate) use mapping::{Mapping, from_untyped, to_untyped};
+pub(crate) use schema::ProtobufSchema;
+pub use schema::imports_of;
