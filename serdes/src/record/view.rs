@@ -193,6 +193,15 @@ impl<'a> ValueRef<'a> {
             .map(move |pair| (self.document.view(&pair[0]), self.document.view(&pair[1])))
     }
 
+    /// The key and value of a map's entry at `index`.
+    #[doc(hidden)]
+    #[inline]
+    pub fn entry(self, index: usize) -> Option<(Self, Self)> {
+        let Slot::Map(span) = self.slot else { return None };
+        let pair = self.document.tape.cells[span.range()].chunks_exact(2).nth(index)?;
+        Some((self.document.view(&pair[0]), self.document.view(&pair[1])))
+    }
+
     /// The names and values of a record's fields.
     pub fn fields(self) -> impl Iterator<Item = (&'a str, Self)> + Clone {
         let fields = self.record().map_or(&[][..], |record| &record.fields);
