@@ -1,0 +1,18 @@
+//! Running an expression.
+//!
+//! There are two evaluators over one set of values and functions. `general` walks the tree and is
+//! the reference; `closures` is what records normally meet.
+
+mod closures;
+mod fault;
+mod general;
+mod loops;
+mod operand;
+mod partial;
+mod program;
+mod run;
+
+pub(crate) use closures::{Compiler, Test};
+pub(crate) use fault::{Attempt, Cause, Fault};
+pub(crate) use program::{Body, Program};
+pub(crate) use run::{Arena, FieldFacts, Options, Run, Scope, Text};

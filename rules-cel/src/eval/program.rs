@@ -1,0 +1,155 @@
+//! A guard and a body with all that they need to run.
+
+use kafka_contracts_serdes::{Error, ErrorKind, Result, Value, ValueRef, rules::FieldSite};
+
+use super::{Arena, Cause, Compiler, Fault, Options, Run, Scope, Test, operand::Operand, partial};
+use crate::{
+    functions,
+    syntax::{Expr, FieldVariable, Inputs, SiteId, Tree},
+    value::{Val, export, read},
+};
+
+pub(crate) struct Program {
+    tree: Tree,
+    options: Options,
+    fast_paths: bool,
+    guard: Option<Test>,
+    /// How many of the constants are written in the expression.
+    literals: usize,
+}
+
+/// A body whose result may be any value.
+pub(crate) struct Body {
+    whole: Operand,
+    /// The terms of a sum that is a string, which can be written out one after another.
+    pieces: Vec<Operand>,
+}
+
+impl Program {
+    pub fn new(mut tree: Tree, options: Options, fast_paths: bool) -> Self {
+        let literals = tree.constants.len();
+        if fast_paths {
+            let mut steps_left = partial::FOLDING_STEPS.min(options.limits.expression_cost);
+            for expr in tree.guard.iter_mut().chain([&mut tree.body]) {
+                partial::fold(expr, &options, &mut tree.constants, &mut steps_left);
+            }
+        }
+        let compiler = Compiler { constants: &tree.constants, fast_paths };
+        let guard = tree.guard.as_ref().map(|guard| compiler.test(guard));
+        Self { tree, options, fast_paths, guard, literals }
+    }
+
+    pub fn compile_condition(&self) -> Test {
+        self.compiler().test(&self.tree.body)
+    }
+
+    pub fn compile_body(&self) -> Body {
+        let (compiler, body) = (self.compiler(), &self.tree.body);
+        let terms = terms_of(body);
+        let is_text = |term: &&Expr| compiler.constant(term).is_some_and(|c| c.as_str().is_some());
+        let pieces = if self.fast_paths && terms.iter().any(is_text) { &terms[..] } else { &[] };
+        let pieces = pieces.iter().map(|piece| compiler.operand(piece)).collect();
+        Body { whole: compiler.operand(body), pieces }
+    }
+
+    #[inline(always)]
+    pub fn start<'a>(&'a self, arena: &'a Arena) -> Run<'a> {
+        Run::new(&self.options, &self.tree.constants, arena)
+    }
+
+    /// A part of the record as the value of a variable.
+    #[inline(always)]
+    pub fn read<'a>(&self, run: &Run<'a>, view: ValueRef<'a>) -> Result<Val<'a>, Fault> {
+        read(run, view).map_err(|cause| self.fault(cause, &[]))
+    }
+
+    /// Whether the body is to run. An error in the guard counts as false, unless a limit ended it.
+    #[inline(always)]
+    pub fn passes_guard<'a>(&self, run: &Run<'a>, scope: &Scope<'_, 'a>) -> Result<bool, Fault> {
+        match self.guard.as_ref().map_or(Ok(true), |guard| guard(run, scope)) {
+            Err(fault) if !fault.is_fatal() => Ok(false),
+            verdict => verdict,
+        }
+    }
+
+    /// Whether the guard could let a value of this field through.
+    pub fn could_select(&self, site: &FieldSite<'_>) -> bool {
+        let guard = self.tree.guard.as_ref().filter(|_| self.fast_paths);
+        guard.is_none_or(|g| partial::could_hold(g, site, &self.options, &self.tree.constants))
+    }
+
+    pub fn reads(&self, variable: FieldVariable) -> bool {
+        let mut parts = self.tree.guard.iter().chain([&self.tree.body]);
+        parts.any(|part| part.inputs.contains(Inputs::field(variable)))
+    }
+
+    /// Whether the expression has `text` as a literal.
+    pub fn spells_out(&self, text: &str) -> bool {
+        self.tree.constants[..self.literals].iter().any(|literal| literal.as_str() == Some(text))
+    }
+
+    pub fn export<'a>(&self, run: &Run<'a>, result: Val<'a>) -> Result<Value, Fault> {
+        export(run, result).map_err(|cause| self.fault(cause, &[]))
+    }
+
+    /// A fault of the body as a whole.
+    pub fn fault(&self, cause: Cause, operands: &[Val<'_>]) -> Fault {
+        cause.at(self.site(), operands)
+    }
+
+    #[cold]
+    pub fn explain(&self, fault: Fault) -> Error {
+        match fault.cause {
+            Cause::OverBudget => self.options.limits.over_budget(),
+            Cause::TooDeep => self.options.limits.too_deep(),
+            _ => {
+                let (source, site) = (&self.tree.source, &self.tree.sites[fault.site as usize]);
+                source.error(ErrorKind::RuleFailed, site.offset, fault.describe(&site.label))
+            }
+        }
+    }
+
+    fn site(&self) -> SiteId {
+        self.tree.body.site
+    }
+
+    fn compiler(&self) -> Compiler<'_> {
+        Compiler { constants: &self.tree.constants, fast_paths: self.fast_paths }
+    }
+}
+
+impl Body {
+    pub fn evaluate<'a>(&self, run: &Run<'a>, scope: &Scope<'_, 'a>) -> Result<Val<'a>, Fault> {
+        self.whole.get(run, scope)
+    }
+
+    /// Writes the result to `text` if it is a sum of strings. If not, or if anything goes wrong,
+    /// `text` is left empty, and [`evaluate`](Self::evaluate) gives the result or the fault.
+    #[inline(always)]
+    pub fn write_text<'a>(&self, run: &Run<'a>, scope: &Scope<'_, 'a>, text: &mut String) -> bool {
+        for piece in &self.pieces {
+            match piece.get(run, scope) {
+                Ok(Val::Str(piece)) if run.pay_for_memory(piece.len()).is_ok() => {
+                    text.push_str(piece);
+                }
+                _ => {
+                    text.clear();
+                    return false;
+                }
+            }
+        }
+        !self.pieces.is_empty()
+    }
+}
+
+/// `a + b + c` as `[a, b, c]`.
+fn terms_of(mut sum: &Expr) -> Vec<&Expr> {
+    let mut terms = Vec::new();
+    while let Some([left, right]) = sum.arguments_of(functions::ADD) {
+        terms.push(right);
+        sum = left;
+    }
+    terms.push(sum);
+    terms.reverse();
+    terms
+}

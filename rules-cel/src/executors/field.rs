@@ -1,0 +1,169 @@
+//! `CEL_FIELD`: conditions on, and transforms of, single values.
+
+use kafka_contracts_serdes::{
+    Data, Format, Result, RuleKind, Value, ValueRef,
+    rules::{
+        CompiledRule, Executor, FieldOutcome, FieldRef, FieldRule, FieldSite, FieldType, Halt,
+        Output, RuleContext,
+    },
+    schema::Logical,
+};
+
+use super::{compile, settings};
+use crate::{
+    eval::{Arena, Attempt, Body, Cause, Fault, FieldFacts, Program, Run, Scope, Test},
+    syntax::{FieldVariable, RuleType},
+    value::{Time, Val, export},
+};
+
+pub(super) const RULE_TYPE: &str = "CEL_FIELD";
+
+/// Runs rules of type `CEL_FIELD`, which see each selected field as `value`.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct CelFieldExecutor {}
+
+impl CelFieldExecutor {
+    /// The executor. Its settings come from the client and from each rule's parameters.
+    pub fn new() -> Self {
+        Self {}
+    }
+}
+
+impl Executor for CelFieldExecutor {
+    fn rule_type(&self) -> &str {
+        RULE_TYPE
+    }
+
+    fn compile(&self, context: &RuleContext<'_>) -> Result<CompiledRule> {
+        let program = compile(context, RuleType::Field)?;
+        let work = match context.rule.kind {
+            RuleKind::Condition => Work::Judge(program.compile_condition()),
+            _ => Work::Transform(program.compile_body()),
+        };
+        let keeps_unsigned = settings::keeps_unsigned(context)?;
+        Ok(CompiledRule::Field(Box::new(CelFieldRule { program, work, keeps_unsigned })))
+    }
+}
+
+struct CelFieldRule {
+    program: Program,
+    work: Work,
+    keeps_unsigned: bool,
+}
+
+enum Work {
+    Judge(Test),
+    Transform(Body),
+}
+
+impl FieldRule for CelFieldRule {
+    fn apply(&self, field: &FieldRef<'_>, output: &mut Output) -> Result<FieldOutcome, Halt> {
+        if !is_primitive(field.field_type()) {
+            return Ok(FieldOutcome::Pass);
+        }
+        self.evaluate(field, output).map_err(|fault| self.program.explain(fault).into())
+    }
+
+    fn selects(&self, site: &FieldSite<'_>) -> bool {
+        site.field_type.is_none_or(is_primitive) && self.program.could_select(site)
+    }
+
+    fn reads_full_name(&self) -> bool {
+        self.program.reads(FieldVariable::FullName)
+    }
+}
+
+impl CelFieldRule {
+    #[inline(always)]
+    fn evaluate(&self, field: &FieldRef<'_>, output: &mut Output) -> Result<FieldOutcome, Fault> {
+        let facts = FieldFacts {
+            name: field.name(),
+            full_name: field.full_name(),
+            type_name: field.field_type().as_str(),
+            tags: field.tags(),
+        };
+        let arena = Arena::default();
+        let mut run = self.program.start(&arena);
+        run.field = &facts;
+        let value = match self.program.read(&run, field.value())? {
+            Val::UInt(bits) if self.is_seen_as_signed(field) => Val::Int(signed(bits, field)),
+            value => value,
+        };
+        let message = Scope::root(self.program.read(&run, field.parent())?);
+        let scope = message.with(value);
+        if !self.program.passes_guard(&run, &scope)? {
+            return Ok(FieldOutcome::Pass);
+        }
+        match &self.work {
+            Work::Judge(test) if test(&run, &scope)? => Ok(FieldOutcome::Pass),
+            Work::Judge(_) => Ok(FieldOutcome::Fail),
+            Work::Transform(body) if body.write_text(&run, &scope, &mut output.text) => {
+                Ok(FieldOutcome::Text)
+            }
+            Work::Transform(body) => {
+                let outcome = self.deliver(&run, body.evaluate(&run, &scope)?, field, output);
+                outcome.map_err(|cause| self.program.fault(cause, &[]))
+            }
+        }
+    }
+
+    fn deliver<'a>(
+        &self,
+        run: &Run<'a>,
+        result: Val<'a>,
+        field: &FieldRef<'_>,
+        output: &mut Output,
+    ) -> Attempt<FieldOutcome> {
+        Ok(match result {
+            Val::Str(text) => {
+                output.text.push_str(text);
+                FieldOutcome::Text
+            }
+            Val::Bytes(bytes, _) => {
+                output.bytes.extend_from_slice(bytes);
+                FieldOutcome::Bytes
+            }
+            Val::Int(number @ ..0) if self.is_seen_as_signed(field) => {
+                FieldOutcome::Replace(Value::UInt(unsigned(number, field)?))
+            }
+            Val::Timestamp(time) => FieldOutcome::Replace(match count_of(time, field.value()) {
+                Some(count) => Value::Int(count?),
+                None => export(run, result)?,
+            }),
+            _ => FieldOutcome::Replace(export(run, result)?),
+        })
+    }
+
+    /// Java has no unsigned integers, and shows their bits as signed ones.
+    fn is_seen_as_signed(&self, field: &FieldRef<'_>) -> bool {
+        let value = field.value();
+        !self.keeps_unsigned
+            && value.format() == Format::Protobuf
+            && matches!(value.data(), Data::UInt(_))
+    }
+}
+
+fn is_primitive(field_type: FieldType) -> bool {
+    !matches!(field_type, FieldType::Enum | FieldType::Fixed)
+}
+
+fn signed(bits: u64, field: &FieldRef<'_>) -> i64 {
+    if field.field_type() == FieldType::Int { (bits as i32).into() } else { bits as i64 }
+}
+
+fn unsigned(negative: i64, field: &FieldRef<'_>) -> Attempt<u64> {
+    if field.field_type() != FieldType::Int {
+        return Ok(negative as u64);
+    }
+    i32::try_from(negative).map(|bits| (bits as u32).into()).map_err(|_| Cause::Overflow)
+}
+
+/// `time` in the unit of `leaf`, rounded down, if that is an Avro timestamp.
+fn count_of(time: Time, leaf: ValueRef<'_>) -> Option<Attempt<i64>> {
+    let (Logical::Timestamp(unit) | Logical::LocalTimestamp(unit)) = leaf.logical()? else {
+        return None;
+    };
+    let nanos_per_unit = Time::NANOS_PER_SECOND / i128::from(unit.per_second());
+    Some(time.total_nanos().div_euclid(nanos_per_unit).try_into().map_err(|_| Cause::Overflow))
+}

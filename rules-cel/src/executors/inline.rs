@@ -1,0 +1,43 @@
+//! The validation rules inside a schema: `confluent:rules`.
+
+use kafka_contracts_serdes::{
+    Result, ValueRef,
+    rules::{InlineCheck, InlineVerdict},
+};
+
+use crate::{
+    eval::{Arena, Body, Cause, Fault, Program, Scope},
+    value::Val,
+};
+
+pub(super) struct Inline {
+    program: Program,
+    body: Body,
+}
+
+impl Inline {
+    pub fn new(program: Program) -> Self {
+        Self { body: program.compile_body(), program }
+    }
+
+    fn judge(&self, this: ValueRef<'_>) -> Result<InlineVerdict, Fault> {
+        let arena = Arena::default();
+        let run = self.program.start(&arena);
+        let scope = Scope::root(self.program.read(&run, this)?);
+        Ok(match self.body.evaluate(&run, &scope)? {
+            Val::Bool(true) | Val::Str("") => InlineVerdict::Valid,
+            Val::Bool(false) => InlineVerdict::Invalid,
+            Val::Str(text) if self.program.spells_out(text) => {
+                InlineVerdict::Explained(text.into())
+            }
+            Val::Str(text) => InlineVerdict::Computed(text.into()),
+            other => return Err(self.program.fault(Cause::NotVerdict, &[other])),
+        })
+    }
+}
+
+impl InlineCheck for Inline {
+    fn check(&self, this: ValueRef<'_>) -> Result<InlineVerdict> {
+        self.judge(this).map_err(|fault| self.program.explain(fault))
+    }
+}

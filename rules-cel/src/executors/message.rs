@@ -1,0 +1,104 @@
+//! `CEL`: conditions on, and transforms of, a whole message.
+
+use kafka_contracts_serdes::{
+    Data, Result, RuleKind, ValueRef,
+    rules::{CompiledRule, Executor, Halt, InlineCheck, MessageRule, Outcome, RuleContext},
+};
+
+use super::{compile, inline::Inline};
+use crate::{
+    eval::{Arena, Body, Fault, Program, Scope, Test},
+    syntax::RuleType,
+    value::{Map, Val},
+};
+
+/// Runs rules of type `CEL`, which see the whole record as `message`, and the validation rules
+/// that a schema holds inline.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct CelExecutor {}
+
+impl CelExecutor {
+    /// The executor. Its settings come from the client and from each rule's parameters.
+    pub fn new() -> Self {
+        Self {}
+    }
+}
+
+impl Executor for CelExecutor {
+    fn rule_type(&self) -> &str {
+        "CEL"
+    }
+
+    fn compile(&self, context: &RuleContext<'_>) -> Result<CompiledRule> {
+        let program = compile(context, RuleType::Message)?;
+        Ok(CompiledRule::Message(if context.rule.kind == RuleKind::Condition {
+            Box::new(Condition { test: program.compile_condition(), program })
+        } else {
+            Box::new(Transform { body: program.compile_body(), program })
+        }))
+    }
+
+    fn compile_inline(&self, context: &RuleContext<'_>) -> Option<Result<Box<dyn InlineCheck>>> {
+        Some(compile(context, RuleType::Inline).map(|program| Box::new(Inline::new(program)) as _))
+    }
+}
+
+struct Condition {
+    program: Program,
+    test: Test,
+}
+
+struct Transform {
+    program: Program,
+    body: Body,
+}
+
+impl MessageRule for Condition {
+    fn apply(&self, message: ValueRef<'_>) -> Result<Outcome, Halt> {
+        match self.holds(message) {
+            Ok(true) => Ok(Outcome::Pass),
+            Ok(false) => Ok(Outcome::Fail),
+            Err(fault) => Err(self.program.explain(fault).into()),
+        }
+    }
+}
+
+impl Condition {
+    #[inline(always)]
+    fn holds(&self, message: ValueRef<'_>) -> Result<bool, Fault> {
+        let arena = Arena::default();
+        let run = self.program.start(&arena);
+        let scope = Scope::root(self.program.read(&run, message)?);
+        Ok(is_skipped(message)
+            || !self.program.passes_guard(&run, &scope)?
+            || (self.test)(&run, &scope)?)
+    }
+}
+
+impl MessageRule for Transform {
+    fn apply(&self, message: ValueRef<'_>) -> Result<Outcome, Halt> {
+        self.transform(message).map_err(|fault| self.program.explain(fault).into())
+    }
+}
+
+impl Transform {
+    fn transform(&self, message: ValueRef<'_>) -> Result<Outcome, Fault> {
+        let arena = Arena::default();
+        let run = self.program.start(&arena);
+        let scope = Scope::root(self.program.read(&run, message)?);
+        if is_skipped(message) || !self.program.passes_guard(&run, &scope)? {
+            return Ok(Outcome::Pass);
+        }
+        match self.body.evaluate(&run, &scope)? {
+            Val::Map(Map::View(result)) if result.is_same(message) => Ok(Outcome::Pass),
+            result => self.program.export(&run, result).map(Outcome::Replace),
+        }
+    }
+}
+
+/// Confluent's clients do not run `CEL` on a message that is a list.
+#[inline(always)]
+fn is_skipped(message: ValueRef<'_>) -> bool {
+    matches!(message.data(), Data::List)
+}

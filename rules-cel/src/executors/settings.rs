@@ -1,0 +1,42 @@
+//! The settings of CEL rules.
+
+use kafka_contracts_serdes::{ErrorKind, Properties, Result, rules::RuleContext};
+
+use crate::{eval::Options, pattern::Dialect, syntax::RuleType};
+
+const REGEX_ENGINE: &str = "cel.regex.engine";
+const IGNORE_SEPARATOR: &str = "cel.ignore.guard.separator";
+const UNSIGNED_TYPE: &str = "cel.unsigned.field.type";
+const LOGICAL_TYPES: &str = "avro.use.logical.type.converters";
+
+pub(super) fn options(context: &RuleContext<'_>, rule_type: RuleType) -> Result<Options> {
+    let is_java = rule_type != RuleType::Inline && choose(context, REGEX_ENGINE, ["re2", "pcre"])?;
+    Ok(Options {
+        limits: context.limits,
+        dialect: if is_java { Dialect::Java } else { Dialect::Re2 },
+        logical_types: context.settings.flag(LOGICAL_TYPES)?.unwrap_or(false),
+    })
+}
+
+pub(super) fn ignores_separator(context: &RuleContext<'_>) -> Result<bool> {
+    choose(context, IGNORE_SEPARATOR, ["false", "true"])
+}
+
+/// Whether `value` of an unsigned Protobuf field is a `uint`.
+pub(super) fn keeps_unsigned(context: &RuleContext<'_>) -> Result<bool> {
+    choose(context, UNSIGNED_TYPE, ["int", "uint"])
+}
+
+/// Whether the contract, or else the client, sets `key` to the choice that is not the default.
+fn choose(context: &RuleContext<'_>, key: &str, [usual, other]: [&str; 2]) -> Result<bool> {
+    let in_contract = context.param(key);
+    match in_contract.or(context.settings.get(key)).map(str::trim) {
+        None | Some("") => Ok(false),
+        Some(value) if value.eq_ignore_ascii_case(usual) => Ok(false),
+        Some(value) if value.eq_ignore_ascii_case(other) => Ok(true),
+        Some(_) => {
+            let error = Properties::bad_value(key, &format!("{usual} or {other}"));
+            Err(if in_contract.is_some() { error.with_kind(ErrorKind::InvalidRule) } else { error })
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The result of a transform, as the engine takes it.
+
+use kafka_contracts_serdes::{Data, Value, ValueRef, schema::Kind};
+
+use super::{List, Map, Val, read::read_converted};
+use crate::{
+    eval::{Attempt, Cause, Run},
+    functions::conversions::text_of,
+};
+
+/// What the allocator adds to each string, roughly.
+const ALLOCATION_OVERHEAD: usize = 16;
+
+/// Copies `value` out of its evaluation. Timestamps and durations become their text.
+pub(crate) fn export<'a>(run: &Run<'a>, value: Val<'a>) -> Attempt<Value> {
+    export_at(run, value, 0)
+}
+
+fn export_at<'a>(run: &Run<'a>, value: Val<'a>, depth: usize) -> Attempt<Value> {
+    Ok(match value {
+        Val::Null => Value::Null,
+        Val::Bool(flag) => Value::Bool(flag),
+        Val::Int(number) => Value::Int(number),
+        Val::UInt(number) => Value::UInt(number),
+        Val::Double(_, Some(digits)) => Value::Number(copy(run, digits)?),
+        Val::Double(number, None) => Value::Double(number),
+        Val::Str(_) | Val::Timestamp(_) | Val::Duration(_) => {
+            Value::String(copy(run, text_of(run, value)?)?)
+        }
+        Val::Decimal(_) => Value::Number(copy(run, text_of(run, value)?)?),
+        Val::Bytes(bytes, _) => {
+            run.pay_for_memory(bytes.len() + ALLOCATION_OVERHEAD)?;
+            Value::Bytes(bytes.to_vec())
+        }
+        Val::List(list) => {
+            let (mut items, depth) = (reserve(run, list.len())?, run.descend(depth)?);
+            for index in 0..list.len() {
+                let item = match list {
+                    List::View(view) => moved(run, view.item(index))?,
+                    _ => list.get(run, index)?,
+                };
+                items.push(export_at(run, item, depth)?);
+            }
+            Value::List(items)
+        }
+        Val::Map(map) => Value::Map(export_entries(run, map, run.descend(depth)?)?),
+        Val::Type(_) => return Err(Cause::TypeInResult),
+    })
+}
+
+fn export_entries<'a>(run: &Run<'a>, map: Map<'a>, depth: usize) -> Attempt<Vec<(String, Value)>> {
+    let mut entries = reserve(run, map.len())?;
+    if let Map::View(view) = map
+        && let (Data::Record, Kind::Record(record)) = (view.data(), &view.node().kind)
+    {
+        for ((name, value), field) in view.fields().zip(&record.fields) {
+            if value.is_set() || field.protobuf.is_none() {
+                entries.push((copy(run, name)?, export_at(run, moved(run, Some(value))?, depth)?));
+            }
+        }
+        return Ok(entries);
+    }
+    for (position, entry) in map.iter(run).enumerate() {
+        let (key, mut value) = entry?;
+        let name = text_of(run, key)?;
+        if let Map::View(view) = map {
+            value = moved(run, view.entry(position).map(|(_, value)| value))?;
+        } else if !matches!(key, Val::Str(_)) && map.has(run, Val::Str(name))? {
+            return Err(Cause::RepeatedKey);
+        }
+        entries.push((copy(run, name)?, export_at(run, value, depth)?));
+    }
+    Ok(entries)
+}
+
+/// What lies inside a moved container keeps its underlying Avro value, which is always exact.
+fn moved<'a>(run: &Run<'a>, view: Option<ValueRef<'a>>) -> Attempt<Val<'a>> {
+    read_converted(run, view.ok_or(Cause::OutOfBounds)?, false)
+}
+
+fn reserve<T>(run: &Run<'_>, count: usize) -> Attempt<Vec<T>> {
+    run.pay_for_memory(count.saturating_mul(size_of::<T>()) + ALLOCATION_OVERHEAD)?;
+    Ok(Vec::with_capacity(count))
+}
+
+fn copy(run: &Run<'_>, text: &str) -> Attempt<String> {
+    run.pay_for_memory(text.len() + ALLOCATION_OVERHEAD)?;
+    Ok(text.to_owned())
+}
