@@ -3,12 +3,18 @@
 //! Depend on `kafka-contracts`, which re-exports the public part of this crate.
 
 mod admin;
+mod embedded;
 #[cfg(feature = "http")]
 mod http;
 mod property_names;
+#[cfg(feature = "server")]
+mod server;
 
 pub use admin::{Compatibility, CompatibilityPolicy, Deletion, RegistryAdmin, RegistryConfig};
+pub use embedded::EmbeddedRegistry;
 #[cfg(feature = "http")]
 pub use http::{HttpRegistry, HttpRegistryBuilder, OAuthClient};
 #[doc(hidden)]
 pub use property_names::PROPERTY_NAMES;
+#[cfg(feature = "server")]
+pub use server::{Fault, ReceivedRequest, RegistryServer};
