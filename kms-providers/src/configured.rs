@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use kafka_contracts_rules_encryption::{Kms, KmsKey};
 use kafka_contracts_serdes::{Properties, Result, Secret};
 
-use crate::LocalKms;
+use crate::{KmsRetry, LocalKms};
 
 /// The settings of all five providers, whichever are compiled in.
 pub const PROPERTY_NAMES: &[&str] = &[
@@ -62,7 +62,26 @@ pub const PROPERTY_NAMES: &[&str] = &[
 pub fn from_properties(properties: &Properties) -> Result<Vec<Arc<dyn Kms>>> {
     let properties: Properties =
         properties.iter().filter(|(name, _)| PROPERTY_NAMES.contains(name)).collect();
-    Ok(vec![deferred(LocalKms::TYPE, &properties, LocalKms::from_properties)])
+    KmsRetry::from_properties(&properties)?;
+    Ok(vec![
+        deferred(LocalKms::TYPE, &properties, LocalKms::from_properties),
+        #[cfg(feature = "aws")]
+        deferred(crate::AwsKms::TYPE, &properties, |properties| {
+            crate::AwsKms::builder().properties(properties).build()
+        }),
+        #[cfg(feature = "azure")]
+        deferred(crate::AzureKms::TYPE, &properties, |properties| {
+            crate::AzureKms::builder().properties(properties).build()
+        }),
+        #[cfg(feature = "gcp")]
+        deferred(crate::GcpKms::TYPE, &properties, |properties| {
+            crate::GcpKms::builder().properties(properties).build()
+        }),
+        #[cfg(feature = "vault")]
+        deferred(crate::VaultKms::TYPE, &properties, |properties| {
+            crate::VaultKms::builder().properties(properties).build()
+        }),
+    ])
 }
 
 fn deferred<K: Kms>(

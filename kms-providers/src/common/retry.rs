@@ -1,0 +1,125 @@
+//! The one policy for timeouts and retries.
+
+use std::time::{Duration, Instant};
+
+use kafka_contracts_serdes::{Properties, Result, support::runtime};
+
+use super::fault::Fault;
+
+/// How long a KMS call may take, and how it is repeated after throttling or an outage.
+///
+/// After throttling the waits are 1, 2, 4, 8 and 16 seconds, after an outage a tenth of that, each
+/// with up to a quarter added at random. A longer `Retry-After` is honoured.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct KmsRetry {
+    /// The longest that one attempt may take: `kms.timeout.ms`, 10 seconds.
+    pub timeout: Duration,
+    /// The longest that all attempts and waits may take: `kms.deadline.ms`, 45 seconds.
+    pub deadline: Duration,
+    /// The most attempts after the first: `kms.max.retries`, 5.
+    pub max_retries: u32,
+    /// The first wait after throttling, which then doubles: `kms.retries.wait.ms`, 1 second.
+    pub first_wait: Duration,
+}
+
+impl Default for KmsRetry {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_secs(10),
+            deadline: Duration::from_secs(45),
+            max_retries: 5,
+            first_wait: Duration::from_secs(1),
+        }
+    }
+}
+
+impl KmsRetry {
+    pub(crate) fn from_properties(properties: &Properties) -> Result<Self> {
+        let millis = |name| {
+            let value = properties.parsed(name, "a positive number of milliseconds")?;
+            Ok(value.map(|value: std::num::NonZeroU64| Duration::from_millis(value.get())))
+        };
+        let usual = Self::default();
+        let max_retries = properties.parsed("kms.max.retries", "a whole number")?;
+        Ok(Self {
+            timeout: millis("kms.timeout.ms")?.unwrap_or(usual.timeout),
+            deadline: millis("kms.deadline.ms")?.unwrap_or(usual.deadline),
+            max_retries: max_retries.unwrap_or(usual.max_retries),
+            first_wait: millis("kms.retries.wait.ms")?.unwrap_or(usual.first_wait),
+        })
+    }
+
+    /// Repeats `attempt` until it succeeds or may not be repeated. It runs on the library's
+    /// runtime, which then owns the pooled connections, whatever executor the caller has.
+    pub(crate) async fn run<T, F>(
+        self,
+        call: &'static str,
+        attempt: impl Fn() -> F + Send + 'static,
+    ) -> Result<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T, Fault>> + Send,
+    {
+        runtime::spawn(async move {
+            let started = Instant::now();
+            let left = || self.deadline.saturating_sub(started.elapsed());
+            let mut retries = 0;
+            loop {
+                let fault = match tokio::time::timeout(self.timeout.min(left()), attempt()).await {
+                    Ok(Ok(value)) => return Ok(value),
+                    Ok(Err(fault)) => fault,
+                    Err(_) => Fault::outage("timed out (`kms.timeout.ms`, `kms.deadline.ms`)"),
+                };
+                let wait = self.wait(&fault, retries, rand::random_range(0..=25));
+                if !fault.error.is_retriable() || retries >= self.max_retries || wait >= left() {
+                    return Err(fault.error.context(call));
+                }
+                tracing::debug!(call, error = %fault.error, ?wait, "a KMS call will be repeated");
+                tokio::time::sleep(wait).await;
+                retries += 1;
+            }
+        })
+        .await
+    }
+
+    fn wait(&self, fault: &Fault, retries: u32, jitter_percent: u32) -> Duration {
+        let first = if fault.throttled { self.first_wait } else { self.first_wait / 10 };
+        let wait = first.saturating_mul(2u32.saturating_pow(retries));
+        let wait = wait.max(fault.retry_after.unwrap_or_default());
+        wait.saturating_add(wait / 100 * jitter_percent)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn waits(fault: &Fault, jitter_percent: u32) -> Vec<u128> {
+        (0..5).map(|n| KmsRetry::default().wait(fault, n, jitter_percent).as_millis()).collect()
+    }
+
+    #[test]
+    fn waits_double_and_are_shorter_after_an_outage() {
+        assert_eq!(waits(&Fault::throttled(""), 0), [1000, 2000, 4000, 8000, 16000]);
+        assert_eq!(waits(&Fault::throttled(""), 25), [1250, 2500, 5000, 10000, 20000]);
+        assert_eq!(waits(&Fault::outage(""), 0), [100, 200, 400, 800, 1600]);
+    }
+
+    #[test]
+    fn retry_after_lengthens_a_wait_and_never_shortens_it() {
+        assert_eq!(
+            waits(&Fault::throttled("").after(Some("3")), 0),
+            [3000, 3000, 4000, 8000, 16000]
+        );
+        let date = Fault::throttled("").after(Some("Fri, 01 Jan 2500 00:00:00 GMT"));
+        assert!(date.retry_after > Some(Duration::from_secs(86_400)));
+        assert_eq!(Fault::throttled("").after(Some("-1")).retry_after, None);
+    }
+
+    #[test]
+    fn extreme_waits_saturate() {
+        let fault = Fault::throttled("").after(Some(&u64::MAX.to_string()));
+        assert_eq!(KmsRetry::default().wait(&fault, u32::MAX, 25), Duration::MAX);
+    }
+}

@@ -1,0 +1,43 @@
+use kafka_contracts_kms_providers::{KmsRetry, LocalKms};
+use kafka_contracts_rules_encryption::{Kms, KmsKey, open};
+use kafka_contracts_serdes::ErrorKind;
+
+use crate::support::{assert_final, configured, dek, is_rerun, rerun_with, round_trip, suite::Rig};
+
+struct Local;
+
+impl Rig for Local {
+    async fn start() -> Self {
+        Self
+    }
+
+    fn provider(&self, _: KmsRetry) -> impl Kms + std::fmt::Debug {
+        LocalKms::new("mysecret")
+    }
+
+    fn key(&self) -> KmsKey {
+        KmsKey::new("any")
+    }
+}
+
+suite!(Local);
+
+#[tokio::test]
+async fn the_key_is_the_one_that_confluent_derives() {
+    let wrapped = round_trip(&LocalKms::new("mysecret"), &Local.key()).await;
+    let key = 0x1ae4d97ac1e81594bfd1993c1a75ee36_u128.to_be_bytes();
+    assert_eq!(wrapped.len(), 62);
+    assert_eq!(open(&key, &wrapped).unwrap().expose(), dek().expose());
+}
+
+#[tokio::test]
+async fn the_setting_wins_over_the_variable() {
+    if !is_rerun() {
+        return rerun_with(&[("LOCAL_SECRET", "variable")]).await;
+    }
+    let wrapped = round_trip(&LocalKms::new("variable"), &Local.key()).await;
+    configured("local-kms", &[]).unwrap(&Local.key(), &wrapped).await.unwrap();
+    let other = configured("local-kms", &[("secret", "setting")]);
+    let error = other.unwrap(&Local.key(), &wrapped).await.unwrap_err();
+    assert_final(&error, ErrorKind::Kms, "the secret is wrong");
+}
