@@ -1,0 +1,116 @@
+//! Values on their way into the engine and out of it.
+
+use std::rc::Rc;
+
+use jsonata_core::value::JValue;
+use kafka_contracts_serdes::{Data, Value, ValueRef};
+
+use super::{Answer, Failure, Run, meter::ITEM, number_from_double};
+
+/// The engine takes an object with this member for its own bookkeeping, so a record's is renamed.
+const ENGINE_KEY: &str = "__tuple__";
+const ESCAPED_KEY: &str = "\0__tuple__";
+
+impl Run {
+    /// Each value of the record adds to the budget.
+    pub(super) fn import(&self, value: ValueRef<'_>) -> JValue {
+        let data = value.data();
+        self.meter.allow_for(match data {
+            Data::Str(text) | Data::Number(text) => text.len(),
+            Data::Bytes(bytes) => 2 * bytes.len(),
+            _ => 0,
+        });
+        let member = |key: &str, value| {
+            self.meter.allow_for(key.len());
+            (if key == ENGINE_KEY { ESCAPED_KEY } else { key }.to_owned(), self.import(value))
+        };
+        match data {
+            Data::Null => JValue::Null,
+            Data::Bool(flag) => JValue::Bool(flag),
+            Data::Str(text) => JValue::string(text),
+            Data::Bytes(bytes) => {
+                let text: Rc<str> =
+                    bytes.iter().map(|&byte| char::from(byte)).collect::<String>().into();
+                self.bytes.borrow_mut().insert(text.as_ptr(), text.clone());
+                JValue::String(text)
+            }
+            Data::List => JValue::array(value.items().map(|item| self.import(item)).collect()),
+            Data::Map => JValue::object(
+                (value.entries().map(|(k, v)| member(k.as_str().unwrap_or_default(), v))).collect(),
+            ),
+            // The JSON form has no records or enums, which leaves numbers.
+            _ => self.numbers.keep(value.to_value()),
+        }
+    }
+
+    pub(super) fn export(&self, value: &JValue, depth: usize) -> Answer<Value> {
+        self.meter.make(2, ITEM)?;
+        Ok(match value {
+            JValue::Null | JValue::Undefined => Value::Null,
+            JValue::Bool(flag) => Value::Bool(*flag),
+            JValue::Number(number) => {
+                self.meter.make_text(self.numbers.length(*number))?;
+                match self.numbers.original(*number) {
+                    Some(original) => original,
+                    None if number.is_finite() => number_from_double(*number),
+                    None => return Failure::code("D1001"),
+                }
+            }
+            JValue::String(text) => {
+                self.meter.make_text(text.len())?;
+                if self.bytes.borrow().contains_key(&text.as_ptr()) {
+                    Value::Bytes(text.chars().map(|byte| byte as u8).collect())
+                } else {
+                    Value::String(text.to_string())
+                }
+            }
+            JValue::Array(items) => Value::List(self.below(depth, |depth| {
+                items.iter().map(|item| self.export(item, depth)).collect()
+            })?),
+            JValue::Object(members) => Value::Map(self.below(depth, |depth| {
+                let member = |(key, value): (&String, _)| {
+                    self.meter.make_text(key.len())?;
+                    let key = if key == ESCAPED_KEY { ENGINE_KEY } else { key };
+                    Ok((key.to_owned(), self.export(value, depth)?))
+                };
+                members.iter().map(member).collect()
+            })?),
+            _ => return Err(Failure::Other("the result holds a function")),
+        })
+    }
+
+    /// A copy whose numbers the engine can read. With `as_text`, it also pays for writing it all.
+    pub(super) fn unboxed(&self, value: &JValue, as_text: bool, depth: usize) -> Answer {
+        let pay_text = |text: &str| {
+            if !as_text {
+                return self.meter.read_text(2 * text.len());
+            }
+            self.meter.read_text(text.len())?;
+            let escapes = text.bytes().filter(|byte| matches!(byte, ..b' ' | b'"' | b'\\')).count();
+            self.meter.make_text(2 * (text.len() + 5 * escapes))
+        };
+        // Indentation grows with the depth.
+        self.meter.spend(4, if as_text { ITEM + 8 * depth as u64 } else { 0 })?;
+        self.pay_copy(value)?;
+        Ok(match value {
+            JValue::Number(number) if as_text => {
+                JValue::Number(self.numbers.double(*number).ok_or(Failure::Inexact)?)
+            }
+            JValue::Number(number) => JValue::Number(self.double(*number)?),
+            JValue::String(text) => pay_text(text).map(|()| value.clone())?,
+            JValue::Array(items) => {
+                JValue::Array(items.with_items(self.below(depth, |depth| {
+                    items.iter().map(|item| self.unboxed(item, as_text, depth)).collect()
+                })?))
+            }
+            JValue::Object(members) => JValue::object(self.below(depth, |depth| {
+                let member = |(key, value): (&String, _)| {
+                    pay_text(key)?;
+                    Ok((key.clone(), self.unboxed(value, as_text, depth)?))
+                };
+                members.iter().map(member).collect()
+            })?),
+            other => other.clone(),
+        })
+    }
+}

@@ -1,0 +1,120 @@
+//! Why an evaluation ended. The engine's messages quote values, so only their codes are kept.
+
+use jsonata_core::{evaluator::EvaluatorError, functions::FunctionError};
+use kafka_contracts_serdes::{Error, ErrorKind};
+
+use super::Settings;
+
+pub(super) type Answer<T = jsonata_core::value::JValue> = Result<T, Failure>;
+
+pub(super) enum Failure {
+    /// A letter and four digits, from JSONata's list.
+    Code(String),
+    /// A number would have been rounded.
+    Inexact,
+    Other(&'static str),
+    At(usize, Box<Failure>),
+    OverBudget,
+    TimedOut,
+    Recursion,
+    TooDeep,
+    Crashed,
+}
+
+impl Failure {
+    pub fn code<T>(code: &str) -> Answer<T> {
+        Err(Self::Code(code.to_owned()))
+    }
+
+    pub fn at(self, position: Option<usize>) -> Self {
+        match (position, &self) {
+            (Some(position), Self::Code(_) | Self::Inexact | Self::Other(_)) => {
+                Self::At(position, Box::new(self))
+            }
+            _ => self,
+        }
+    }
+
+    pub fn into_error(self, settings: &Settings) -> Error {
+        let limits = settings.limits;
+        let (place, failure) = match self {
+            Self::At(position, failure) => (format!(" at position {position}"), *failure),
+            failure => (String::new(), failure),
+        };
+        let why = match failure {
+            Self::OverBudget => return limits.over_budget(),
+            Self::TooDeep => return limits.too_deep(),
+            Self::Recursion => {
+                let depth = settings.max_depth;
+                let why = format!("calls nest deeper than `jsonata.max.depth` allows ({depth})");
+                return limits.over_budget().context(why);
+            }
+            Self::TimedOut => {
+                let millis = settings.timeout.as_millis();
+                let why =
+                    "the expression is over budget: it takes longer than `jsonata.timeout.ms`";
+                return Error::new(ErrorKind::Limit, format!("{why} allows ({millis})"));
+            }
+            Self::Code(code) => format!("{code}: {}", meaning(&code)),
+            Self::Inexact => "a number has more digits than this operation can keep exact".into(),
+            Self::Other(why) => why.into(),
+            Self::Crashed | Self::At(..) => "the engine met an internal fault".into(),
+        };
+        Error::new(ErrorKind::RuleFailed, format!("JSONata failed{place}: {why}"))
+    }
+
+    fn from_message(message: &str) -> Self {
+        // Some messages have the engine's own heading before the code.
+        let headless = message.split_once("rror: ").filter(|(heading, _)| heading.len() < 12);
+        let code = [Some(message), headless.map(|(_, rest)| rest)]
+            .into_iter()
+            .flatten()
+            .find_map(jsonata_core::evaluator::error_code_prefix);
+        match code {
+            Some("D1011" | "U1001") => Self::Recursion,
+            Some(code) => Self::Code(code.to_owned()),
+            None => Self::Other("a function cannot work with its arguments"),
+        }
+    }
+}
+
+impl From<EvaluatorError> for Failure {
+    fn from(error: EvaluatorError) -> Self {
+        Self::from_message(error.message())
+    }
+}
+
+impl From<FunctionError> for Failure {
+    fn from(error: FunctionError) -> Self {
+        EvaluatorError::from(error).into()
+    }
+}
+
+fn meaning(code: &str) -> &'static str {
+    match code {
+        "D1001" | "D3001" | "D3061" => "a result is not a finite number",
+        "D1002" => "only a number can be negated",
+        "D1004" => "a regular expression matches the empty string",
+        "D1009" => "two members of an object have the same key",
+        "D3030" => "`$number` cannot read its argument",
+        "D3110" => "a timestamp is not in ISO 8601 form",
+        "D3120" => "the argument of `$eval` is not a valid expression",
+        "D3137" => "the expression called `$error`",
+        "D3138" => "`$single` found more than one value",
+        "D3139" => "`$single` found no value",
+        "D3141" => "an `$assert` is false",
+        "T0410" | "T0412" => "an argument does not have the type that the function takes",
+        "T0411" => "the context does not have the type that the function takes",
+        "T1003" => "the key of a member is not a string",
+        "T1005" | "T1007" => "a function's name lacks its `$`",
+        "T1006" | "T1008" | "T2006" => "the value that is called is not a function",
+        "T2001" => "the left operand is not a number",
+        "T2002" => "the right operand is not a number",
+        "T2003" | "T2004" => "an end of a range is not an integer",
+        "T2007" | "T2008" | "D3070" => "only numbers alone, or strings alone, can be sorted",
+        "T2009" | "T2010" => "only two numbers or two strings can be compared",
+        "T2011" => "the update of a transform is not an object",
+        "T2012" => "the deletions of a transform are not strings",
+        _ => "a function cannot work with its arguments",
+    }
+}
