@@ -4,6 +4,7 @@ mod parsed;
 mod pattern;
 mod shape;
 
+pub use crate::formats::protobuf::declaring_file;
 pub use parsed::Schema;
 pub(crate) use parsed::{Detail, invalid, json_document};
 pub use pattern::TagPattern;

@@ -61,6 +61,11 @@ impl Schema {
         if let Detail::Json(schema) = &self.detail { &schema.documents } else { &[] }
     }
 
+    /// What resolves the `$ref`s of a JSON Schema.
+    pub fn json_registry(&self) -> Option<&jsonschema::Registry<'static>> {
+        if let Detail::Json(schema) = &self.detail { Some(&schema.registry) } else { None }
+    }
+
     /// The type that records called `name` have: a Protobuf message of this file by its full or
     /// simple name, or the top-level type of another format. Without a name, [`root`](Self::root).
     pub fn message(&self, name: Option<&str>) -> Result<NodeId> {

@@ -111,7 +111,7 @@ impl Resolver<'_> {
         let wanted = read.map_or(written, |read| &reader[read]);
         let inner = |node: &NodeId| read.map(|_| *node);
         let action = match (&written.kind, &wanted.kind) {
-            _ if changes_meaning(written.logical, wanted.logical) => {
+            _ if Logical::changes_meaning(written.logical, wanted.logical) => {
                 Action::Mismatch("the reader's scale or unit differs from the writer's".into())
             }
             (Kind::Null, Kind::Null) => Action::Null,
@@ -218,17 +218,4 @@ fn positions(written: &Enum, wanted: &Enum) -> Box<[Option<i32>]> {
     let known: HashMap<_, _> = wanted.symbols.iter().map(|(name, at)| (name, *at)).collect();
     let default = wanted.default.map(|position| position as i32);
     written.symbols.iter().map(|(symbol, _)| known.get(symbol).copied().or(default)).collect()
-}
-
-/// Reading the same digits under another scale or unit would silently change the number.
-fn changes_meaning(written: Option<Logical>, wanted: Option<Logical>) -> bool {
-    use Logical::{Decimal, LocalTimestamp, Time, Timestamp};
-    match written.zip(wanted) {
-        Some((Decimal { scale, .. }, Decimal { scale: wanted, .. })) => scale != wanted,
-        Some((
-            Time(unit) | Timestamp(unit) | LocalTimestamp(unit),
-            Time(wanted) | Timestamp(wanted) | LocalTimestamp(wanted),
-        )) => unit != wanted,
-        _ => false,
-    }
 }

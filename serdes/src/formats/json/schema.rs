@@ -21,7 +21,7 @@ pub(crate) struct JsonSchema {
     pub title: Option<String>,
     pub graph: Graph,
     pub test: Test,
-    registry: Registry<'static>,
+    pub registry: Registry<'static>,
     /// A test for each subschema of the graph, compiled if a rule needs it.
     branch_tests: Vec<OnceLock<Result<Arc<Test>>>>,
 }

@@ -10,6 +10,23 @@ macro_rules! sources {
 const SOURCES: &[(&str, &str)] = sources! {
     "confluent/meta.proto"
     "confluent/type/decimal.proto"
+    "confluent/type/variant.proto"
+    "google/type/calendar_period.proto"
+    "google/type/color.proto"
+    "google/type/date.proto"
+    "google/type/datetime.proto"
+    "google/type/dayofweek.proto"
+    "google/type/decimal.proto"
+    "google/type/expr.proto"
+    "google/type/fraction.proto"
+    "google/type/interval.proto"
+    "google/type/latlng.proto"
+    "google/type/money.proto"
+    "google/type/month.proto"
+    "google/type/phone_number.proto"
+    "google/type/postal_address.proto"
+    "google/type/quaternion.proto"
+    "google/type/timeofday.proto"
 };
 
 /// Whether an import needs no reference.
@@ -21,5 +38,20 @@ pub(super) fn open(path: &str) -> Result<File, protox::Error> {
     match SOURCES.iter().find(|(known, _)| *known == path) {
         Some((_, source)) => File::from_source(path, source),
         None => GoogleFileResolver::new().open_file(path),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::SOURCES;
+    use crate::{Contract, Format, Limits, schema::Schema};
+
+    #[test]
+    fn every_built_in_file_is_imported_without_a_reference() {
+        let imports: String = SOURCES.iter().map(|(path, _)| format!("import '{path}';")).collect();
+        let fields = "google.type.Money a = 1; confluent.type.Variant b = 2;";
+        let text = format!("syntax = 'proto3'; {imports} message M {{ {fields} }}");
+        let schema = Schema::parse(&Contract::new(Format::Protobuf, text), &[], &Limits::default());
+        assert_eq!(schema.unwrap().protobuf_file().unwrap().dependencies().len(), 19);
     }
 }

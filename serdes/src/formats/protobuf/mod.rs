@@ -13,4 +13,4 @@ pub(crate) use describe::{Encoding, Layout, WireField};
 pub(crate) use encode::{encode, encode_field};
 pub(crate) use mapping::{Mapping, from_untyped, to_untyped};
 pub(crate) use schema::ProtobufSchema;
-pub use schema::imports_of;
+pub use schema::{declaring_file, imports_of};

@@ -38,6 +38,16 @@ pub fn imports_of(text: &str, limits: &Limits) -> Result<Vec<String>> {
     })
 }
 
+/// A file with nothing but one public import stands for that import.
+pub fn declaring_file(file: &FileDescriptor) -> FileDescriptor {
+    let mut declaring = file.clone();
+    while declaring.messages().len() == 0 && declaring.public_dependencies().len() == 1 {
+        let imported = declaring.public_dependencies().next();
+        declaring = imported.unwrap_or(declaring);
+    }
+    declaring
+}
+
 impl ProtobufSchema {
     pub fn parse(text: &str, references: &[(String, Contract)], limits: &Limits) -> Result<Schema> {
         let texts = references.iter().map(|(name, contract)| (name.as_str(), &*contract.schema));
@@ -49,12 +59,7 @@ impl ProtobufSchema {
         let pool = compiler.descriptor_pool();
         let file = pool.get_file_by_name(ROOT_FILE).ok_or_else(|| invalid("the file is empty"))?;
 
-        // A file with nothing but one public import stands for that import.
-        let mut declaring = file.clone();
-        while declaring.messages().len() == 0 && declaring.public_dependencies().len() == 1 {
-            let imported = declaring.public_dependencies().next();
-            declaring = imported.unwrap_or(declaring);
-        }
+        let declaring = declaring_file(&file);
         let mut declared = Vec::new();
         let file_proto = declaring.file_descriptor_proto();
         let is_text = descriptor_bytes(text).is_none();
