@@ -3,6 +3,8 @@
 //! Depend on `kafka-contracts`, which re-exports the public part of this crate.
 
 mod admin;
+#[doc(hidden)]
+pub mod compatibility;
 mod embedded;
 #[cfg(feature = "http")]
 mod http;
