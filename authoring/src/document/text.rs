@@ -1,0 +1,108 @@
+//! Text files, whatever editor saved them.
+
+use std::{
+    fs::{self, File},
+    io::Read,
+    path::Path,
+};
+
+use kafka_contracts_serdes::{Error, ErrorKind, Result};
+
+const LARGEST_FILE: u64 = 64 << 20;
+
+/// The text of a UTF-8 or UTF-16 file, without a byte order mark and with `\n` line ends.
+pub fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path).and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes)).map_err(
+        |cause| Error::new(ErrorKind::Io, format!("cannot read {}: {cause}", path.display())),
+    )?;
+    if bytes.len() as u64 > LARGEST_FILE {
+        let message = format!("{} is larger than 64 MiB", path.display());
+        return Err(Error::new(ErrorKind::Limit, message));
+    }
+    let text = decode(&bytes).map_err(|line| {
+        let message = format!("{}:{line}: the text is not UTF-8; save it as that", path.display());
+        Error::new(ErrorKind::InvalidContract, message)
+    })?;
+    Ok(normalized(&text))
+}
+
+/// Replaces a file in one step, so that a failed write leaves the old one whole.
+pub fn write_text(path: &Path, text: &str) -> Result<()> {
+    let failed =
+        |cause| Error::new(ErrorKind::Io, format!("cannot write {}: {cause}", path.display()));
+    // A link or a device is written through, not replaced.
+    if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
+        return fs::write(path, text).map_err(failed);
+    }
+    let mut partial = path.as_os_str().to_owned();
+    partial.push(format!(".{}.partial", std::process::id()));
+    (path.parent().map_or(Ok(()), fs::create_dir_all))
+        .and_then(|()| fs::write(&partial, text))
+        .and_then(|()| fs::rename(&partial, path))
+        .map_err(|cause| {
+            let _ = fs::remove_file(&partial);
+            failed(cause)
+        })
+}
+
+pub(super) fn normalized(text: &str) -> String {
+    let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// The text, or the line of the first bad byte.
+fn decode(bytes: &[u8]) -> Result<String, usize> {
+    let utf16 = |unit: fn([u8; 2]) -> u16| {
+        let (pairs, rest) = bytes.as_chunks::<2>();
+        let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
+        String::from_utf16(&units).ok().filter(|_| rest.is_empty()).ok_or(1)
+    };
+    match bytes {
+        [0xff, 0xfe, ..] | [1..=255, 0, 1..=255, 0, ..] => utf16(u16::from_le_bytes),
+        [0xfe, 0xff, ..] | [0, 1..=255, 0, 1..=255, ..] => utf16(u16::from_be_bytes),
+        _ => str::from_utf8(bytes).map(str::to_owned).map_err(|fault| {
+            1 + bytes[..fault.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count()
+        }),
+    }
+}
+
+/// JSON without its `//` and `/* */` comments and trailing commas. Every line keeps its number.
+pub fn without_comments(json: &str) -> String {
+    let mut clean = String::with_capacity(json.len());
+    let mut last_comma = None;
+    let mut rest = json;
+    while let Some(first) = rest.chars().next() {
+        let length = match first {
+            '"' => string_length(rest),
+            '/' if rest.starts_with("//") => rest.find('\n').unwrap_or(rest.len()),
+            '/' if rest.starts_with("/*") => rest[2..].find("*/").map_or(1, |end| end + 4),
+            _ => first.len_utf8(),
+        };
+        let token;
+        (token, rest) = rest.split_at(length);
+        if first == '/' && length > 1 {
+            clean.extend(token.chars().filter(|&character| character == '\n'));
+            continue;
+        }
+        if let (']' | '}', Some(comma)) = (first, last_comma) {
+            clean.remove(comma);
+        }
+        if !first.is_whitespace() {
+            last_comma = (first == ',').then_some(clean.len());
+        }
+        clean.push_str(token);
+    }
+    clean
+}
+
+fn string_length(text: &str) -> usize {
+    let mut escaped = false;
+    for (at, byte) in text.bytes().enumerate().skip(1) {
+        if byte == b'"' && !escaped {
+            return at + 1;
+        }
+        escaped = byte == b'\\' && !escaped;
+    }
+    text.len()
+}

@@ -1,0 +1,181 @@
+//! A contract as a file in git.
+
+mod fetch;
+mod load;
+mod read;
+mod write;
+
+use std::{
+    collections::HashSet,
+    fmt,
+    path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
+};
+
+use kafka_contracts_registry::RegistryConfig;
+use kafka_contracts_serdes::{Contract, Error, ErrorKind, Limits, Result, Subject, schema::Schema};
+pub(crate) use load::{LoadFailure, Loader, read_schema_file};
+pub(crate) use read::{MODES, PHASES, read_metadata, read_rule};
+pub(crate) use write::{file_name_for, rule_json};
+
+use crate::document::Node;
+
+/// What stands for the value of a sensitive property wherever a contract is shown.
+pub(crate) const REDACTED: &str = "<REDACTED>";
+
+/// A contract with its subject and the contracts that it refers to, from a file or a registry.
+#[derive(Clone)]
+pub struct ContractFile {
+    pub(crate) subject: Subject,
+    pub(crate) contract: Contract,
+    /// What the file asks of the subject's config.
+    pub(crate) config: RegistryConfig,
+    /// What each of `contract.references` stands for, where that is known.
+    pub(crate) referents: Vec<Option<Arc<ContractFile>>>,
+    pub(crate) origin: Origin,
+    parsed: OnceLock<Result<Arc<Schema>>>,
+}
+
+/// Where a contract came from.
+#[derive(Clone, Default)]
+pub(crate) struct Origin {
+    pub path: Option<PathBuf>,
+    pub schema_path: Option<PathBuf>,
+    pub tree: Option<Arc<Node>>,
+    /// Its number, if it came from a registry.
+    pub version: Option<u32>,
+}
+
+impl ContractFile {
+    /// A contract that is in no file yet.
+    pub fn new(subject: impl Into<Subject>, contract: Contract) -> Self {
+        Self {
+            subject: subject.into(),
+            referents: vec![None; contract.references.len()],
+            contract,
+            config: RegistryConfig::new(),
+            origin: Origin::default(),
+            parsed: OnceLock::new(),
+        }
+    }
+
+    /// Reads a YAML or JSON contract file, its `schemaFile`, and the files that it refers to.
+    ///
+    /// The error of a file that is not a contract begins with its path and line. Schema and rules
+    /// are not checked yet.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Ok(Arc::unwrap_or_clone(Loader::default().contract(path.as_ref())?))
+    }
+
+    /// Reads `text` as if it were the file at `path`, which need not exist.
+    pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Self> {
+        Ok(Loader::default().parse(text, path.as_ref())?)
+    }
+
+    /// The subject that it is published under.
+    pub fn subject(&self) -> &Subject {
+        &self.subject
+    }
+
+    /// The contract, with the text of its `schemaFile` as its schema.
+    pub fn contract(&self) -> &Contract {
+        &self.contract
+    }
+
+    /// The file that it was read from.
+    pub fn path(&self) -> Option<&Path> {
+        self.origin.path.as_deref()
+    }
+
+    /// Its version number, if it was read from a registry.
+    pub fn version(&self) -> Option<u32> {
+        self.origin.version
+    }
+
+    /// A copy that is safe to show: each sensitive property has the value `<REDACTED>`.
+    /// Publishing that value keeps the one that the registry has.
+    #[must_use]
+    pub fn redacted(&self) -> Self {
+        let mut copy = self.clone();
+        if let Some(metadata) = &mut copy.contract.metadata {
+            for name in &metadata.sensitive {
+                metadata.properties.entry(name.clone()).and_modify(|it| *it = REDACTED.into());
+            }
+        }
+        copy
+    }
+
+    /// The parsed schema.
+    #[doc(hidden)]
+    pub fn schema(&self) -> Result<&Schema> {
+        let parse = || Schema::parse(&self.contract, &self.dependencies()?, &Limits::default());
+        self.parsed.get_or_init(|| parse().map(Arc::new)).as_deref().map_err(Error::clone)
+    }
+
+    /// All that it refers to, directly or not, by reference name; dependencies come first.
+    #[doc(hidden)]
+    pub fn dependencies(&self) -> Result<Vec<(String, Contract)>> {
+        let mut found = Vec::new();
+        self.collect(&mut HashSet::new(), &mut found)?;
+        Ok(found)
+    }
+
+    /// What messages call it: its path, or `subject@version`.
+    #[doc(hidden)]
+    pub fn label(&self) -> String {
+        match (self.path(), self.version()) {
+            (Some(path), _) => path.display().to_string(),
+            (None, Some(version)) => format!("{}@{version}", self.subject),
+            (None, None) => self.subject.to_string(),
+        }
+    }
+
+    /// The line of a member such as `["metadata", "properties", "owner"]`, or of as much of that
+    /// path as the file has. A number is a position in a list.
+    pub(crate) fn line_of(&self, keys: &[&str]) -> Option<usize> {
+        let mut node = self.origin.tree.as_deref()?;
+        for key in keys {
+            let item = || node.items().get(key.parse::<usize>().ok()?);
+            let Some(next) = node.get(key).or_else(item) else { break };
+            node = next;
+        }
+        Some(node.line)
+    }
+
+    pub(crate) fn is_sensitive(&self, property: &str) -> bool {
+        self.contract.metadata.as_ref().is_some_and(|it| it.sensitive.contains(property))
+    }
+
+    fn collect<'a>(
+        &'a self,
+        seen: &mut HashSet<&'a str>,
+        found: &mut Vec<(String, Contract)>,
+    ) -> Result<()> {
+        for (reference, referent) in self.contract.references.iter().zip(&self.referents) {
+            if !seen.insert(&reference.name) {
+                continue;
+            }
+            let referent = referent.as_ref().ok_or_else(|| {
+                let message = format!(
+                    "the reference `{}` is to the subject `{}`, and no single contract file \
+                     beside this one has it; give the reference a `file`, or name a registry",
+                    reference.name, reference.subject
+                );
+                Error::new(ErrorKind::NotFound, message)
+            })?;
+            referent.collect(seen, found)?;
+            found.push((reference.name.clone(), referent.contract.clone()));
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for ContractFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("ContractFile"))
+            .field("subject", &self.subject)
+            .field("path", &self.origin.path)
+            .field("contract", &self.contract)
+            .finish_non_exhaustive()
+    }
+}
