@@ -60,8 +60,6 @@ static LIBRARY: &[Builtin] = library! {
         fromMillis 1 3, power 2 2, round 1 2, sqrt 1 1;
 };
 
-const LONGEST_PICTURE: usize = 512;
-
 impl Builtin {
     pub fn named(name: &str) -> Option<&'static Self> {
         LIBRARY.iter().find(|builtin| builtin.name == name)
@@ -135,7 +133,13 @@ impl Run {
         if self.pay_for_moving(name, args)? {
             return engine(name, args.to_vec(), &JValue::Undefined);
         }
-        let args = self.readable(args)?;
+        let mut args = self.readable(args)?;
+        for arg in args.iter_mut().filter(|_| name == "substring") {
+            // The engine adds them as `i64`.
+            if let JValue::Number(number) = arg {
+                *number = number.clamp(-TWO_TO_53, TWO_TO_53);
+            }
+        }
         self.pay_for_growth(name, &args)?;
         let result = engine(name, args, &JValue::Undefined)?;
         match &result {
@@ -150,7 +154,7 @@ impl Run {
 
     fn readable(&self, args: &[JValue]) -> Answer<Vec<JValue>> {
         self.meter.spend(16, 0)?;
-        args.iter().map(|arg| self.unboxed(arg, false, 0)).collect()
+        args.iter().map(|arg| self.unboxed(arg, 0)).collect()
     }
 
     /// Pays for a function that only moves values, or says that it is not one.
@@ -189,43 +193,8 @@ impl Run {
                 self.meter.make(items(parts).len(), rest.first().map_or(0, length) as u64)?;
                 self.meter.make_text(items(parts).iter().map(length).sum())
             }
-            ("formatBase" | "formatInteger" | "fromMillis", [JValue::Number(number), ..])
-                if number.abs() >= TWO_TO_53 =>
-            {
-                Err(Failure::Inexact)
-            }
-            ("formatInteger", [JValue::Number(number), JValue::String(picture)]) => {
-                // Roman numerals have an M for each thousand.
-                let is_roman = picture.starts_with(['i', 'I']);
-                self.meter.make(if is_roman { number.abs() as usize / 1000 } else { 0 }, 16)?;
-                self.pay_for_picture(picture)
-            }
-            ("toMillis", [_, JValue::String(picture)]) => {
-                // The engine compiles a regular expression for it.
-                self.meter.spend(500, 0)?;
-                self.pay_for_picture(picture)
-            }
-            ("formatNumber" | "fromMillis" | "parseInteger", [_, JValue::String(picture), ..]) => {
-                self.pay_for_picture(picture)
-            }
-            _ => Ok(()),
+            _ => self.admit_picture(name, args),
         }
-    }
-
-    fn pay_for_picture(&self, picture: &str) -> Answer<()> {
-        if picture.len() > LONGEST_PICTURE {
-            return Err(Failure::OverBudget);
-        }
-        // A date's component may have a width, as in `[Y,4-6]`.
-        let markers = picture.split('[').skip(1).filter_map(|marker| marker.rsplit_once(','));
-        let widths = markers.flat_map(|(_, widths)| widths.split(']').take(1));
-        for width in widths.flat_map(|widths| widths.split('-')) {
-            let digits: String = width.chars().filter(char::is_ascii_digit).collect();
-            if digits.len() > 2 {
-                return Err(Failure::OverBudget);
-            }
-        }
-        self.meter.spend(20 + 4 * picture.len() as u64, 0)
     }
 }
 

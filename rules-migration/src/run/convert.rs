@@ -79,35 +79,21 @@ impl Run {
         })
     }
 
-    /// A copy whose numbers the engine can read. With `as_text`, it also pays for writing it all.
-    pub(super) fn unboxed(&self, value: &JValue, as_text: bool, depth: usize) -> Answer {
-        let pay_text = |text: &str| {
-            if !as_text {
-                return self.meter.read_text(2 * text.len());
-            }
-            self.meter.read_text(text.len())?;
-            let escapes = text.bytes().filter(|byte| matches!(byte, ..b' ' | b'"' | b'\\')).count();
-            self.meter.make_text(2 * (text.len() + 5 * escapes))
-        };
-        // Indentation grows with the depth.
-        self.meter.spend(4, if as_text { ITEM + 8 * depth as u64 } else { 0 })?;
+    /// A copy whose numbers the engine can read.
+    pub(super) fn unboxed(&self, value: &JValue, depth: usize) -> Answer {
+        self.meter.spend(4, 0)?;
         self.pay_copy(value)?;
         Ok(match value {
-            JValue::Number(number) if as_text => {
-                JValue::Number(self.numbers.double(*number).ok_or(Failure::Inexact)?)
-            }
             JValue::Number(number) => JValue::Number(self.double(*number)?),
-            JValue::String(text) => pay_text(text).map(|()| value.clone())?,
+            JValue::String(text) => self.meter.read_text(2 * text.len()).map(|()| value.clone())?,
             JValue::Array(items) => {
                 JValue::Array(items.with_items(self.below(depth, |depth| {
-                    items.iter().map(|item| self.unboxed(item, as_text, depth)).collect()
+                    items.iter().map(|item| self.unboxed(item, depth)).collect()
                 })?))
             }
             JValue::Object(members) => JValue::object(self.below(depth, |depth| {
-                let member = |(key, value): (&String, _)| {
-                    pay_text(key)?;
-                    Ok((key.clone(), self.unboxed(value, as_text, depth)?))
-                };
+                let member =
+                    |(key, value): (&String, _)| Ok((key.clone(), self.unboxed(value, depth)?));
                 members.iter().map(member).collect()
             })?),
             other => other.clone(),

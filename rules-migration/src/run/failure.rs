@@ -64,6 +64,7 @@ impl Failure {
     }
 
     fn from_message(message: &str) -> Self {
+        let message = message.trim_start_matches("Signature validation failed: ");
         // Some messages have the engine's own heading before the code.
         let headless = message.split_once("rror: ").filter(|(heading, _)| heading.len() < 12);
         let code = [Some(message), headless.map(|(_, rest)| rest)]

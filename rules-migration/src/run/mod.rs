@@ -10,6 +10,8 @@ mod meter;
 mod numbers;
 mod operators;
 mod patterns;
+mod pictures;
+mod text;
 mod transform;
 
 use std::{

@@ -4,11 +4,10 @@ use std::{cmp::Ordering, rc::Rc};
 
 use jsonata_core::{
     ast::BinaryOp,
-    functions::string,
     value::{JArray, JValue},
 };
 
-use super::{Answer, Failure, Run, items, meter::ITEM, numbers::digits};
+use super::{Answer, Failure, Run, items, meter::ITEM};
 
 impl Run {
     pub(super) fn operate(&self, op: BinaryOp, left: &JValue, right: &JValue) -> Answer {
@@ -63,24 +62,6 @@ impl Run {
             }
             _ => false,
         })
-    }
-
-    /// `$string`.
-    pub(super) fn stringify(&self, value: &JValue, pretty: bool) -> Answer {
-        match value {
-            JValue::String(_) | JValue::Undefined => Ok(value.clone()),
-            JValue::Number(number) if self.numbers.double(*number).is_none() => {
-                self.meter.make_text(self.numbers.length(*number))?;
-                let digits = self.numbers.original(*number).as_ref().and_then(digits);
-                digits.map_or(Failure::code("D3001"), |digits| Ok(JValue::string(digits)))
-            }
-            JValue::Number(number) => {
-                self.meter.spend(10, 2 * ITEM)?;
-                let double = self.numbers.double(*number).unwrap_or_default();
-                Ok(string::string(&JValue::Number(double), None)?)
-            }
-            _ => Ok(string::string(&self.unboxed(value, true, 0)?, Some(pretty))?),
-        }
     }
 
     fn equal(&self, left: &JValue, right: &JValue, depth: usize) -> Answer<bool> {

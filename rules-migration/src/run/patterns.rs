@@ -58,7 +58,8 @@ impl Run {
         let [JValue::String(text), pattern, rest @ ..] = args else { return Ok(None) };
         let (template, rest) = match (name, rest) {
             ("replace", [JValue::String(template), rest @ ..]) => (&**template, rest),
-            ("replace", _) => return Ok(None),
+            ("replace", [] | [JValue::Undefined, ..]) => return Ok(None),
+            ("replace", _) => return Failure::code("T0410"),
             _ => ("", rest),
         };
         let limit = match rest {

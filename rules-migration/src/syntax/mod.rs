@@ -83,5 +83,6 @@ fn syntax_error(source: &str, lexemes: &[Lexeme], stopped_at: usize, error: &Par
         .then(|| lexemes.get(lexemes.partition_point(|lexeme| !fails_alike(lexeme))))
         .flatten();
     let text = text.trim_start_matches("Invalid syntax: ").trim_start_matches("Invalid number: ");
-    invalid(Some(culprit.map_or(stopped_at, |lexeme| lexeme.position)), text)
+    let code = if matches!(error, ParserError::UnclosedComment) { "S0106: " } else { "" };
+    invalid(Some(culprit.map_or(stopped_at, |lexeme| lexeme.position)), format!("{code}{text}"))
 }
