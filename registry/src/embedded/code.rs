@@ -50,4 +50,15 @@ impl Code {
         };
         Error::new(kind, message).with_code(self as u32)
     }
+
+    /// Refuses the JSON of `what`. Serde quotes a value of the wrong type, which may be a secret.
+    pub fn unreadable(self, what: &str, cause: &serde_json::Error) -> Error {
+        let cause = cause.to_string();
+        self.error(match cause.rsplit_once(", expected ") {
+            Some((_, expected)) if cause.starts_with("invalid") => {
+                format!("invalid {what}: a member has the wrong type, expected {expected}")
+            }
+            _ => format!("invalid {what}: {cause}"),
+        })
+    }
 }

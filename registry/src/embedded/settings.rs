@@ -79,7 +79,7 @@ impl State {
             members.insert(name, value);
         }
         let config: Box<Config> = serde_json::from_value(members.into())
-            .map_err(|cause| Code::InvalidConfig.error(format!("invalid config: {cause}")))?;
+            .map_err(|cause| Code::InvalidConfig.unreadable("config", &cause))?;
         let rule_sets = [&config.main.default_rule_set, &config.main.override_rule_set];
         rule_sets.into_iter().flatten().try_for_each(rule_check::check)?;
         self.commit([Change::Put(Row::Config { scope, config })])

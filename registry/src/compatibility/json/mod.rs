@@ -36,6 +36,11 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn examine(&self, (read, written): Pair, demands: &mut Demands<Pair>) {
+        // However many `$ref`s lead to a pair, it is examined once.
+        let targets = (self.terms.resolve(read), self.terms.resolve(written));
+        if targets != (read, written) {
+            return demands.require("", targets);
+        }
         match (&self.terms[read], &self.terms[written]) {
             (Term::Anything, _) | (_, Term::Nothing) => {}
             (Term::OneOf(_), Term::AnyOf(_)) => {

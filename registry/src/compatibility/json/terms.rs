@@ -133,6 +133,11 @@ impl<'a> Terms<'a> {
         Some(root_id)
     }
 
+    /// The term at the end of the `$ref`s that begin at `id`.
+    pub fn resolve(&self, id: TermId) -> TermId {
+        self.0[id].stands_for().unwrap_or(id)
+    }
+
     fn add(&mut self, term: Term<'a>) -> TermId {
         self.0.push(term);
         self.0.len() - 1
@@ -162,7 +167,7 @@ impl<'a> Index<TermId> for Terms<'a> {
     type Output = Term<'a>;
 
     fn index(&self, id: TermId) -> &Term<'a> {
-        &self.0[self.0[id].stands_for().unwrap_or(id)]
+        &self.0[self.resolve(id)]
     }
 }
 

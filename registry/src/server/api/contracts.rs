@@ -36,16 +36,12 @@ pub(super) fn registration(call: &Call, mut body: Map<String, Value>) -> Result<
     let mut contract: Contract = serde_json::from_value(body.into())
         .map_err(|cause| Code::InvalidSchema.error(format!("invalid schema: {cause}")))?;
     contract.metadata = serde_json::from_value(spelled_out(metadata.unwrap_or_default()))
-        .map_err(|_| Code::InvalidSchema.error(INVALID_METADATA))?;
+        .map_err(|cause| Code::InvalidSchema.unreadable("metadata", &cause))?;
     contract.rule_set = serde_json::from_value(spelled_out(rule_set.unwrap_or_default()))
-        .map_err(|cause| Code::InvalidRuleSet.error(format!("invalid rule set: {cause}")))?;
+        .map_err(|cause| Code::InvalidRuleSet.unreadable("rule set", &cause))?;
     let (normalize, force) = (call.flag("normalize"), call.flag("force"));
     Ok(Registration { contract, id, version, normalize, force })
 }
-
-/// Serde's own text would quote the value, which may be sensitive.
-const INVALID_METADATA: &str =
-    "invalid metadata: `tags` maps to lists, `properties` to strings, and `sensitive` is a list";
 
 /// The schema in the `format` that was asked for.
 pub(super) fn formatted(
