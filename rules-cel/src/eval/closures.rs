@@ -152,6 +152,14 @@ impl Compiler<'_> {
                     other => compare(run, site, comparison, [other, Val::Int(bound)]),
                 })
             }
+            (Some(&Constant::Double(bound)), _) => {
+                test(move |run, scope| match left.get(run, scope)? {
+                    Val::Double(number, _) if let Some(ordering) = number.partial_cmp(&bound) => {
+                        Ok(comparison.admits(ordering))
+                    }
+                    other => compare(run, site, comparison, [other, Val::double(bound)]),
+                })
+            }
             (Some(Constant::Str(expected)), &Op::Constant(index))
                 if matches!(comparison, Comparison::Equal | Comparison::Unequal) =>
             {
@@ -180,10 +188,11 @@ impl Compiler<'_> {
         let strings = items.iter().map(|item| item.as_str().map(Box::<str>::from));
         let mut sorted: Vec<_> = strings.collect::<Option<_>>()?;
         sorted.sort_unstable();
+        let longest = sorted.iter().map(|item| item.len()).max().unwrap_or(0);
         let (needle, site) = (self.operand(needle), expr.site);
         Some(test(move |run, scope| {
             let Val::Str(text) = needle.get(run, scope)? else { return Ok(false) };
-            run.pay_to_scan(text.len()).map_err(|cause| cause.at(site, &[]))?;
+            run.pay_to_scan(text.len().min(longest)).map_err(|cause| cause.at(site, &[]))?;
             Ok(sorted.binary_search_by(|item| (**item).cmp(text)).is_ok())
         }))
     }

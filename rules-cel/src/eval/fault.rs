@@ -21,6 +21,7 @@ pub(crate) struct Fault {
 pub(crate) enum Cause {
     OverBudget,
     TooDeep,
+    Unknown,
     Overload,
     NotBoolean,
     NotVerdict,
@@ -53,6 +54,7 @@ impl Fault {
         let types: Vec<_> = self.operands.iter().flatten().map(|kind| kind.name()).collect();
         let types = types.join(", ");
         let problem = match self.cause {
+            Cause::Unknown => return format!("unknown name `{label}`"),
             Cause::Overload => return format!("`{label}` is not defined for ({types})"),
             Cause::NotBoolean => return format!("`{label}` is {types} where a bool is needed"),
             Cause::NotVerdict => {

@@ -35,6 +35,7 @@ fn request<'a>(context: &RuleContext<'a>, rule_type: RuleType) -> Result<Request
         text: context.rule.expr.as_deref().ok_or_else(missing)?,
         rule_type,
         may_have_guard: rule_type != RuleType::Inline && !settings::ignores_separator(context)?,
+        checks_names: settings::checks_names(context)?,
         options: settings::options(context, rule_type)?,
         fast_paths: context.fast_paths,
         protobuf: shape.filter(|shape| shape.format == Format::Protobuf),
@@ -49,7 +50,7 @@ fn analyse(
     let checked = context.message_type.filter(|message| {
         // A `CEL` rule does not run on a list.
         let is_list = matches!(message.shape[message.node].kind, Kind::Array(_));
-        !(is_list && request.rule_type == RuleType::Message)
+        request.checks_names && !(is_list && request.rule_type == RuleType::Message)
     });
     let undeclared = checked.map(|message| syntax::check(&tree, request.rule_type, message));
     Ok((tree, undeclared.transpose()?.unwrap_or_default()))

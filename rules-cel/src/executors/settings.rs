@@ -6,6 +6,7 @@ use crate::{eval::Options, pattern::Dialect, syntax::RuleType};
 
 const REGEX_ENGINE: &str = "cel.regex.engine";
 const IGNORE_SEPARATOR: &str = "cel.ignore.guard.separator";
+const CHECK_NAMES: &str = "cel.check.names";
 const UNSIGNED_TYPE: &str = "cel.unsigned.field.type";
 const LOGICAL_TYPES: &str = "avro.use.logical.type.converters";
 
@@ -20,6 +21,11 @@ pub(super) fn options(context: &RuleContext<'_>, rule_type: RuleType) -> Result<
 
 pub(super) fn ignores_separator(context: &RuleContext<'_>) -> Result<bool> {
     choose(context, IGNORE_SEPARATOR, ["false", "true"])
+}
+
+/// Whether an unknown name refuses the rule, rather than being an error where it is evaluated.
+pub(super) fn checks_names(context: &RuleContext<'_>) -> Result<bool> {
+    choose(context, CHECK_NAMES, ["true", "false"]).map(|is_off| !is_off)
 }
 
 /// Whether `value` of an unsigned Protobuf field is a `uint`.

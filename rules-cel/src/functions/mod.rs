@@ -12,7 +12,7 @@ mod validators;
 pub(crate) use cel::common::ast::operators::{ADD, IN, INDEX};
 
 use crate::{
-    eval::{Attempt, Run},
+    eval::{Attempt, Cause, Run},
     value::Val,
 };
 
@@ -40,6 +40,9 @@ pub(crate) enum Style {
     /// `size(x)` or `x.size()`.
     Either,
 }
+
+/// Stands for a variable or function that does not exist, where names go unchecked.
+pub(crate) static UNKNOWN: Function = global("", 0, |_, _| Err(Cause::Unknown));
 
 static GROUPS: [&[Function]; 7] = [
     operators::FUNCTIONS,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cel::common::ast::{self, CallExpr, IdedExpr, LiteralValue, operators};
-use kafka_contracts_serdes::{Error, Result, support::did_you_mean};
+use kafka_contracts_serdes::{Result, support::did_you_mean};
 
 use super::{Expr, Loop, Op, Quantifier, resolve::Resolver};
 use crate::{
@@ -46,7 +46,7 @@ impl Resolver<'_> {
         if let Some(expr) = self.expand_macro(&name, receiver, &call.args, offset)? {
             return Ok(expr);
         }
-        let function = functions::find(&name).ok_or_else(|| self.unknown(&name, offset))?;
+        let Some(function) = functions::find(&name) else { return self.unknown(&name, offset) };
         let count = usize::from(receiver.is_some()) + call.args.len();
         if let Some(problem) = misuse(function, receiver.is_some(), count) {
             return Err(self.source.invalid(offset, format!("`{name}` {problem}")));
@@ -151,14 +151,18 @@ impl Resolver<'_> {
         Ok(pattern)
     }
 
-    fn unknown(&self, name: &str, offset: usize) -> Error {
+    fn unknown(&mut self, name: &str, offset: usize) -> Result<Expr> {
         if name == "variant" || name.starts_with("variants.") {
             let problem = format!("`{name}` is not supported, nor is any other variant function");
-            return self.source.invalid(offset, problem);
+            return Err(self.source.invalid(offset, problem));
+        }
+        if !self.request.checks_names {
+            let site = self.site(offset, name);
+            return Ok(Expr::new(Op::Call(&functions::UNKNOWN), Vec::new(), site));
         }
         let known = functions::names().chain(MACROS.map(|(name, _)| name));
         let advice = did_you_mean(name, known);
-        self.source.invalid(offset, format!("unknown function `{name}`{advice}"))
+        Err(self.source.invalid(offset, format!("unknown function `{name}`{advice}")))
     }
 }
 

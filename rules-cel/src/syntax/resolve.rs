@@ -9,7 +9,10 @@ use super::{
     parse::{DEEPEST_TREE, TOO_DEEP},
     source::Source,
 };
-use crate::value::{Constant, Type};
+use crate::{
+    functions,
+    value::{Constant, Type},
+};
 
 /// What compiling all the literal patterns of one rule may cost.
 const PATTERN_STEPS: u64 = 20_000_000;
@@ -172,6 +175,9 @@ impl<'a> Resolver<'a> {
         }
         if let Some(constant) = self.named_constant(name) {
             return Ok(self.constant(constant, site));
+        }
+        if !self.request.checks_names {
+            return Ok(Expr::new(Op::Call(&functions::UNKNOWN), Vec::new(), site));
         }
         let mut known: Vec<&str> = self.variables.iter().map(String::as_str).collect();
         known.extend(self.field_variables().iter().map(|(name, _)| *name).chain(["now"]));
