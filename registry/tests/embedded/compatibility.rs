@@ -161,6 +161,31 @@ fn a_json_schema_reads_another_if_it_allows_all_its_values() {
 }
 
 #[test]
+fn the_keywords_of_later_drafts_count() {
+    let (integer, number) = (json!({ "type": "integer" }), json!({ "type": "number" }));
+    // The first of each pair is the looser.
+    let pairs = [
+        [&number, &integer].map(|it| json!({ "prefixItems": [it], "items": false })),
+        [true, false].map(|it| json!({ "prefixItems": [{}], "items": it })),
+        [true, false].map(|it| json!({ "type": "object", "unevaluatedProperties": it })),
+        [&["a"][..], &["a", "b"]].map(|it| json!({ "dependentRequired": { "c": it } })),
+        [&number, &integer]
+            .map(|it| json!({ "dependentSchemas": { "c": { "properties": { "a": it } } } })),
+        [1, 2].map(|it| json!({ "contains": integer, "minContains": it })),
+        [&number, &integer].map(|it| json!({ "$ref": "#/$defs/d", "$defs": { "d": it } })),
+        [1, 2].map(|it| json!({ "$ref": "#/$defs/d", "$defs": { "d": number }, "minimum": it })),
+    ];
+    for pair in pairs {
+        let [looser, stricter] = pair.clone().map(|mut schema| {
+            schema["$schema"] = "https://json-schema.org/draft/2020-12/schema".into();
+            parse(Format::Json, schema)
+        });
+        assert!(problems(&looser, &stricter).is_empty(), "{pair:?}");
+        assert!(!problems(&stricter, &looser).is_empty(), "{pair:?}");
+    }
+}
+
+#[test]
 fn a_problem_inside_a_recursive_type_is_found_and_placed() {
     let avro = |kind: &str| {
         let fields =
