@@ -3,8 +3,8 @@
 use std::{fmt, sync::Arc};
 
 use kafka_contracts_serdes::{
-    Algorithm, Dek, DekId, Deleted, Error, ErrorKind, Kek, KeyStore, Properties, Result, Version,
-    rules::Executor, support::runtime,
+    Algorithm, Dek, DekId, Deleted, Error, ErrorKind, Kek, KeyStore, Properties, Result, Subject,
+    Version, rules::Executor, support::runtime,
 };
 use moka::{policy::EvictionPolicy, sync::Cache};
 
@@ -72,11 +72,16 @@ impl Keyring {
         .await
     }
 
-    /// The live data encryption keys under a KEK, by subject, algorithm and version.
-    pub async fn deks(&self, kek_name: &str) -> Result<Vec<Dek>> {
+    /// The live data encryption keys under a KEK, of one subject or of all, by subject, algorithm
+    /// and version.
+    pub async fn deks(&self, kek_name: &str, subject: Option<&Subject>) -> Result<Vec<Dek>> {
         let (source, kek_name) = (Arc::clone(&self.0.source), kek_name.to_owned());
+        let subject = subject.cloned();
         runtime::spawn(async move {
-            let mut subjects = source.store()?.dek_subjects(&kek_name).await?;
+            let mut subjects = match subject {
+                Some(subject) => vec![subject],
+                None => source.store()?.dek_subjects(&kek_name).await?,
+            };
             subjects.sort();
             subjects.dedup();
             let mut deks = Vec::new();

@@ -157,6 +157,32 @@ async fn without_the_setting_the_ciphertext_is_bare_and_needs_its_version_in_the
     round_trip(&kms, &azure.key_at(1)).await;
 }
 
+/// Registries hold these bytes for good, so they may never change.
+#[tokio::test]
+async fn the_stored_bytes_are_the_ciphertext_after_an_optional_version() {
+    const VERSION: &str = "78deebed173b48e48f55abf87ed4cf71";
+    let azure = Azure::start().await;
+    let kms = azure.builder().build().unwrap();
+    round_trip(&kms, &azure.key()).await;
+    let kid = format!("{}/{VERSION}", azure.key().id());
+    for (save, stored, path) in [
+        ("false", &b"\xfb\xff:\0"[..], "/keys/a/decrypt"),
+        (
+            "true",
+            b"azure:v1:78deebed173b48e48f55abf87ed4cf71:\xfb\xff:\0",
+            "/keys/a/78deebed173b48e48f55abf87ed4cf71/decrypt",
+        ),
+    ] {
+        let key = azure.key().with_property(SAVE, save);
+        azure.vault.inject(2, Reply::new(200, json!({"kid": kid, "value": "-_86AA"})));
+        assert_eq!(kms.wrap(&key, &dek()).await.unwrap(), stored);
+        kms.unwrap(&key, stored).await.unwrap();
+        let request = azure.vault.take().pop().unwrap();
+        assert_eq!(request.path.replace("//", "/"), path);
+        assert_eq!(request.json(), json!({"alg": "RSA-OAEP-256", "value": "-_86AA"}));
+    }
+}
+
 #[tokio::test]
 async fn a_damaged_saved_version_makes_no_request() {
     let azure = Azure::start().await;

@@ -128,6 +128,26 @@ async fn an_id_with_a_version_unwraps_through_its_key() {
     round_trip(&gcp.provider(quick()), &KmsKey::new(format!("{RING}/a/cryptoKeyVersions/1"))).await;
 }
 
+/// Registries hold these bytes for good, so they may never change.
+#[tokio::test]
+async fn the_stored_bytes_are_the_plain_ciphertext() {
+    const STORED: &[u8] = b"\n$\0\xfb\xff";
+    let gcp = Gcp::start().await;
+    let reply = json!({
+        "verifiedPlaintextCrc32c": true,
+        "ciphertext": "CiQA+/8=", "ciphertextCrc32c": crc32c(STORED),
+        "plaintext": "AQ==", "plaintextCrc32c": crc32c(&[1]),
+    });
+    gcp.front.inject(2, Reply::new(200, reply));
+    let kms = gcp.provider(quick());
+    assert_eq!(kms.wrap(&gcp.key(), &dek()).await.unwrap(), STORED);
+    kms.unwrap(&gcp.key(), STORED).await.unwrap();
+    let sent = json!({"ciphertext": "CiQA+/8=", "ciphertextCrc32c": crc32c(STORED)});
+    let mut request = gcp.front.take().pop().unwrap().json();
+    request.as_object_mut().unwrap().remove("name");
+    assert_eq!(request, sent);
+}
+
 #[tokio::test]
 async fn a_reply_that_fails_its_checksum_is_never_used() {
     let gcp = Gcp::start().await;

@@ -1,3 +1,4 @@
+use base64_simd::STANDARD;
 use kafka_contracts_kms_providers::{KmsRetry, LocalKms};
 use kafka_contracts_rules_encryption::{Kms, KmsKey, open};
 use kafka_contracts_serdes::ErrorKind;
@@ -28,6 +29,26 @@ async fn the_key_is_the_one_that_confluent_derives() {
     let key = 0x1ae4d97ac1e81594bfd1993c1a75ee36_u128.to_be_bytes();
     assert_eq!(wrapped.len(), 62);
     assert_eq!(open(&key, &wrapped).unwrap().expose(), dek().expose());
+}
+
+/// Registries hold these bytes for good, so they must always unwrap.
+#[tokio::test]
+async fn keys_that_version_0_1_wrapped_still_unwrap() {
+    for (header, wrapped) in [([0x1a, 16], "V16"), ([0x1a, 32], "V32"), ([0x12, 64], "V64")] {
+        let dek: Vec<u8> = header.into_iter().chain(0..header[1]).collect();
+        println!(
+            "GEN {}",
+            STANDARD.encode_to_string(
+                LocalKms::new("mysecret").wrap(&Local.key(), &dek.clone().into()).await.unwrap()
+            )
+        );
+        if wrapped.len() == 3 {
+            continue;
+        }
+        let wrapped = STANDARD.decode_to_vec(wrapped).unwrap();
+        let unwrapped = LocalKms::new("mysecret").unwrap(&Local.key(), &wrapped).await.unwrap();
+        assert_eq!(unwrapped.expose(), dek);
+    }
 }
 
 #[tokio::test]

@@ -60,8 +60,11 @@ fn listing_finds_every_algorithm_and_version_and_shows_no_key() {
 
     let keks = block_on(client.keyring.keks()).unwrap();
     assert_eq!(keks.iter().map(|kek| &*kek.name).collect::<Vec<_>>(), ["kek", "shared"]);
-    let deks = block_on(client.keyring.deks("kek")).unwrap();
+    let deks = block_on(client.keyring.deks("kek", None)).unwrap();
     let listed: Vec<_> = deks.iter().map(|dek| (dek.id.algorithm.as_str(), dek.version)).collect();
     assert_eq!(listed, [("AES256_GCM", 1), ("AES256_GCM", 2), ("AES256_SIV", 1)]);
-    assert!(block_on(client.keyring.deks("shared")).unwrap()[0].unwrapped.is_none());
+    let of =
+        |subject: &str| block_on(client.keyring.deks("shared", Some(&subject.into()))).unwrap();
+    assert!(of(SUBJECT)[0].unwrapped.is_none());
+    assert!(of("another-value").is_empty());
 }
