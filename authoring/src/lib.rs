@@ -1,6 +1,23 @@
 //! Contracts as code: a contract in a file, and the calls that review, test and publish it.
+//!
+//! Depend on `kafka-contracts` with its `authoring` feature, which re-exports this crate.
 
+mod coverage;
+mod diff;
 mod document;
+mod explain;
 mod file;
+mod init;
+mod lint;
+mod personal;
+mod publish;
+mod records;
+mod wording;
 
+pub use diff::{Area, Change, Diff, diff};
+pub use explain::{ExplainedField, Explanation, explain};
 pub use file::ContractFile;
+pub use lint::{Finding, Severity, lint, lint_file};
+pub use publish::{PublishOutcome, Published, Publisher};
+#[doc(hidden)]
+pub use records::JsonRecords;

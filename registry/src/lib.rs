@@ -14,6 +14,8 @@ mod server;
 
 pub use admin::{Compatibility, CompatibilityPolicy, Deletion, RegistryAdmin, RegistryConfig};
 pub use embedded::EmbeddedRegistry;
+#[doc(hidden)]
+pub use embedded::{rule_check::check as check_rule_set, text::normalized_schema};
 #[cfg(feature = "http")]
 pub use http::{HttpRegistry, HttpRegistryBuilder, OAuthClient};
 #[doc(hidden)]

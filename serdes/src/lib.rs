@@ -13,6 +13,7 @@ mod model;
 mod record;
 pub mod rules;
 pub mod schema;
+pub mod service_levels;
 pub mod support;
 
 pub use async_trait::async_trait;

@@ -52,7 +52,7 @@ pub(super) fn normalized(text: &str) -> String {
 }
 
 /// The text, or the line of the first bad byte.
-fn decode(bytes: &[u8]) -> Result<String, usize> {
+pub fn decode(bytes: &[u8]) -> Result<String, usize> {
     let utf16 = |unit: fn([u8; 2]) -> u16| {
         let (pairs, rest) = bytes.as_chunks::<2>();
         let units: Vec<u16> = pairs.iter().copied().map(unit).collect();

@@ -178,7 +178,7 @@ impl Loader {
 }
 
 /// A schema file as a contract. Without a `format`, its name or its text decides.
-pub(crate) fn read_schema_file(path: &Path, format: Option<Format>) -> Result<Contract, Error> {
+fn read_schema_file(path: &Path, format: Option<Format>) -> Result<Contract, Error> {
     let by_name = match path.extension().and_then(|extension| extension.to_str()) {
         Some("avsc") => Some(Format::Avro),
         Some("proto") => Some(Format::Protobuf),

@@ -14,8 +14,8 @@ use std::{
 
 use kafka_contracts_registry::RegistryConfig;
 use kafka_contracts_serdes::{Contract, Error, ErrorKind, Limits, Result, Subject, schema::Schema};
-pub(crate) use load::{LoadFailure, Loader, read_schema_file};
-pub(crate) use read::{MODES, PHASES, read_metadata, read_rule};
+pub(crate) use load::{LoadFailure, Loader};
+pub(crate) use read::{PHASES, read_metadata, read_rule};
 pub(crate) use write::{file_name_for, rule_json};
 
 use crate::document::Node;
@@ -140,6 +140,10 @@ impl ContractFile {
             node = next;
         }
         Some(node.line)
+    }
+
+    pub(crate) fn schema_line(&self) -> Option<usize> {
+        self.line_of(&[if self.origin.schema_path.is_some() { "schemaFile" } else { "schema" }])
     }
 
     pub(crate) fn is_sensitive(&self, property: &str) -> bool {

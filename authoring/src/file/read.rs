@@ -18,7 +18,7 @@ pub(crate) const PHASES: [(&str, Phase); 3] = [
     ("encodingRules", Phase::Encoding),
 ];
 
-pub(crate) const MODES: [(&str, RuleMode); 6] = [
+const MODES: [(&str, RuleMode); 6] = [
     ("WRITE", RuleMode::Write),
     ("READ", RuleMode::Read),
     ("WRITEREAD", RuleMode::WriteRead),

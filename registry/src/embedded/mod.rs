@@ -19,7 +19,7 @@ mod key_store;
 mod names;
 mod references;
 mod register;
-mod rule_check;
+pub(crate) mod rule_check;
 mod settings;
 mod state;
 pub(crate) mod text;

@@ -6,7 +6,8 @@ use kafka_contracts_serdes::{Phase, Result, RuleMode, RuleSet};
 
 use super::{code::Code, names::is_identifier};
 
-pub(super) fn check(rule_set: &RuleSet) -> Result<()> {
+/// Fails at the first rule that a registry would refuse.
+pub fn check(rule_set: &RuleSet) -> Result<()> {
     let mut names = HashSet::new();
     for phase in [Phase::Migration, Phase::Domain, Phase::Encoding] {
         for rule in rule_set.rules(phase) {

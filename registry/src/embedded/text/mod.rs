@@ -27,6 +27,11 @@ pub(crate) enum Style {
     Resolved,
 }
 
+/// The schema's text, free of layout and of any order that means nothing.
+pub fn normalized_schema(contract: &Contract, dependencies: &Dependencies) -> Result<String> {
+    print(contract, dependencies, Style::Normalized)
+}
+
 pub(crate) fn print(
     contract: &Contract,
     dependencies: &Dependencies,

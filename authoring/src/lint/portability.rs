@@ -1,0 +1,161 @@
+//! Where Confluent's clients would do something else with the same contract.
+
+use kafka_contracts_serdes::{
+    Direction, EnableAt, Format, Phase, RuleKind, rules::FieldType, schema::Kind,
+};
+
+use super::{Findings, Review, Severity::Warning};
+use crate::{
+    coverage::{Place, Placed},
+    wording::{has_word, listed},
+};
+
+const CODE: &str = "portability";
+
+/// What an expression may use that only Java's client has beside this one.
+const JAVA_ONLY: [&str; 6] =
+    ["math.", "decimals.", "decimal(", "timestamp.of(", "variants.", "variant("];
+const NOT_IN_PYTHON: [&str; 10] = [
+    ".charAt(",
+    ".indexOf(",
+    ".lastIndexOf(",
+    ".join(",
+    ".lowerAscii(",
+    ".upperAscii(",
+    ".replace(",
+    ".split(",
+    ".substring(",
+    ".trim(",
+];
+
+pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
+    let (file, contract) = (review.file, &review.file.contract);
+    for placed in review.rules.iter().filter(|placed| !placed.rule.disabled) {
+        let mut warn = |key: &str, message: String| {
+            findings.about((placed, key), Warning, CODE, message);
+        };
+        check_settings(review, placed, &mut warn);
+        check_expression(review, placed, &mut warn);
+        check_fields(review, placed, &mut warn);
+    }
+    if contract.rule_set.as_ref().is_some_and(|it| it.enable_at == Some(EnableAt::Client)) {
+        let message = "Java skips these rules unless its `execution.environment` is CLIENT";
+        findings.warning(CODE, file.line_of(&["ruleSet", "enableAt"]), message);
+    }
+    let patterns = contract.metadata.iter().flat_map(|metadata| metadata.tags.keys());
+    for pattern in patterns.filter(|pattern| pattern.contains(['[', ']'])) {
+        let message =
+            format!("Java reads the brackets in `{pattern}` as a character class; use `*`");
+        findings.warning(CODE, file.line_of(&["metadata", "tags", pattern]), message);
+    }
+    let on_types = review.schema.shape.nodes.iter().any(|node| !node.checks.is_empty());
+    if on_types || review.places.iter().filter_map(|it| it.field).any(|it| !it.checks.is_empty()) {
+        let message = "of Confluent's clients only Java runs inline rules, and only if told to";
+        findings.warning(CODE, file.schema_line(), message);
+    }
+}
+
+fn check_settings(review: &Review<'_>, placed: &Placed<'_>, warn: &mut impl FnMut(&str, String)) {
+    let rule = placed.rule;
+    if rule.on_failure.as_ref().is_some_and(|actions| has_word(&actions.to_uppercase(), "DLQ")) {
+        warn("onFailure", "Python and Go have no DLQ action; they fail and send nothing".into());
+    }
+    if let Some(twin) = placed.disabled_twin() {
+        let twin = &twin.name;
+        warn("name", format!("Confluent's clients skip it: the disabled rule `{twin}` shadows it"));
+    }
+    let shared = "encrypt.dek.subject";
+    let is_set =
+        rule.params.contains_key(shared) || review.file.contract.property(shared).is_some();
+    if is_set && rule.rule_type.to_uppercase().starts_with("ENCRYPT") {
+        warn("params", format!("Confluent's clients ignore `{shared}`, and cannot decrypt"));
+    }
+}
+
+fn check_expression(review: &Review<'_>, placed: &Placed<'_>, warn: &mut impl FnMut(&str, String)) {
+    let expression = placed.rule.expr.as_deref().unwrap_or_default();
+    let is_avro = review.schema.shape.format == Format::Avro;
+    if placed.rule.has_type("JSONATA") && is_avro {
+        let is_wrapped = |place: &&Place<'_>| match &review.schema.shape[place.node].kind {
+            Kind::Union(branches) => branches.iter().any(|&branch| {
+                let label = review.schema.shape[branch].kind.label();
+                expression.contains(&format!("{}.{label}", place.name()))
+            }),
+            _ => false,
+        };
+        let wrapped = listed(review.places.iter().filter(is_wrapped).map(|place| &place.path));
+        if !wrapped.is_empty() {
+            warn("expr", format!("Python gives JSONata the union {wrapped} without its wrapper"));
+        }
+    }
+    if !placed.rule.rule_type.to_uppercase().starts_with("CEL") {
+        return;
+    }
+    let used = |calls: &[&'static str]| {
+        let used = calls.iter().filter(|call| expression.contains(**call));
+        used.map(|call| call.trim_matches(['.', '('])).collect::<Vec<_>>()
+    };
+    let mut java_only = used(&JAVA_ONLY);
+    java_only
+        .extend((has_word(expression, "now") && !expression.contains(".now")).then_some("now"));
+    if !java_only.is_empty() {
+        warn("expr", format!("Python and Go lack {}", listed(java_only)));
+    }
+    if !used(&NOT_IN_PYTHON).is_empty() {
+        warn("expr", format!("Python lacks {}", listed(used(&NOT_IN_PYTHON))));
+    }
+    let engine = "cel.regex.engine";
+    let engine =
+        placed.rule.params.get(engine).map(|it| &**it).or(review.file.contract.property(engine));
+    if engine.is_none_or(|it| !it.eq_ignore_ascii_case("re2")) && has_loose_pattern(expression) {
+        let message = match engine {
+            None => "Java's `matches` must match the whole string, and here it searches",
+            Some(_) => "Python and Go ignore `cel.regex.engine`, and their `matches` searches",
+        };
+        warn("expr", format!("{message}; anchor the pattern with `^` and `$`"));
+    }
+}
+
+/// Whether a literal pattern of `matches` lacks an anchor.
+fn has_loose_pattern(expression: &str) -> bool {
+    expression.split("matches(").skip(1).any(|rest| {
+        let rest = rest.trim_start().trim_start_matches(['r', 'R']);
+        let Some(quote) = rest.chars().next().filter(|first| ['\'', '"'].contains(first)) else {
+            return false;
+        };
+        let pattern = rest.trim_start_matches(quote).split(&format!("{quote})")).next();
+        let pattern =
+            pattern.unwrap_or_default().trim_end_matches(quote).trim_start_matches("(?i)");
+        let starts = pattern.starts_with('^') || pattern.starts_with(".*");
+        !(starts && (pattern.ends_with('$') || pattern.ends_with(".*")))
+    })
+}
+
+fn check_fields(review: &Review<'_>, placed: &Placed<'_>, warn: &mut impl FnMut(&str, String)) {
+    let (rule, format) = (placed.rule, review.schema.shape.format);
+    let runs = placed.runs_in(Direction::Write) || placed.runs_in(Direction::Read);
+    if !placed.is_field_rule() || placed.phase != Phase::Domain || !runs {
+        return;
+    }
+    let mut about = |applies: &dyn Fn(&Place<'_>) -> bool, before: &str, after: &str| {
+        let paths = listed(review.places.iter().filter(|it| applies(it)).map(|it| &it.path));
+        if !paths.is_empty() {
+            warn("tags", format!("{before} {paths}{after}"));
+        }
+    };
+    let is_ignored = |place: &Place<'_>| {
+        let is_direct = rule.tags.is_empty() || !rule.tags.is_disjoint(&place.own_tags);
+        let in_protobuf_map = format == Format::Protobuf && place.in_map;
+        placed.selects(place) && (!is_direct || place.path.contains('*') || in_protobuf_map)
+    };
+    let effect = if rule.has_type("ENCRYPT") { " in clear" } else { " alone" };
+    let advice = "; they honour a tag only on a declared field that holds the value itself";
+    about(&is_ignored, "Confluent's clients may leave", &format!("{effect}{advice}"));
+    if rule.kind == RuleKind::Condition {
+        let in_collection = |it: &Place<'_>| placed.selects(it) && (it.in_list || it.in_map);
+        about(&in_collection, "Confluent's clients ignore a false result inside", "");
+        let is_boolean = |it: &Place<'_>| it.leaves.iter().any(|it| it.0 == FieldType::Boolean);
+        let is_bystander = |place: &Place<'_>| is_boolean(place) && !placed.covers(place);
+        about(&is_bystander, "Confluent's clients fail it whenever", " is false");
+    }
+}

@@ -1,0 +1,195 @@
+//! Rules that a registry would refuse, that do not compile, or that can never act.
+
+use std::collections::{BTreeSet, HashSet};
+
+use kafka_contracts_registry::check_rule_set;
+use kafka_contracts_rules_cel::{CelExecutor, undeclared_names};
+use kafka_contracts_serdes::{
+    Direction, EnableAt, Phase, Properties, Rule, RuleKind, RuleMode, RuleSet,
+    rules::{Executor, MessageType, RuleContext},
+    schema::NodeId,
+    support::did_you_mean,
+};
+
+use super::{
+    Findings, Review,
+    Severity::{Error, Warning},
+};
+use crate::{coverage::Placed, wording::listed};
+
+const TYPES: [&str; 5] = ["CEL", "CEL_FIELD", "JSONATA", "ENCRYPT", "ENCRYPT_PAYLOAD"];
+const ACTIONS: [&str; 3] = ["NONE", "ERROR", "DLQ"];
+
+pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
+    let mut names = HashSet::new();
+    for placed in review.rules.iter() {
+        if !names.insert(&placed.rule.name) {
+            findings.about((placed, "name"), Error, "rule", "another rule has the same name");
+        }
+        check_form(placed, findings);
+        check_actions(review, placed, findings);
+        check_expression(placed, findings);
+        if placed.is_field_rule() && placed.phase == Phase::Domain {
+            check_selection(review, placed, findings);
+        }
+    }
+    let place = review.file.contract.rule_set.as_ref().and_then(|rule_set| rule_set.enable_at);
+    if !matches!(place, None | Some(EnableAt::All | EnableAt::Client)) {
+        let line = review.file.line_of(&["ruleSet", "enableAt"]);
+        findings.warning("idle-rule", line, "with this `enableAt`, no rule runs in a client");
+    }
+    check_inline_rules(review, findings);
+}
+
+fn check_form(placed: &Placed<'_>, findings: &mut Findings<'_>) {
+    let rule = placed.rule;
+    let mut alone = RuleSet::default();
+    match placed.phase {
+        Phase::Migration => alone.migration_rules.push(rule.clone()),
+        _ => alone.domain_rules.push(rule.clone()),
+    }
+    if let Err(error) = check_rule_set(&alone) {
+        let problem = error.message().split_once("`: ").map_or(error.message(), |(_, it)| it);
+        findings.about((placed, "name"), Error, "rule", problem);
+    }
+    let rule_type = rule.rule_type.to_uppercase();
+    let lists = match rule_type.as_str() {
+        "ENCRYPT_PAYLOAD" => (placed.phase != Phase::Encoding).then_some("`encodingRules`"),
+        "ENCRYPT" | "CEL_FIELD" => (placed.phase != Phase::Domain).then_some("`domainRules`"),
+        "CEL" | "JSONATA" => {
+            (placed.phase == Phase::Encoding).then_some("`domainRules` or `migrationRules`")
+        }
+        _ => return unknown(placed, ("type", "rule type"), &rule_type, &TYPES, findings),
+    };
+    if let Some(lists) = lists {
+        let message = format!("a rule of type {rule_type} belongs in {lists}");
+        findings.about((placed, "type"), Error, "rule", message);
+    }
+    if rule_type.starts_with("CEL") && rule.kind == RuleKind::Transform && placed.omits("kind") {
+        let message = "without a `kind` it is a TRANSFORM, whose result replaces the value; \
+            a check needs `kind: CONDITION`";
+        findings.about((placed, "name"), Warning, "implied-kind", message);
+    }
+    if matches!(&*rule_type, "CEL" | "JSONATA") && !rule.tags.is_empty() {
+        let message = format!("{rule_type} sees the whole message and ignores `tags`");
+        findings.about((placed, "tags"), Warning, "unused-tag", message);
+    }
+}
+
+/// A name that is not built in: a slip if it is a letter or two from one that is.
+fn unknown(
+    placed: &Placed<'_>,
+    (key, what): (&str, &str),
+    name: &str,
+    known: &[&str],
+    findings: &mut Findings<'_>,
+) {
+    let is_close = |known: &&&str| strsim::damerau_levenshtein(name, known) <= 1 + known.len() / 7;
+    match known.iter().find(is_close) {
+        Some(meant) => {
+            let message = format!("there is no {what} `{name}`; did you mean `{meant}`?");
+            findings.about((placed, key), Error, "rule", message)
+        }
+        None => {
+            let message = format!("the {what} `{name}` is not built in; every client must add it");
+            findings.about((placed, key), Warning, "custom", message)
+        }
+    };
+}
+
+fn check_actions(review: &Review<'_>, placed: &Placed<'_>, findings: &mut Findings<'_>) {
+    let rule = placed.rule;
+    let has_topic = rule.params.contains_key("dlq.topic")
+        || review.file.contract.property("dlq.topic").is_some();
+    for (key, actions) in [("onSuccess", &rule.on_success), ("onFailure", &rule.on_failure)] {
+        let actions = actions.iter().flat_map(|actions| actions.split(','));
+        for action in actions.map(|it| it.trim().to_uppercase()).collect::<BTreeSet<_>>() {
+            if action == "DLQ" && !has_topic {
+                let message = "DLQ has no `dlq.topic` here, so every client must set one";
+                findings.about((placed, key), Warning, "dead-letter-topic", message);
+            } else if !action.is_empty() && !ACTIONS.contains(&action.as_str()) {
+                unknown(placed, (key, "action"), &action, &ACTIONS, findings);
+            }
+        }
+    }
+}
+
+fn check_expression(placed: &Placed<'_>, findings: &mut Findings<'_>) {
+    let severity = if placed.rule.disabled { Warning } else { Error };
+    match &placed.compiled {
+        Some(Err(error)) => {
+            findings.about((placed, "expr"), severity, "compile", error.message());
+        }
+        Some(Ok(_)) if !placed.rule.has_type("JSONATA") => {
+            let expression = placed.rule.expr.as_deref().unwrap_or_default();
+            let names = undeclared_names(&placed.context(&Properties::new()));
+            for name in names.unwrap_or_default() {
+                let severity = if tests_for(expression, &name.name) { Warning } else { severity };
+                findings.about((placed, "expr"), severity, "undeclared-field", name.to_string());
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Whether an expression asks if a property is there, and so expects to go without it.
+fn tests_for(expression: &str, name: &str) -> bool {
+    let expression: String = expression.split_whitespace().collect();
+    let mut tested = expression.split("has(").skip(1).filter_map(|rest| rest.split(')').next());
+    tested.any(|path| path.rsplit('.').next() == Some(name))
+        || ["'", "\""].iter().any(|quote| expression.contains(&format!("{quote}{name}{quote}in")))
+}
+
+fn check_selection(review: &Review<'_>, placed: &Placed<'_>, findings: &mut Findings<'_>) {
+    let severity = if placed.rule.disabled { Warning } else { Error };
+    let leaves = || review.places.iter().filter(|place| place.is_leaf());
+    let present: BTreeSet<_> = leaves().flat_map(|place| &place.tags).collect();
+    let absent: Vec<_> = placed.rule.tags.iter().filter(|tag| !present.contains(tag)).collect();
+    let covers_any = leaves().any(|place| placed.covers(place));
+    if let Some(first) = absent.first() {
+        let advice = did_you_mean(first, present.iter().map(|tag| tag.as_str()));
+        let message = format!("no field is tagged {}{advice}", listed(&absent));
+        let severity = if covers_any { Warning } else { severity };
+        findings.about((placed, "tags"), severity, "unmatched-tag", message);
+    }
+    if !leaves().any(|place| placed.selects(place)) && (covers_any || absent.is_empty()) {
+        let quoted = placed.rule.expr.iter().flat_map(|it| it.split(['\'', '"']).nth(1));
+        let names = || leaves().flat_map(|place| [place.name(), &place.full_names[0]]);
+        let advice = quoted.filter(|word| !names().any(|name| name == *word));
+        let advice: String = advice.map(|word| did_you_mean(word, names())).collect();
+        let message = format!("it selects no field of the schema{advice}");
+        findings.about((placed, "expr"), severity, "no-field", message);
+    }
+    if let Some(earlier) = placed.shadowed_by {
+        let message = format!(
+            "it never runs, because `{}` comes first with the same kind, mode, type and tags",
+            earlier.name
+        );
+        findings.about((placed, "name"), Warning, "idle-rule", message);
+    }
+}
+
+fn check_inline_rules(review: &Review<'_>, findings: &mut Findings<'_>) {
+    let (file, shape, settings) = (review.file, &review.schema.shape, Properties::new());
+    let mut checks = Vec::new();
+    for (at, node) in shape.nodes.iter().enumerate() {
+        let id = NodeId(at as u32);
+        checks.extend(node.checks.iter().map(|check| (check, id, node.kind.label())));
+        for field in shape.record(id).into_iter().flat_map(|record| &record.fields) {
+            let this = shape.unless_null(field.node);
+            checks.extend(field.checks.iter().map(|check| (check, this, field.name.as_str())));
+        }
+    }
+    for (check, node, owner) in checks {
+        let mut rule =
+            Rule::condition(check.name.as_deref().unwrap_or("unnamed"), "CEL", RuleMode::Write);
+        rule.expr.clone_from(&check.expr);
+        let mut context =
+            RuleContext::new(&rule, &file.contract, &file.subject, Direction::Write, &settings);
+        context.message_type = Some(MessageType { shape, node, json_form: false });
+        if let Some(Err(error)) = CelExecutor::new().compile_inline(&context) {
+            let message = format!("inline on `{owner}`: {}", error.message());
+            findings.error("compile", file.schema_line(), message).rule = Some(rule.name.clone());
+        }
+    }
+}

@@ -1,0 +1,408 @@
+//! Contracts from files into a registry.
+
+use std::{collections::HashMap, fmt, pin::Pin, sync::Arc};
+
+use kafka_contracts_registry::{Deletion, RegistryAdmin, RegistryConfig};
+use kafka_contracts_serdes::{
+    Contract, ContractVersion, Deleted, Error, ErrorKind, Result, Subject, Version,
+};
+use serde::Serialize;
+
+use crate::{
+    Change, ContractFile, Finding, diff,
+    diff::{major_version, major_version_property},
+    file::REDACTED,
+    lint,
+    wording::listed,
+};
+
+/// Registers contracts. Publishing the same files again changes nothing.
+///
+/// Every file is linted and compared with its subject's latest version before the first is
+/// registered. References go first, and each new version is read back.
+#[derive(Clone, Copy)]
+pub struct Publisher<'a> {
+    registry: &'a dyn RegistryAdmin,
+    dry_run: bool,
+    allow_breaking: bool,
+}
+
+/// What became of one contract.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Published {
+    /// Its subject.
+    pub subject: Subject,
+    /// What was done.
+    pub outcome: PublishOutcome,
+    /// Its version; in a dry run, the one that it would probably get.
+    pub version: u32,
+    /// The id that its records carry, if it has one yet.
+    pub id: Option<u32>,
+    /// Whether the subject's compatibility settings were, or would be, set to the file's.
+    pub configured: bool,
+    /// How a new version differs from the one before it.
+    pub changes: Vec<Change>,
+}
+
+/// What [`Publisher`] did with a contract.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum PublishOutcome {
+    /// It is a new version.
+    Registered,
+    /// Without the dry run it would be a new version.
+    WouldRegister,
+    /// It is the latest version already.
+    Unchanged,
+    /// It is an earlier version. Producers go on using the latest.
+    Superseded,
+}
+
+impl<'a> Publisher<'a> {
+    /// A publisher that refuses breaking changes.
+    pub fn new(registry: &'a dyn RegistryAdmin) -> Self {
+        Self { registry, dry_run: false, allow_breaking: false }
+    }
+
+    /// Makes every check and changes nothing.
+    #[must_use]
+    pub fn dry_run(self, dry_run: bool) -> Self {
+        Self { dry_run, ..self }
+    }
+
+    /// Accepts what [`diff`] marks as breaking. The registry's own check still applies.
+    #[must_use]
+    pub fn allow_breaking(self, allow_breaking: bool) -> Self {
+        Self { allow_breaking, ..self }
+    }
+
+    /// Publishes `files` and the files that they refer to, and reports on each in that order.
+    ///
+    /// A lint error is [`ErrorKind::InvalidContract`], and a refused change
+    /// [`ErrorKind::Conflict`]. If the registry drops a rule or a tag, the new version is
+    /// soft-deleted again and the error is [`ErrorKind::Unsupported`].
+    pub async fn publish(&self, files: &[ContractFile]) -> Result<Vec<Published>> {
+        let plan = Run::all(self.dry_run(true), files).await?;
+        if self.dry_run { Ok(plan) } else { Run::all(*self, files).await }
+    }
+}
+
+impl fmt::Debug for Publisher<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (f.debug_struct("Publisher").field("dry_run", &self.dry_run))
+            .field("allow_breaking", &self.allow_breaking)
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Display for Published {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (subject, version) = (&self.subject, self.version);
+        match self.outcome {
+            PublishOutcome::Registered => write!(f, "{subject}: registered version {version}"),
+            PublishOutcome::WouldRegister => {
+                write!(f, "{subject}: would register version {version}")
+            }
+            PublishOutcome::Unchanged => write!(f, "{subject}: unchanged at version {version}"),
+            PublishOutcome::Superseded => {
+                write!(f, "{subject}: this is version {version}, and a later one is in force")
+            }
+        }?;
+        f.write_str(if self.configured { ", with new compatibility settings" } else { "" })?;
+        self.changes.iter().try_for_each(|change| write!(f, "\n  {change}"))
+    }
+}
+
+/// One pass over the files.
+struct Run<'a> {
+    publisher: Publisher<'a>,
+    files: &'a [ContractFile],
+    /// By subject and content: the version, or `None` while its references are being published.
+    visited: HashMap<String, Option<u32>>,
+    /// The versions that a dry run would have registered by now.
+    pending: HashMap<Subject, ContractFile>,
+    report: Vec<Published>,
+}
+
+impl<'a> Run<'a> {
+    async fn all(publisher: Publisher<'a>, files: &'a [ContractFile]) -> Result<Vec<Published>> {
+        let (visited, pending) = (HashMap::new(), HashMap::new());
+        let mut run = Self { publisher, files, visited, pending, report: Vec::new() };
+        for file in files {
+            run.visit(file).await?;
+        }
+        Ok(run.report)
+    }
+
+    /// Publishes a file after its references, and returns its version.
+    fn visit<'s>(
+        &'s mut self,
+        file: &'s ContractFile,
+    ) -> Pin<Box<dyn Future<Output = Result<u32>> + Send + 's>> {
+        Box::pin(async move {
+            let key = format!("{}\n{}", file.subject, serde_json::json!(file.contract));
+            if let Some(known) = self.visited.get(&key) {
+                let circle =
+                    || Error::new(ErrorKind::InvalidContract, "the references go in a circle");
+                return known.ok_or_else(circle);
+            }
+            self.visited.insert(key.clone(), None);
+            let named = |error: Error| error.context(file.label());
+            let mut file = self.with_given_references(file, 0);
+            file.resolve(self.publisher.registry).await.map_err(named)?;
+            let errors: Vec<_> = lint(&file).into_iter().filter(Finding::is_error).collect();
+            if !errors.is_empty() {
+                return Err(named(refusal(
+                    ErrorKind::InvalidContract,
+                    "lint found errors",
+                    &errors,
+                )));
+            }
+            self.pin_references(&mut file).await?;
+            let published = self.put(file).await.map_err(named)?;
+            self.visited.insert(key, Some(published.version));
+            Ok(self.report.push_mut(published).version)
+        })
+    }
+
+    /// Lets the other files of this call stand for references that have no file of their own.
+    fn with_given_references(&self, file: &ContractFile, depth: usize) -> ContractFile {
+        let mut file = file.clone();
+        for (reference, referent) in file.contract.references.iter().zip(&mut file.referents) {
+            let has_subject = |it: &&ContractFile| it.subject == reference.subject;
+            let given =
+                self.files.iter().filter(|it| it.subject != file.subject).rfind(has_subject);
+            if let (None, Some(given), true) = (&referent, given, depth < self.files.len().min(8)) {
+                *referent = Some(Arc::new(self.with_given_references(given, depth + 1)));
+            }
+        }
+        file
+    }
+
+    async fn pin_references(&mut self, file: &mut ContractFile) -> Result<()> {
+        for (position, referent) in file.referents.clone().into_iter().enumerate() {
+            let Some(referent) = referent else { continue };
+            let mut referent = Arc::unwrap_or_clone(referent);
+            referent.subject = file.subject_of(&file.contract.references[position]);
+            let version = match referent.version() {
+                Some(version) => version,
+                None => self.visit(&referent).await?,
+            };
+            let (label, reference) = (file.label(), &mut file.contract.references[position]);
+            let version = i32::try_from(version).unwrap_or(i32::MAX);
+            if reference.version > 0 && reference.version != version {
+                let message = format!(
+                    "{label}: the reference `{}` asks for version {}, but {} is version {version}",
+                    reference.name,
+                    reference.version,
+                    referent.label()
+                );
+                return Err(Error::new(ErrorKind::Conflict, message));
+            }
+            reference.version = version;
+        }
+        Ok(())
+    }
+
+    async fn put(&mut self, mut file: ContractFile) -> Result<Published> {
+        let Publisher { registry, dry_run, .. } = self.publisher;
+        let subject = file.subject.clone();
+        let mut latest = match self.pending.get(&subject) {
+            Some(pending) => Some(pending.clone()),
+            None => found(ContractFile::pull(registry, &subject, Version::Latest).await)?,
+        };
+        restore_redacted(&mut file.contract, latest.as_ref())?;
+        let (config, configured) = self.settings(&file).await?;
+        latest.iter_mut().for_each(|latest| latest.config = config.clone());
+        let last = latest.as_ref().and_then(ContractFile::version).unwrap_or(0);
+        let sent = without_inheritance(&file.contract, latest.as_ref());
+        let awaits_others = self.pending.contains_key(&subject)
+            || sent.references.iter().any(|it| self.pending.contains_key(&file.subject_of(it)));
+        let mut published = Published {
+            subject: subject.clone(),
+            outcome: PublishOutcome::WouldRegister,
+            version: last.saturating_add(1),
+            id: None,
+            configured,
+            changes: Vec::new(),
+        };
+
+        let existing = if awaits_others { None } else { self.look_up(&file, &sent).await? };
+        if let (None, Some(latest)) = (&existing, &latest) {
+            published.changes = diff(latest, &file)?.changes().to_vec();
+            self.check_changes(&published.changes, last)?;
+        }
+        if configured && !dry_run {
+            let mut wanted = file.config.clone();
+            // A subject's own config does not inherit the level.
+            wanted.compatibility = config.compatibility;
+            registry.set_config(Some(&subject), &wanted).await?;
+        }
+        if let Some(existing) = existing {
+            published.version = existing.version.unwrap_or(last);
+            published.id = existing.id;
+            let is_latest = published.version == last;
+            published.outcome =
+                if is_latest { PublishOutcome::Unchanged } else { PublishOutcome::Superseded };
+            return Ok(published);
+        }
+        if let Some(latest) = latest.filter(|_| !(awaits_others || configured && dry_run)) {
+            let problems = registry.incompatibilities(&subject, &sent).await?;
+            if !problems.is_empty() {
+                return Err(incompatible(&latest, &file, &problems));
+            }
+        }
+        if dry_run {
+            file.origin.version = Some(published.version);
+            self.pending.insert(subject, file);
+            return Ok(published);
+        }
+        let stored = self.register(&subject, &sent, last).await?;
+        let version = stored.version.unwrap_or(published.version);
+        Ok(Published { outcome: PublishOutcome::Registered, version, id: stored.id, ..published })
+    }
+
+    /// The subject's config as it will be, and whether the file changes it.
+    async fn settings(&self, file: &ContractFile) -> Result<(RegistryConfig, bool)> {
+        let current = match self.publisher.registry.config(Some(&file.subject)).await {
+            // Credentials that may register need not be allowed to read the config.
+            Err(error) if !error.is_retriable() && file.config == RegistryConfig::new() => {
+                RegistryConfig::new()
+            }
+            result => found(result)?.unwrap_or_default(),
+        };
+        let mut next = current.clone();
+        next.compatibility = file.config.compatibility.or(next.compatibility);
+        next.compatibility_group =
+            file.config.compatibility_group.clone().or(next.compatibility_group);
+        let changes = next != current;
+        Ok((next, changes))
+    }
+
+    /// The version that has the file's content. A registry also finds one that merely has the same
+    /// schema, if the request inherits the rest or if it keeps no rules.
+    async fn look_up(
+        &self,
+        file: &ContractFile,
+        sent: &Contract,
+    ) -> Result<Option<ContractVersion>> {
+        let registry = self.publisher.registry;
+        let as_written = Some(&file.contract).filter(|contract| *contract != sent);
+        for contract in [sent].into_iter().chain(as_written) {
+            let result = registry.look_up(&file.subject, contract, Deleted::Exclude).await;
+            let Some(stored) = found(result)? else { continue };
+            let has_inherited = contract.rule_set != sent.rule_set
+                && stored.contract.rule_set.iter().any(|rules| rules.iter().next().is_some())
+                || contract.metadata != sent.metadata
+                    && stored.contract.metadata.iter().any(|it| *it != Default::default());
+            if !has_inherited {
+                check_kept(contract, &stored.contract)?;
+                return Ok(Some(stored));
+            }
+        }
+        Ok(None)
+    }
+
+    fn check_changes(&self, changes: &[Change], last: u32) -> Result<()> {
+        let breaking: Vec<_> = changes.iter().filter(|change| change.breaking).collect();
+        if breaking.is_empty() || self.publisher.allow_breaking {
+            return Ok(());
+        }
+        Err(refusal(ErrorKind::Conflict, &format!("it would break version {last}"), &breaking))
+    }
+
+    async fn register(
+        &self,
+        subject: &Subject,
+        sent: &Contract,
+        last: u32,
+    ) -> Result<ContractVersion> {
+        let registry = self.publisher.registry;
+        let answer = registry.register(subject, sent).await?;
+        let stored = match answer.version {
+            Some(version) => registry.version(subject, version.into()).await?,
+            None => registry.look_up(subject, sent, Deleted::Exclude).await?,
+        };
+        let Err(error) = check_kept(sent, &stored.contract) else { return Ok(stored) };
+        // Left in place, it would be the version that producers write with.
+        let Some(version) = stored.version.filter(|version| *version > last) else {
+            return Err(error);
+        };
+        let undone = match registry.delete_version(subject, version.into(), Deletion::Soft).await {
+            Ok(_) => "was deleted again".to_owned(),
+            Err(cause) => format!("is in force and must be deleted ({cause})"),
+        };
+        Err(Error::new(error.kind(), format!("{}; version {version} {undone}", error.message())))
+    }
+}
+
+fn found<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+fn refusal(kind: ErrorKind, why: &str, details: &[impl fmt::Display]) -> Error {
+    let details: String = details.iter().map(|detail| format!("\n  {detail}")).collect();
+    Error::new(kind, format!("not published, as {why}:{details}"))
+}
+
+fn incompatible(latest: &ContractFile, file: &ContractFile, problems: &[String]) -> Error {
+    let group = major_version_property(file).filter(|property| {
+        latest.config.compatibility_group.is_none()
+            && major_version(latest, property) != major_version(file, property)
+    });
+    let advice =
+        group.map(|it| format!("add `compatibilityGroup: {it}` to allow a new major version"));
+    let details: Vec<_> = problems.iter().cloned().chain(advice).collect();
+    refusal(ErrorKind::Conflict, "the registry finds it incompatible", &details)
+}
+
+fn restore_redacted(contract: &mut Contract, latest: Option<&ContractFile>) -> Result<()> {
+    let properties = contract.metadata.iter_mut().flat_map(|metadata| &mut metadata.properties);
+    for (name, value) in properties.filter(|(_, value)| *value == REDACTED) {
+        let stored = latest.and_then(|latest| latest.contract.property(name)).ok_or_else(|| {
+            let message =
+                format!("the property `{name}` is redacted, and the registry has no value");
+            Error::new(ErrorKind::InvalidContract, message)
+        })?;
+        stored.clone_into(value);
+    }
+    Ok(())
+}
+
+/// A registry fills in an absent member from the version before, but the file is the whole truth.
+fn without_inheritance(contract: &Contract, latest: Option<&ContractFile>) -> Contract {
+    let mut sent = contract.clone();
+    if latest.is_some_and(|latest| latest.contract.metadata.is_some()) {
+        sent.metadata.get_or_insert_default();
+    }
+    if latest.is_some_and(|latest| latest.contract.rule_set.is_some()) {
+        sent.rule_set.get_or_insert_default();
+    }
+    sent
+}
+
+/// A registry may add to a contract and override parts of it, but not lose any.
+fn check_kept(sent: &Contract, stored: &Contract) -> Result<()> {
+    let names = |contract: &Contract| -> Vec<String> {
+        let rules =
+            contract.rule_set.iter().flat_map(|rules| rules.iter().map(|it| it.name.clone()));
+        let metadata = contract.metadata.iter();
+        let keys = metadata.flat_map(|it| it.tags.keys().chain(it.properties.keys())).cloned();
+        rules.chain(keys).collect()
+    };
+    let kept = names(stored);
+    let lost = listed(names(sent).into_iter().filter(|name| !kept.contains(name)));
+    if lost.is_empty() {
+        return Ok(());
+    }
+    let message = format!(
+        "the registry dropped {lost}, so no client would enforce them; \
+         Confluent's community edition and Karapace keep no rules"
+    );
+    Err(Error::new(ErrorKind::Unsupported, message))
+}
