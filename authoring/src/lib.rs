@@ -9,6 +9,7 @@ mod explain;
 mod file;
 mod init;
 mod lint;
+mod odcs;
 mod personal;
 mod publish;
 mod records;
@@ -18,6 +19,7 @@ pub use diff::{Area, Change, Diff, diff};
 pub use explain::{ExplainedField, Explanation, explain};
 pub use file::ContractFile;
 pub use lint::{Finding, Severity, lint, lint_file};
+pub use odcs::{Converted, OdcsImport, Unmapped, export_odcs};
 pub use publish::{PublishOutcome, Published, Publisher};
 #[doc(hidden)]
 pub use records::JsonRecords;

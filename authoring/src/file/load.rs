@@ -66,7 +66,10 @@ impl Loader {
         let tree = document::parse(text).map_err(invalid)?;
         let members = read::top_level(&tree).map_err(invalid)?;
         let folder = path.parent().unwrap_or(Path::new(""));
-        let mut file = without_references(&tree, members, folder).map_err(invalid)?;
+        let mut file = without_references(members, folder).map_err(invalid)?;
+        if members.get("schema").or(members.get("schemaFile")).is_none() {
+            return Err(invalid(tree.fault("the contract has no `schema` or `schemaFile`")));
+        }
         let root = file.origin.schema_path.as_deref().and_then(Path::parent).unwrap_or(folder);
         let root = root.to_owned();
         for node in members.items("references") {
@@ -204,11 +207,14 @@ fn guess_format(text: &str) -> Format {
     if is_json_schema && tree.get("fields").is_none() { Format::Json } else { Format::Avro }
 }
 
-fn without_references(
-    tree: &Node,
-    members: Members<'_>,
-    folder: &Path,
-) -> Result<ContractFile, Misread> {
+impl ContractFile {
+    /// A contract inside another document. Its schema is empty if it gives none.
+    pub(crate) fn without_files(tree: &Node) -> Result<Self, Misread> {
+        without_references(read::top_level(tree)?, Path::new(""))
+    }
+}
+
+fn without_references(members: Members<'_>, folder: &Path) -> Result<ContractFile, Misread> {
     let subject = members.required("subject", "the contract")?;
     let format = read::read_format(members)?;
     let mut schema_path = None;
@@ -222,7 +228,7 @@ fn without_references(
             read_schema_file(path, format).map_err(|error| name.fault(error.message()))?
         }
         (Some(_), Some(name)) => return Err(name.fault("give `schema` or `schemaFile`, not both")),
-        (None, None) => return Err(tree.fault("the contract has no `schema` or `schemaFile`")),
+        (None, None) => Contract::new(Format::Json, ""),
     };
     contract.metadata = members.get("metadata").map(read::read_metadata).transpose()?;
     contract.rule_set = members.get("ruleSet").map(read::read_rule_set).transpose()?;

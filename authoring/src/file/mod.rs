@@ -15,8 +15,8 @@ use std::{
 use kafka_contracts_registry::RegistryConfig;
 use kafka_contracts_serdes::{Contract, Error, ErrorKind, Limits, Result, Subject, schema::Schema};
 pub(crate) use load::{LoadFailure, Loader};
-pub(crate) use read::{PHASES, read_metadata, read_rule};
-pub(crate) use write::{file_name_for, rule_json};
+pub(crate) use read::{PHASES, read_rule};
+pub(crate) use write::rule_json;
 
 use crate::document::Node;
 

@@ -116,7 +116,7 @@ pub(super) fn read_reference(node: &Node) -> Result<(Reference, Option<&str>), M
     Ok((Reference::new(name, subject, version), file))
 }
 
-pub(crate) fn read_metadata(node: &Node) -> Result<Metadata, Misread> {
+pub(super) fn read_metadata(node: &Node) -> Result<Metadata, Misread> {
     let members = node.members("`metadata`", &["tags", "properties", "sensitive"])?;
     let mut metadata = Metadata::default();
     for (pattern, tags) in members.get("tags").map_or(Ok(&[][..]), |it| it.entries("`tags`"))? {

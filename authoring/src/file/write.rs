@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use kafka_contracts_serdes::{Result, Rule, Subject};
+use kafka_contracts_serdes::{Result, Rule};
 use serde_json::{Map, Value as Json, json};
 
 use super::{ContractFile, PHASES, read::FORMAT_VERSION};
@@ -84,13 +84,6 @@ pub(crate) fn rule_json(rule: &Rule) -> Json {
         members.shift_remove("disabled");
     }
     members
-}
-
-/// A name for a subject's file that is one path segment on any system.
-pub(crate) fn file_name_for(subject: &Subject) -> String {
-    let safe = |character: char| character.is_alphanumeric() || "-_.".contains(character);
-    let name: String = subject.as_str().chars().map(|it| if safe(it) { it } else { '_' }).collect();
-    name.trim_start_matches('.').to_owned()
 }
 
 fn relative(folder: &Path, path: &Path) -> String {

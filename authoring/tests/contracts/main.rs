@@ -1,4 +1,10 @@
 //! Contract files, and the calls that review, test and publish them.
 
+mod diff;
+mod explain;
 mod files;
+mod init;
+mod lint;
+mod odcs;
+mod publish;
 mod support;

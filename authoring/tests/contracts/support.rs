@@ -41,3 +41,29 @@ pub fn contract(schema: &str, rest: &str) -> ContractFile {
 pub fn contract_text(schema: &str, rest: &str) -> String {
     format!("subject: orders-value\nschema: {}\n{rest}", serde_json::Value::from(schema))
 }
+
+pub fn fixture(name: &str) -> ContractFile {
+    ContractFile::load(format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+pub const ENCRYPT: &str =
+    "{name: encrypt, type: ENCRYPT, tags: [PII], params: {encrypt.kek.name: kek}}";
+
+/// A rule set whose first rule is on the third of its lines.
+pub fn domain_rules(rules: &[&str]) -> String {
+    format!("ruleSet:\n  domainRules:\n  - {}\n", rules.join("\n  - "))
+}
+
+pub fn condition(name: &str, expr: &str) -> String {
+    format!("{{name: {name}, kind: CONDITION, mode: WRITE, type: CEL, expr: {expr:?}}}")
+}
+
+/// [`ORDER`] with `total` renamed to `amount`.
+pub fn renamed_order() -> String {
+    ORDER.replace("total", "amount")
+}
+
+pub const UP: &str = "{name: up, type: JSONATA, mode: UPGRADE, \
+    expr: \"$merge([$sift($, function($v, $k) {$k != 'total'}), {'amount': total}])\"}";
+pub const DOWN: &str = "{name: down, type: JSONATA, mode: DOWNGRADE, \
+    expr: \"$merge([$sift($, function($v, $k) {$k != 'amount'}), {'total': amount}])\"}";
