@@ -184,6 +184,12 @@ impl Error {
         self
     }
 
+    /// Puts ` (remark)` after the message.
+    pub(crate) fn remark(mut self, remark: &str) -> Self {
+        self.0.message = format!("{} ({remark})", self.0.message);
+        self
+    }
+
     pub(crate) fn with_owner(mut self, owner: Option<&str>) -> Self {
         self.0.owner = owner.map(str::to_owned);
         self

@@ -47,6 +47,21 @@ impl Properties {
             .transpose()
     }
 
+    /// The choice that the value of `key` names: a word in any case, or a Java class whose name
+    /// begins with that word.
+    pub(crate) fn choice<T: Clone>(&self, key: &str, choices: &[(&str, T)]) -> Result<Option<T>> {
+        let Some(value) = self.parsed::<String>(key, "")? else { return Ok(None) };
+        let fold = |text: &str| text.replace(['_', '-'], "").to_ascii_lowercase();
+        let name = fold(value.rsplit('.').next().unwrap_or_default());
+        let is_class = name.ends_with("strategy") || name.ends_with("serializer");
+        let named = |word: &str| name == word || is_class && name.starts_with(word);
+        let found = choices.iter().find(|(word, _)| named(&fold(word)));
+        found.map(|(_, choice)| Some(choice.clone())).ok_or_else(|| {
+            let words: Vec<_> = choices.iter().map(|(word, _)| *word).collect();
+            Self::bad_value(key, &format!("one of: {}", words.join(", ")))
+        })
+    }
+
     /// The settings of one rule executor. Strongest first: `rule.executors.<name>.param.K`,
     /// `rule.executors._<TYPE>_.param.K`, `rule.executors._default_.param.K`, then plain `K`.
     #[doc(hidden)]

@@ -1,6 +1,7 @@
 //! The three formats. Each only describes, decodes and encodes; rules live elsewhere.
 
 pub(crate) mod avro;
+pub(crate) mod codec;
 pub(crate) mod json;
 pub(crate) mod protobuf;
 pub(crate) mod varint;

@@ -1,5 +1,6 @@
 //! How a record names its contract.
 
+pub(crate) mod confluent;
 mod foreign;
 mod header;
 

@@ -303,6 +303,14 @@ impl<'a> Tape<'a> {
         Span::new(start..cells.len())
     }
 
+    /// The bytes in use.
+    #[inline]
+    pub fn footprint(&self) -> usize {
+        (self.cells.len() + self.open.len()) * size_of::<Cell<'_>>()
+            + self.text.len()
+            + self.blob.len()
+    }
+
     /// Empties the tape and frees it from its input's lifetime, keeping its memory.
     #[inline]
     pub fn recycle<'b>(mut self) -> Tape<'b> {

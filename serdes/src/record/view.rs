@@ -157,10 +157,10 @@ impl<'a> ValueRef<'a> {
         let hint = key.position.load(Relaxed) as usize;
         let tape = self.document.tape;
         match self.slot {
-            Slot::Record(span) => {
-                if self.record()?.fields.get(hint).is_some_and(|field| *field.name == *key.name) {
-                    return Some(self.field_at(*span, hint));
-                }
+            Slot::Record(span)
+                if self.record()?.fields.get(hint).is_some_and(|it| *it.name == *key.name) =>
+            {
+                return Some(self.field_at(*span, hint));
             }
             Slot::Map(span) if hint < span.len as usize / 2 => {
                 let at = span.start as usize + 2 * hint;

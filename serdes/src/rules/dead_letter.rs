@@ -4,7 +4,7 @@ use std::fmt;
 
 use async_trait::async_trait;
 
-use crate::{Header, Result};
+use crate::{Direction, Error, Header, Result, Subject};
 
 /// Where the `DLQ` action sends dead letters. Implement it with [`macro@async_trait`].
 #[async_trait]
@@ -30,7 +30,7 @@ pub struct DeadLetter {
 impl DeadLetter {
     /// The header with the name of the rule that failed.
     pub const RULE: &str = "__rule.name";
-    /// The header with the [`Direction`](crate::Direction) of the failure.
+    /// The header with the [`Direction`] of the failure.
     pub const MODE: &str = "__rule.mode";
     /// The header with the subject.
     pub const SUBJECT: &str = "__rule.subject";
@@ -44,6 +44,29 @@ impl DeadLetter {
     /// A letter for `topic` with no key, value or headers yet.
     pub fn new(topic: impl Into<String>) -> Self {
         Self { topic: topic.into(), key: None, value: None, headers: Vec::new() }
+    }
+
+    /// Adds the `__rule.*` headers, in place of any that an earlier failure left.
+    #[doc(hidden)]
+    pub fn explain(
+        &mut self,
+        error: &Error,
+        direction: Direction,
+        subject: Option<&Subject>,
+        source_topic: &str,
+        payload: DeadLetterPayload,
+    ) {
+        let cause = [
+            (Self::RULE, error.rule()),
+            (Self::MODE, Some(direction.as_str())),
+            (Self::SUBJECT, subject.map(Subject::as_str)),
+            (Self::TOPIC, Some(source_topic)),
+            (Self::EXCEPTION, Some(error.message())),
+            (Self::PAYLOAD, Some(payload.as_str())),
+        ];
+        self.headers.retain(|header| cause.iter().all(|(name, _)| *name != header.name()));
+        let known = cause.into_iter().filter_map(|(name, text)| Some(Header::new(name, text?)));
+        self.headers.extend(known);
     }
 
     /// The text of the last header called `name`.

@@ -1,16 +1,19 @@
-//! The rule engine and the traits that extend it.
+//! The traits that extend the rule engine.
 
+mod action;
 mod context;
 mod dead_letter;
 mod executor;
 mod field;
 mod reshape;
 
+pub use action::{Action, Monitor, RuleEvent};
 pub use context::{MessageType, RuleContext};
 pub use dead_letter::{DeadLetter, DeadLetterPayload, DeadLetterSink, DeadLetterStatus};
 pub use executor::{
     CompiledRule, Executor, FieldRule, Halt, InlineCheck, InlineVerdict, MessageRule, Outcome,
     PayloadRule,
 };
+pub(crate) use executor::Reason;
 pub use field::{FieldOutcome, FieldRef, FieldSite, FieldType, Output};
 pub use reshape::{Reshape, Source};

@@ -1,10 +1,12 @@
 //! Schemas, parsed.
 
+mod loaded;
 mod parsed;
 mod pattern;
 mod shape;
 
 pub use crate::formats::protobuf::declaring_file;
+pub(crate) use loaded::{Loaded, RecordType};
 pub use parsed::Schema;
 pub(crate) use parsed::{Detail, invalid, json_document};
 pub use pattern::TagPattern;

@@ -20,7 +20,7 @@ pub(crate) struct Dialect {
     wrapped_unions: bool,
     /// Rust's types say more than JSON's: an `f64` prefers `double`, and a skipped `None` is null.
     typed: bool,
-    ignore_unknown_fields: bool,
+    pub ignore_unknown_fields: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]

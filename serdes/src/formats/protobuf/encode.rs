@@ -17,17 +17,6 @@ pub(crate) fn encode(
     Encoder { tape, schema, out }.message(message)
 }
 
-/// Encodes one field as if it were all that its message had.
-pub(crate) fn encode_field(
-    tape: &Tape<'_>,
-    schema: &ProtobufSchema,
-    field: &WireField,
-    cell: &Cell<'_>,
-    out: &mut Vec<u8>,
-) -> Result<()> {
-    Encoder { tape, schema, out }.field(field, cell)
-}
-
 struct Encoder<'s, 'a> {
     tape: &'s Tape<'a>,
     schema: &'s ProtobufSchema,

@@ -1,7 +1,7 @@
 //! Protobuf's standard JSON mapping, by way of `prost-reflect`.
 
 use prost::Message;
-use prost_reflect::{DynamicMessage, MessageDescriptor, SerializeOptions};
+use prost_reflect::{DeserializeOptions, DynamicMessage, MessageDescriptor, SerializeOptions};
 use serde::{Serialize, Serializer};
 
 use crate::{
@@ -27,11 +27,14 @@ pub(crate) fn from_untyped(
     tape: &Tape<'_>,
     descriptor: &MessageDescriptor,
     cell: &Cell<'_>,
+    ignores_unknown_fields: bool,
     out: &mut Vec<u8>,
 ) -> Result<()> {
     let shape = Shape::new(Format::Json);
     let json = Release::new(tape, &shape, cell, NodeId::UNTYPED);
-    let message = DynamicMessage::deserialize(descriptor.clone(), json).map_err(|error| error.0)?;
+    let options = DeserializeOptions::new().deny_unknown_fields(!ignores_unknown_fields);
+    let message = DynamicMessage::deserialize_with_options(descriptor.clone(), json, &options)
+        .map_err(|error| error.0)?;
     message.encode_raw(out);
     Ok(())
 }

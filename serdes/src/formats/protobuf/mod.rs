@@ -10,7 +10,7 @@ mod schema;
 pub use builtin::is_builtin_import;
 pub(crate) use decode::decode;
 pub(crate) use describe::{Encoding, Layout, WireField};
-pub(crate) use encode::{encode, encode_field};
+pub(crate) use encode::encode;
 pub(crate) use mapping::{Mapping, from_untyped, to_untyped};
 pub(crate) use schema::ProtobufSchema;
 pub use schema::{declaring_file, imports_of};

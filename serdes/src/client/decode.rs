@@ -1,0 +1,82 @@
+//! The types that records can be read as.
+
+use std::any::type_name;
+
+use serde::Deserialize;
+
+use super::{PlainJson, Protobuf};
+use crate::{
+    Result, Value,
+    engine::Source,
+    formats::{
+        avro::Form,
+        json::{self, NonFinite},
+        malformed,
+    },
+    record::{Document, Release},
+    schema::NodeId,
+};
+
+/// A type that a [`Deserializer`](super::Deserializer) gives: any serde type, a [`Protobuf`]
+/// message, [`PlainJson`], or a dynamic [`Value`].
+///
+/// A serde type may borrow strings and bytes from the record, as long as no rule replaced them. A
+/// serde enum takes the variant that is named after the record's type.
+pub trait Decode<'de>: Take<'de> {}
+
+impl<'de, T: Take<'de>> Decode<'de> for T {}
+
+/// A type that is made from a Protobuf payload. Every `prost` message is one; implement it for an
+/// enum to read a topic of several messages.
+pub trait FromProtobuf: Sized {
+    /// Decodes `payload`, which is the message called `full_name` after its rules have run.
+    fn from_protobuf(full_name: &str, payload: &[u8]) -> Result<Self>;
+}
+
+impl<M: prost::Message + Default> FromProtobuf for M {
+    #[inline]
+    fn from_protobuf(_: &str, payload: &[u8]) -> Result<Self> {
+        M::decode(payload).map_err(|cause| malformed(cause.to_string()))
+    }
+}
+
+pub trait Take<'de>: Sized {
+    fn take(source: Source<'_, 'de>) -> Result<Self>;
+}
+
+impl<'de, T: Deserialize<'de>> Take<'de> for T {
+    #[inline]
+    fn take(source: Source<'_, 'de>) -> Result<Self> {
+        let record = source.record();
+        source.look(None, |tape, cell| {
+            let declared = if cell.node == NodeId::UNTYPED { cell.node } else { record.node };
+            let value = Release::new(tape, record.shape(), cell, declared);
+            T::deserialize(value.as_event(record.name())).map_err(|error| error.0)
+        })
+    }
+}
+
+impl<M: FromProtobuf> Take<'_> for Protobuf<M> {
+    #[inline]
+    fn take(source: Source<'_, '_>) -> Result<Self> {
+        let full_name = source.record().name().unwrap_or_default();
+        M::from_protobuf(full_name, source.into_message(type_name::<M>())?).map(Self)
+    }
+}
+
+impl Take<'_> for PlainJson {
+    fn take(source: Source<'_, '_>) -> Result<Self> {
+        source.look(Some(Form::PlainJson), |tape, cell| {
+            let mut text = Vec::new();
+            json::print(tape, cell, NonFinite::Quote, &mut text)?;
+            String::from_utf8(text).map(Self).map_err(|_| malformed("a string is not UTF-8"))
+        })
+    }
+}
+
+impl Take<'_> for Value {
+    fn take(source: Source<'_, '_>) -> Result<Self> {
+        let shape = source.record().shape();
+        source.look(Some(Form::Dynamic), |tape, cell| Ok(Document { tape, shape }.view(cell).to_value()))
+    }
+}

@@ -1,0 +1,158 @@
+//! The values that can be written.
+
+use std::any::type_name;
+
+use serde::Serialize;
+
+use super::{Outgoing, PlainJson, Protobuf};
+use crate::{
+    Format, Header, Result, Value,
+    engine::Sink,
+    formats::{
+        avro::{self, Dialect},
+        codec::as_json,
+        json,
+    },
+    record::{Names, capture, is_null},
+};
+
+/// A value that a [`Serializer`](super::Serializer) takes: any serde type, a [`Protobuf`] message,
+/// [`PlainJson`], a dynamic [`Value`], or one of those in an [`Outgoing`].
+pub trait Encode: Put {}
+
+impl<T: Put + ?Sized> Encode for T {}
+
+pub trait Put {
+    fn put(&self, sink: Sink<'_>) -> Result<()>;
+
+    #[inline]
+    fn is_tombstone(&self) -> bool {
+        false
+    }
+
+    /// The name of a generated Protobuf type.
+    #[inline]
+    fn message_type(&self) -> &'static str {
+        ""
+    }
+
+    /// Appends the payload with no tape in between, or declines.
+    #[inline]
+    fn append(&self, _target: Target<'_>, _out: &mut Vec<u8>) -> bool {
+        false
+    }
+
+    /// The other half of the Kafka record, and its headers.
+    #[inline]
+    fn surroundings(&self) -> (Option<&[u8]>, &[Header]) {
+        (None, &[])
+    }
+}
+
+/// The plan that a payload is appended for.
+#[derive(Clone, Copy)]
+pub struct Target<'a>(pub(super) &'a crate::engine::WritePlan);
+
+impl<T: Serialize + ?Sized> Put for T {
+    #[inline]
+    fn put(&self, mut sink: Sink<'_>) -> Result<()> {
+        let record = sink.record;
+        if record.format() == Format::Avro && !is_json_value::<T>() {
+            let root = sink.begin();
+            return avro::fill(sink.tape, record.shape(), record.node, root, self, 0);
+        }
+        sink.put(Dialect::PLAIN_JSON, |tape| capture(tape, self, Names::AsJson, 0))
+    }
+
+    #[inline]
+    fn is_tombstone(&self) -> bool {
+        is_null(self)
+    }
+}
+
+/// A `serde_json::Value` has no bytes, decimals or times, so it follows the rules of plain JSON.
+#[inline]
+fn is_json_value<T: ?Sized>() -> bool {
+    let name = type_name::<T>();
+    name.ends_with("serde_json::value::Value") || name.ends_with("serde_json::value::Value>")
+}
+
+impl<M: prost::Message> Put for Protobuf<&M> {
+    #[inline]
+    fn put(&self, sink: Sink<'_>) -> Result<()> {
+        if sink.record.format() != Format::Protobuf {
+            return Err(sink.record.not_protobuf());
+        }
+        self.0.encode_raw(sink.message);
+        Ok(())
+    }
+
+    #[inline]
+    fn message_type(&self) -> &'static str {
+        type_name::<M>()
+    }
+
+    #[inline]
+    fn append(&self, target: Target<'_>, out: &mut Vec<u8>) -> bool {
+        let is_protobuf = target.0.record.format() == Format::Protobuf;
+        if is_protobuf {
+            self.0.encode_raw(out);
+        }
+        is_protobuf
+    }
+}
+
+impl<S: AsRef<str>> Put for PlainJson<S> {
+    fn put(&self, sink: Sink<'_>) -> Result<()> {
+        sink.put(Dialect::PLAIN_JSON, |tape| json::parse_copied(tape, self.0.as_ref(), 0))
+    }
+
+    fn is_tombstone(&self) -> bool {
+        self.0.as_ref().trim() == "null"
+    }
+}
+
+impl Put for Value {
+    fn put(&self, sink: Sink<'_>) -> Result<()> {
+        let is_json = sink.record.format() == Format::Json;
+        sink.put(Dialect::SERDE, |tape| {
+            let cell = tape.add_value(self, 0)?;
+            let root = tape.push(cell);
+            if is_json {
+                as_json(tape, root)?;
+            }
+            Ok(tape.cells[root])
+        })
+    }
+
+    fn is_tombstone(&self) -> bool {
+        matches!(self, Value::Null)
+    }
+}
+
+impl<T: Encode + ?Sized> Put for Outgoing<'_, T> {
+    #[inline]
+    fn put(&self, sink: Sink<'_>) -> Result<()> {
+        self.value.put(sink)
+    }
+
+    #[inline]
+    fn is_tombstone(&self) -> bool {
+        self.value.is_tombstone()
+    }
+
+    #[inline]
+    fn message_type(&self) -> &'static str {
+        self.value.message_type()
+    }
+
+    #[inline]
+    fn append(&self, target: Target<'_>, out: &mut Vec<u8>) -> bool {
+        self.value.append(target, out)
+    }
+
+    #[inline]
+    fn surroundings(&self) -> (Option<&[u8]>, &[Header]) {
+        (self.key, self.headers)
+    }
+}

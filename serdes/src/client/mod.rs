@@ -1,0 +1,20 @@
+//! What programs hold: a client, and its serializers and deserializers.
+
+mod contracts;
+mod decode;
+mod deserializer;
+mod encode;
+mod front;
+mod options;
+mod planning;
+mod records;
+mod serializer;
+mod wrappers;
+
+pub use contracts::{Contracts, Parts};
+pub use decode::{Decode, FromProtobuf};
+pub use deserializer::Deserializer;
+pub use encode::Encode;
+pub use records::{Incoming, Outgoing, Received, Serialized, Written};
+pub use serializer::Serializer;
+pub use wrappers::{PlainJson, Protobuf};

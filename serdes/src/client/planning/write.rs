@@ -1,0 +1,84 @@
+//! Chooses the contract and message that a value is written with.
+
+use std::sync::Arc;
+
+use super::{compile, subject_of};
+use crate::{
+    Error, ErrorKind, Header, IdLocation, RecordPart, Result, Selection, Subject,
+    client::{contracts::Client, options::Options},
+    engine::{Envelope, WritePlan},
+    framing::confluent,
+    resolve::{Catalog, Freshness},
+    schema::{Loaded, NodeId, RecordType},
+};
+
+pub(in crate::client) type WriteKey = (Subject, (u64, NodeId), IdLocation, RecordPart);
+
+impl Client {
+    /// `message_type` is the name of a generated Protobuf type, or empty.
+    pub(in crate::client) async fn write_plan(
+        &self,
+        options: &Options,
+        message_type: &str,
+    ) -> Result<(Arc<WritePlan>, Freshness)> {
+        let (settings, catalog) = (&self.wiring.settings, &self.catalogs[0]);
+        let local = options.local_schema();
+        let mut name = options.record_name.clone();
+        if let Some(local) = &local {
+            let own = self.parsed(local).await?;
+            let own = RecordType::new(&own, node_of(&own, name.as_deref(), message_type)?);
+            name = own.name().map(str::to_owned).filter(|_| own.loaded.protobuf().is_some() || name.is_none()).or(name);
+        }
+        let subject = subject_of(catalog, &options.naming, name.as_deref()).await?;
+        let usual = match settings.avoids_latest && local.is_some() {
+            true => Selection::LookUp,
+            false => Selection::Latest,
+        };
+        let selection = options.selection.as_ref().or(settings.selection.as_ref()).unwrap_or(&usual);
+        let selected = catalog.select(&subject, selection, local.as_ref()).await?;
+
+        let part = options.naming.part;
+        let location = options.id_location.unwrap_or(settings.of(part).id_location);
+        let loaded = match (location, &catalog.framing) {
+            (IdLocation::Prefix, None) => catalog.with_id(&subject, selected.loaded).await?,
+            _ => selected.loaded,
+        };
+        let record = RecordType::new(&loaded, node_of(&loaded, name.as_deref(), message_type)?);
+        let key = (subject.clone(), record.key(), location, part);
+        let catalog = Arc::clone(catalog);
+        let build = move || {
+            let envelope = envelope(&catalog, &record, location, part)?;
+            WritePlan::new(&catalog.wiring, &subject, record, envelope)
+        };
+        Ok((self.write_plans.get(key, || compile(build)).await?, selected.freshness))
+    }
+}
+
+fn node_of(loaded: &Loaded, name: Option<&str>, message_type: &str) -> Result<NodeId> {
+    match (loaded.protobuf(), name) {
+        (Some(schema), None) if !message_type.is_empty() => schema.message_for_type(message_type),
+        _ => loaded.schema.message(name),
+    }
+}
+
+fn envelope(catalog: &Catalog, record: &RecordType, location: IdLocation, part: RecordPart) -> Result<Envelope> {
+    let messages = record.loaded.protobuf().map_or(&[][..], |schema| &schema.messages);
+    let chosen = messages.iter().position(|message| message.node == record.node);
+    let Some(framing) = &catalog.framing else {
+        let indexes = chosen.map(|position| &messages[position].path[..]);
+        let frame = confluent::frame(&record.loaded.version, location, indexes)?;
+        return Ok(match location {
+            IdLocation::Prefix => Envelope { lead: frame, ..Envelope::default() },
+            IdLocation::Header => {
+                let header = Some(Arc::new(Header::new(confluent::id_header(part), frame)));
+                Envelope { header, ..Envelope::default() }
+            }
+        });
+    };
+    if location == IdLocation::Header {
+        return Err(Error::new(ErrorKind::Unsupported, "this registry's ids cannot go in a header"));
+    }
+    let names: Vec<_> = messages.iter().map(|message| message.full_name.clone()).collect();
+    let lead = chosen.map(|position| framing.message_selector(&names, position));
+    Ok(Envelope { lead: lead.unwrap_or_default(), header: None, foreign: Some(Arc::clone(framing)) })
+}

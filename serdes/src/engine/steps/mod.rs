@@ -1,0 +1,244 @@
+//! One list of rules, compiled: their order, what each does, and what follows it.
+
+mod actions;
+mod branches;
+mod compile;
+mod fields;
+mod message;
+
+use futures_util::future::BoxFuture;
+use metrics::Counter;
+
+pub(super) use self::{actions::Act, compile::Compiler};
+use super::{
+    Run, Stop,
+    inline::InlineRules,
+    scratch::{Draft, Tools},
+    walk::Walk,
+};
+use crate::{
+    Direction, Error, ErrorKind, Result, Rule, RuleKind, Subject,
+    record::Document,
+    rules::{FieldOutcome, FieldRule, Halt, MessageRule, PayloadRule},
+    schema::{Detail, RecordType},
+};
+
+/// The domain rules of one direction with the checks among them, or a chain's migration rules.
+#[derive(Default)]
+pub(super) struct Stages(pub Vec<Stage>);
+
+pub(super) enum Stage {
+    Rule(Box<Step>),
+    /// JSON Schema validation.
+    Validate,
+    Inline(Box<InlineRules>),
+    Monitor(u32, Box<dyn MessageRule>),
+}
+
+pub(super) struct Step {
+    pub rule: Rule,
+    /// Its place among all the rules of a plan.
+    position: u32,
+    direction: Direction,
+    subject: Subject,
+    pub protects: bool,
+    /// It is the first encryption rule, and one of them guards its branches.
+    surveys: bool,
+    pub work: Work,
+    pub on_success: Act,
+    pub on_failure: Act,
+    passed: Counter,
+    failed: Counter,
+}
+
+pub(super) enum Work {
+    Message(Box<dyn MessageRule>),
+    Field { rule: Box<dyn FieldRule>, walk: Walk, guards_branches: bool },
+    Payload(Box<dyn PayloadRule>),
+    /// An earlier rule does the same to the same tags.
+    Shadowed,
+    /// It fails on every record. A decryption rule still knows the fields that it leaves sealed.
+    Broken(Error, Option<Walk>),
+}
+
+impl Stages {
+    #[inline]
+    pub fn run(
+        &self,
+        record: &RecordType,
+        draft: &mut Draft<'_>,
+        tools: &mut Tools,
+        run: &mut Run<'_>,
+    ) -> Result<(), Stop> {
+        for stage in &self.0 {
+            match stage {
+                Stage::Rule(step) if step.is_left_out(run) => {}
+                Stage::Rule(step) => {
+                    let result = self.apply(step, record, draft, tools, run);
+                    if result.is_ok() && matches!(step.on_success, Act::Continue) {
+                        step.count(&step.passed, run);
+                    } else {
+                        let document = Document { tape: &draft.tape, shape: record.shape() };
+                        step.settle(result, Some(document.at(draft.root)), run)?;
+                    }
+                }
+                _ if run.only_protecting => {}
+                Stage::Validate => validate(record, draft, !run.journal.sealed.is_empty())?,
+                Stage::Inline(rules) => rules.check(record, draft, &mut tools.trail)?,
+                Stage::Monitor(position, monitor) if *position >= run.journal.settled => {
+                    let document = Document { tape: &draft.tape, shape: record.shape() };
+                    let _ = monitor.apply(document.at(draft.root));
+                }
+                Stage::Monitor(..) => {}
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn apply(
+        &self,
+        step: &Step,
+        record: &RecordType,
+        draft: &mut Draft<'_>,
+        tools: &mut Tools,
+        run: &mut Run<'_>,
+    ) -> Result<(), Halt> {
+        if step.surveys {
+            branches::survey(self, draft, tools)?;
+        }
+        match &step.work {
+            Work::Message(rule) => message::apply(step, &**rule, record, draft),
+            Work::Field { rule, walk, guards_branches: false } => {
+                fields::apply(step, (&**rule, walk), record, draft, tools, run.journal)
+            }
+            Work::Field { rule, walk, .. } => {
+                branches::check(step, walk, record, draft, tools)?;
+                fields::apply(step, (&**rule, walk), record, draft, tools, run.journal)?;
+                branches::check(step, walk, record, draft, tools)
+            }
+            Work::Broken(error, walk) => {
+                if let Some(walk) = walk {
+                    tools.cells.clear();
+                    walk.collect(&mut draft.tape, draft.root, &mut tools.trail, &mut tools.cells)?;
+                    fields::report_sealed(record, draft, &mut tools.cells, run.journal);
+                }
+                Err(error.clone().into())
+            }
+            Work::Shadowed | Work::Payload(_) => Ok(()),
+        }
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.0.iter().filter_map(|it| if let Stage::Rule(step) = it { Some(&**step) } else { None })
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Runs encoding rules on `original`, or on `current` if there is none. If the result is not
+    /// `original`, it is in `current`, and this returns true.
+    pub fn run_on_payload(
+        &self,
+        mut original: Option<&[u8]>,
+        current: &mut Vec<u8>,
+        tools: &mut Tools,
+        run: &mut Run<'_>,
+    ) -> Result<bool, Stop> {
+        for step in self.steps() {
+            if step.is_left_out(run) {
+                continue;
+            }
+            let output = &mut tools.output;
+            output.bytes.clear();
+            output.text.clear();
+            let outcome = match &step.work {
+                Work::Payload(rule) => rule.apply(original.unwrap_or(current), output),
+                Work::Broken(error, _) => Err(error.clone().into()),
+                _ => Ok(FieldOutcome::Pass),
+            };
+            let result = outcome.and_then(|outcome| match outcome {
+                FieldOutcome::Pass => Ok(()),
+                FieldOutcome::Fail => Err(step.violation().into()),
+                FieldOutcome::Bytes => {
+                    step.may_replace()?;
+                    std::mem::swap(current, &mut output.bytes);
+                    original = None;
+                    Ok(())
+                }
+                _ => Err(rule_failed("the result of an encoding rule must be bytes").into()),
+            });
+            step.settle(result, None, run)?;
+        }
+        Ok(original.is_none())
+    }
+
+    /// What the first record would wait for, and the failures that every record would meet.
+    pub fn warm_ups(&self) -> impl Iterator<Item = BoxFuture<'static, Result<()>>> {
+        let needed = self.steps().filter(|step| !matches!(step.on_failure, Act::Continue));
+        needed.filter_map(|step| {
+            let load: BoxFuture<'static, _> = match &step.work {
+                Work::Field { rule, .. } => rule.warm_up()?,
+                Work::Payload(rule) => rule.warm_up()?,
+                Work::Broken(error, _) => Box::pin(std::future::ready(Err(error.clone()))),
+                _ => return None,
+            };
+            let name = step.rule.name.clone();
+            Some(Box::pin(async move { load.await.map_err(|error| error.with_rule(name)) }) as _)
+        })
+    }
+}
+
+impl Step {
+    #[inline]
+    fn is_left_out(&self, run: &Run<'_>) -> bool {
+        let is_named = || run.skipped == Some(self.rule.name.as_bytes());
+        match self.protects {
+            true => self.direction == Direction::Read && is_named() && !run.only_protecting,
+            false => run.only_protecting || is_named(),
+        }
+    }
+
+    #[inline]
+    fn count(&self, counter: &Counter, run: &Run<'_>) {
+        if self.position >= run.journal.settled {
+            counter.increment(1);
+        }
+    }
+
+    #[inline]
+    fn may_replace(&self) -> Result<()> {
+        match self.rule.kind {
+            RuleKind::Transform => Ok(()),
+            RuleKind::Condition => Err(rule_failed("the result of a condition must be a boolean")),
+        }
+    }
+
+    /// In the words of Confluent's clients, which put them in dead letters.
+    #[cold]
+    fn violation(&self) -> Error {
+        let Rule { name, doc, expr, .. } = &self.rule;
+        let message = (doc.clone().filter(|doc| !doc.is_empty()))
+            .or_else(|| expr.as_ref().map(|expr| format!("Expr failed: '{expr}'")))
+            .unwrap_or_else(|| format!("Condition failed: '{name}'"));
+        Error::new(ErrorKind::Violation, message)
+    }
+}
+
+/// Ciphertext that a reader may not decrypt cannot be held to the schema's rules for strings.
+#[inline]
+fn validate(record: &RecordType, draft: &Draft<'_>, has_ciphertext: bool) -> Result<()> {
+    let Detail::Json(schema) = &record.loaded.schema.detail else { return Ok(()) };
+    let (tape, root) = (&draft.tape, &draft.tape.cells[draft.root]);
+    if has_ciphertext && schema.test.passes_but_for_strings(tape, root) {
+        return Ok(());
+    }
+    schema.test.check(tape, root)
+}
+
+#[cold]
+fn rule_failed(message: &str) -> Error {
+    Error::new(ErrorKind::RuleFailed, message)
+}

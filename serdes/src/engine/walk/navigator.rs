@@ -1,0 +1,312 @@
+//! Which subschemas of a JSON Schema apply to a value, its members and its items.
+//!
+//! Where it cannot tell which branch a value takes, it answers with all that it might: too many
+//! tags can only refuse a record, and too few would leak it.
+
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
+
+use foldhash::HashMap;
+
+use crate::{
+    Result, TagReach,
+    formats::json::{JsonSchema, Subschema, Test},
+    record::{Cell, Slot, Tape},
+    schema::{Detail, Loaded, RecordType, invalid},
+    support::{reaching, with_deep_stack},
+};
+
+pub(crate) struct Navigator {
+    loaded: Arc<Loaded>,
+    /// Whether a subschema leads to something that the walker looks for.
+    pub matters: Vec<bool>,
+    pub types: Vec<Types>,
+    stops: Vec<Stop>,
+    as_java: bool,
+    all_branches: bool,
+}
+
+struct Stop {
+    has_more_in_place: bool,
+    properties: HashMap<Box<str>, usize>,
+    patterns: Vec<(Test, usize)>,
+    test: OnceLock<Result<Arc<Test>>>,
+}
+
+/// The reusable state of a walk.
+#[derive(Default)]
+pub(crate) struct Trail {
+    /// The subschemas that apply, for each value from the root down.
+    pub stack: Vec<usize>,
+    pub tag_lists: Vec<usize>,
+    /// `$.a[0].b`, as Java spells it, and `$.a.b`, as Python does.
+    pub path: String,
+    pub bare_path: String,
+    /// The round in which each subschema was last put on the stack.
+    seen: Vec<u64>,
+    round: u64,
+}
+
+/// A set of JSON types.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Types(pub u8);
+
+impl Types {
+    const NAMES: [&str; 7] = ["integer", "number", "string", "boolean", "array", "object", "null"];
+    pub const NUMBER_ONLY: Self = Self(2);
+
+    fn admits(self, slot: Slot<'_>) -> bool {
+        let bits = match slot {
+            Slot::Int(_) | Slot::UInt(_) | Slot::Float(_) | Slot::Double(_) | Slot::Number(_) => 3,
+            Slot::Str(_) | Slot::Text(_) => 4,
+            Slot::Bool(_) => 8,
+            Slot::List(_) => 16,
+            Slot::Map(_) => 32,
+            _ => 64,
+        };
+        self.0 == 0 || self.0 & bits != 0
+    }
+
+    pub fn numeric(self) -> Self {
+        Self(self.0 & 3)
+    }
+}
+
+impl Navigator {
+    pub fn new(
+        record: &RecordType,
+        reach: TagReach,
+        all_branches: bool,
+        is_sought: impl Fn(&Subschema) -> bool,
+    ) -> Result<Self> {
+        let schema = json_schema(&record.loaded)?;
+        let all = &schema.graph.subschemas;
+        let matters = reaching(
+            all.len(),
+            |at| is_sought(&all[at]),
+            |at| {
+                let declared = all[at].properties.iter().map(|(_, child)| *child);
+                let members = declared.chain(all[at].undeclared());
+                members.chain(all[at].in_place()).chain(all[at].elements()).collect()
+            },
+        );
+        let stop = |subschema: &Subschema| {
+            Ok(Stop {
+                has_more_in_place: subschema.in_place().next().is_some(),
+                properties: (subschema.properties.iter())
+                    .map(|(name, child)| (name.as_str().into(), *child))
+                    .collect(),
+                patterns: (subschema.pattern_properties.iter())
+                    .map(|(pattern, child)| Ok((schema.pattern_test(pattern)?, *child)))
+                    .collect::<Result<_>>()?,
+                test: OnceLock::new(),
+            })
+        };
+        let types = |subschema: &Subschema| {
+            let bit = |name: &String| Types::NAMES.iter().position(|it| it == name);
+            Types(subschema.types.iter().filter_map(bit).fold(0, |bits, bit| bits | 1 << bit))
+        };
+        Ok(Self {
+            loaded: Arc::clone(&record.loaded),
+            matters,
+            types: all.iter().map(types).collect(),
+            stops: all.iter().map(stop).collect::<Result<_>>()?,
+            as_java: reach == TagReach::Java,
+            all_branches,
+        })
+    }
+
+    #[inline]
+    pub fn subschemas(&self) -> &[Subschema] {
+        json_schema(&self.loaded).map_or(&[], |schema| &schema.graph.subschemas)
+    }
+
+    /// Whether a test of some value can change what matters.
+    pub fn depends_on_values(&self) -> bool {
+        self.subschemas().iter().any(|schema| {
+            let conditional = schema.condition.iter().flat_map(|&(a, b, c)| [Some(a), b, c]);
+            (schema.one_of.iter().chain(&schema.any_of).copied())
+                .chain(conditional.flatten())
+                .chain(schema.contains)
+                .any(|branch| self.matters[branch])
+        })
+    }
+
+    /// Starts at the root's schema.
+    #[inline]
+    pub fn begin(&self, trail: &mut Trail) {
+        trail.stack.clear();
+        trail.stack.push(0);
+        trail.tag_lists.clear();
+        if trail.seen.len() < self.stops.len() {
+            trail.seen.resize(self.stops.len(), 0);
+        }
+    }
+
+    /// Adds to the subschemas from `from` on all that they apply to the same value, and gives the
+    /// end of the original ones.
+    #[inline]
+    pub fn expand(&self, tape: &Tape<'_>, at: usize, from: usize, trail: &mut Trail) -> Result<usize> {
+        match trail.stack[from..] {
+            [] => Ok(from),
+            [only] if !self.stops[only].has_more_in_place => Ok(from + 1),
+            _ => self.expand_several(tape, &tape.cells[at], from, trail),
+        }
+    }
+
+    fn expand_several(
+        &self,
+        tape: &Tape<'_>,
+        cell: &Cell<'_>,
+        from: usize,
+        trail: &mut Trail,
+    ) -> Result<usize> {
+        trail.round += 1;
+        let given = trail.stack.len();
+        (from..given).for_each(|index| trail.add(trail.stack[index]));
+        trail.stack.drain(from..given);
+        let (own_end, mut next) = (trail.stack.len(), from);
+        while let Some(&at) = trail.stack.get(next) {
+            next += 1;
+            let schema = &self.subschemas()[at];
+            schema.references.iter().chain(&schema.all_of).for_each(|&inner| trail.add(inner));
+            self.choose(&schema.one_of, self.as_java, tape, cell, trail)?;
+            self.choose(&schema.any_of, false, tape, cell, trail)?;
+            if self.as_java {
+                continue;
+            }
+            if let Some((test, then, otherwise)) = schema.condition {
+                let mut all = [Some(test), then, otherwise];
+                if !self.all_branches && all.iter().flatten().any(|&it| self.matters[it]) {
+                    let passes = self.test(test)?.passes(tape, cell);
+                    all = if passes { [Some(test), then, None] } else { [None, None, otherwise] };
+                }
+                all.into_iter().flatten().for_each(|inner| trail.add(inner));
+            }
+            for (name, inner) in &schema.dependent {
+                let Slot::Map(span) = cell.slot else { break };
+                let mut keys = tape.cells[span.range()].iter().step_by(2);
+                if keys.any(|key| tape.str(&key.slot) == Some(name)) {
+                    trail.add(*inner);
+                }
+            }
+        }
+        Ok(own_end)
+    }
+
+    /// Adds the branches that the value is valid under; failing that, those that it would be valid
+    /// under with other strings, as before encryption; failing that, all.
+    fn choose(
+        &self,
+        branches: &[usize],
+        only_first: bool,
+        tape: &Tape<'_>,
+        cell: &Cell<'_>,
+        trail: &mut Trail,
+    ) -> Result<()> {
+        let of_its_type = branches.iter().copied().filter(|&it| self.types[it].admits(cell.slot));
+        let count = of_its_type.clone().count();
+        if count > 1 && !self.all_branches && branches.iter().any(|&it| self.matters[it]) {
+            for passes in [Test::passes, Test::passes_but_for_strings] {
+                let mut found = false;
+                for branch in of_its_type.clone() {
+                    if !(found && only_first) && passes(self.test(branch)?, tape, cell) {
+                        found = true;
+                        trail.add(branch);
+                    }
+                }
+                if found {
+                    return Ok(());
+                }
+            }
+        }
+        match count {
+            0 => branches.iter().for_each(|&branch| trail.add(branch)),
+            _ => of_its_type.for_each(|branch| trail.add(branch)),
+        }
+        Ok(())
+    }
+
+    /// Adds the subschemas that those at `active` give to the member whose name is `key`.
+    #[inline]
+    pub fn member(&self, tape: &Tape<'_>, key: usize, active: Range<usize>, trail: &mut Trail) {
+        let key = &tape.cells[key];
+        let name = tape.str(&key.slot).unwrap_or_default();
+        let (from, all) = (trail.stack.len(), self.subschemas());
+        for index in active.clone() {
+            let (at, before) = (trail.stack[index], trail.stack.len());
+            trail.stack.extend(self.stops[at].properties.get(name));
+            if !self.as_java {
+                let patterns = self.stops[at].patterns.iter();
+                trail.stack.extend(patterns.filter(|it| it.0.passes(tape, key)).map(|it| it.1));
+                if trail.stack.len() == before {
+                    trail.stack.extend(all[at].additional_properties);
+                }
+            }
+        }
+        if trail.stack.len() == from && !self.as_java {
+            for index in active {
+                trail.stack.extend(all[trail.stack[index]].unevaluated_properties);
+            }
+        }
+    }
+
+    /// Adds the subschemas that those at `active` give to the item `at`, whose place is `index`.
+    #[inline]
+    pub fn item(
+        &self,
+        tape: &Tape<'_>,
+        (at, index): (usize, usize),
+        active: Range<usize>,
+        trail: &mut Trail,
+    ) -> Result<()> {
+        let (from, all) = (trail.stack.len(), self.subschemas());
+        for position in active.clone() {
+            let schema = &all[trail.stack[position]];
+            if self.as_java {
+                trail.stack.extend(schema.items.filter(|_| schema.prefix_items.is_empty()));
+                continue;
+            }
+            trail.stack.extend(schema.prefix_items.get(index).copied().or(schema.items));
+            if let Some(contains) = schema.contains
+                && (self.all_branches || self.test(contains)?.passes(tape, &tape.cells[at]))
+            {
+                trail.stack.push(contains);
+            }
+        }
+        if trail.stack.len() == from && !self.as_java {
+            for position in active {
+                trail.stack.extend(all[trail.stack[position]].unevaluated_items);
+            }
+        }
+        Ok(())
+    }
+
+    /// Compiled on first use, since most branches are told apart by their types.
+    fn test(&self, subschema: usize) -> Result<&Test> {
+        let compile = || {
+            let size = self.loaded.contract().schema.len();
+            with_deep_stack(size, || json_schema(&self.loaded)?.branch_test(subschema))
+        };
+        self.stops[subschema].test.get_or_init(compile).as_deref().map_err(Clone::clone)
+    }
+}
+
+impl Trail {
+    #[inline]
+    fn add(&mut self, subschema: usize) {
+        if std::mem::replace(&mut self.seen[subschema], self.round) != self.round {
+            self.stack.push(subschema);
+        }
+    }
+}
+
+#[inline]
+fn json_schema(loaded: &Loaded) -> Result<&JsonSchema> {
+    match &loaded.schema.detail {
+        Detail::Json(schema) => Ok(schema),
+        _ => Err(invalid("the schema is not a JSON Schema")),
+    }
+}

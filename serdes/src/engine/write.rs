@@ -1,0 +1,255 @@
+//! The plan of a write: the user's value, domain rules, encoding, encoding rules, framing.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use super::{
+    Content, Run, Stop, Wiring,
+    dead_letter::Redactor,
+    scratch::{Draft, Scratch},
+    steps::{Act, Compiler, Stages},
+};
+use crate::{
+    Direction, Error, ErrorKind, Format, Header, Lifecycle, Limits, Phase, Result, Subject,
+    formats::codec::Decoder,
+    framing::Framing,
+    record::{Cell, Tape},
+    schema::RecordType,
+};
+
+pub(crate) struct WritePlan {
+    pub record: RecordType,
+    pub envelope: Envelope,
+    limits: Limits,
+    domain: Stages,
+    encoding: Stages,
+    /// Reads back a Protobuf message, which comes as bytes.
+    decoder: Option<Decoder>,
+    redactor: Option<Redactor>,
+    /// No rule runs, and the payload follows [`Envelope::lead`] as it is.
+    pub is_bare: bool,
+}
+
+/// What surrounds a payload.
+#[derive(Default)]
+pub(crate) struct Envelope {
+    /// The bytes before it: Confluent's prefix, or another registry's message selector.
+    pub lead: Vec<u8>,
+    pub header: Option<Arc<Header>>,
+    pub foreign: Option<Arc<dyn Framing>>,
+}
+
+/// Where a value puts itself: a Protobuf message into `message`, any other onto `tape`.
+pub struct Sink<'s> {
+    pub(crate) record: &'s RecordType,
+    pub(crate) tape: &'s mut Tape<'static>,
+    pub(crate) message: &'s mut Vec<u8>,
+}
+
+/// Puts the user's value into a sink. On the tape, it is the first cell.
+pub(crate) type Fill<'a> = &'a dyn Fn(Sink<'_>) -> Result<()>;
+
+impl WritePlan {
+    pub fn new(
+        wiring: &Wiring,
+        subject: &Subject,
+        record: RecordType,
+        envelope: Envelope,
+    ) -> Result<Self> {
+        check_lifecycle(wiring, subject, &record)
+            .map_err(|error| error.with_owner(record.contract().owner()))?;
+        let mut compiler = Compiler::new(wiring, subject);
+        let domain = compiler.write_stages(&record)?;
+        let encoding = compiler.own_rules(&record, Phase::Encoding, Direction::Write)?;
+        let has_dead_letters = (domain.steps().chain(encoding.steps()))
+            .flat_map(|step| [&step.on_success, &step.on_failure])
+            .any(|act| matches!(act, Act::DeadLetter(_)));
+        Ok(Self {
+            limits: wiring.settings.limits,
+            decoder: (record.format() == Format::Protobuf)
+                .then(|| Decoder::new(&record, &record, None))
+                .transpose()?,
+            redactor: has_dead_letters.then(|| Redactor::new(wiring, &record)).transpose()?,
+            is_bare: domain.is_empty()
+                && encoding.is_empty()
+                && envelope.foreign.is_none()
+                && wiring.settings.fast_paths,
+            record,
+            envelope,
+            domain,
+            encoding,
+        })
+    }
+
+    /// Appends a record whose payload `append` writes, if the plan [is bare](Self::is_bare). It may
+    /// decline, and then `out` is as it was.
+    #[inline(always)]
+    pub fn write_bare(&self, out: &mut Vec<u8>, append: impl FnOnce(&mut Vec<u8>) -> bool) -> bool {
+        let start = out.len();
+        out.extend_from_slice(&self.envelope.lead);
+        let is_written = append(out) && out.len() - start <= self.limits.record_bytes;
+        if !is_written {
+            out.truncate(start);
+        }
+        is_written
+    }
+
+    /// Appends the framed record, or leaves `out` as it was.
+    pub fn write(&self, fill: Fill<'_>, out: &mut Vec<u8>, run: &mut Run<'_>) -> Result<(), Stop> {
+        let start = out.len();
+        let mut scratch = Scratch::take(self.limits);
+        let mut result = self.attempt(fill, &mut scratch, out, run);
+        scratch.put_back();
+        if result.is_ok() && out.len() - start > self.limits.record_bytes {
+            result = Err(self.limits.record_too_large().into());
+        }
+        result.map_err(|mut stop| {
+            out.truncate(start);
+            if let Stop::Refused(refusal) = &mut stop {
+                refusal.content = self.redacted(fill).unwrap_or(Content::Withheld);
+            }
+            stop.owned_by(self.record.contract())
+        })
+    }
+
+    #[inline]
+    fn attempt(
+        &self,
+        fill: Fill<'_>,
+        scratch: &mut Scratch,
+        out: &mut Vec<u8>,
+        run: &mut Run<'_>,
+    ) -> Result<(), Stop> {
+        let is_direct = self.encoding.is_empty() && self.envelope.foreign.is_none();
+        let mut message = std::mem::take(&mut scratch.incoming);
+        let filled = fill(Sink { record: &self.record, tape: &mut scratch.tape, message: &mut message });
+        let mut draft = Draft { tape: std::mem::take(&mut scratch.tape), root: 0 };
+        let result = filled.map_err(Stop::from).and_then(|()| {
+            let payload = if is_direct {
+                out.extend_from_slice(&self.envelope.lead);
+                &mut *out
+            } else {
+                &mut scratch.outgoing
+            };
+            if let Some(decoder) = &self.decoder {
+                if message.len() > self.limits.record_bytes {
+                    return Err(self.limits.record_too_large().into());
+                }
+                if self.domain.is_empty() {
+                    payload.extend_from_slice(&message);
+                    return Ok(());
+                }
+                let root = decoder.decode(&mut draft.tape, &message).map_err(does_not_fit)?;
+                draft.root = draft.tape.push(root);
+            }
+            self.domain.run(&self.record, &mut draft, &mut scratch.tools, run)?;
+            Ok(self.record.encode(&draft.tape, draft.root, payload)?)
+        });
+        scratch.keep(draft.tape);
+        scratch.incoming = message;
+        result?;
+        if is_direct { Ok(()) } else { self.wrap(scratch, out, run) }
+    }
+
+    /// Runs the encoding rules on the payload in `scratch`, and frames it.
+    fn wrap(&self, scratch: &mut Scratch, out: &mut Vec<u8>, run: &mut Run<'_>) -> Result<(), Stop> {
+        let Scratch { outgoing: payload, tools, .. } = scratch;
+        self.encoding.run_on_payload(None, payload, tools, run)?;
+        let Envelope { lead, foreign, .. } = &self.envelope;
+        let Some(framing) = foreign else {
+            out.extend_from_slice(lead);
+            out.extend_from_slice(payload);
+            return Ok(());
+        };
+        if payload.len() > self.limits.record_bytes {
+            return Err(self.limits.record_too_large().into());
+        }
+        payload.splice(..0, lead.iter().copied());
+        Ok(framing.frame(&self.record.loaded.version, payload, out)?)
+    }
+
+    /// The value as it was given, before any rule changed it, made safe for a dead letter.
+    #[cold]
+    fn redacted(&self, fill: Fill<'_>) -> Option<Content> {
+        let (mut tape, mut message) = (Tape { limits: self.limits, ..Tape::default() }, Vec::new());
+        fill(Sink { record: &self.record, tape: &mut tape, message: &mut message }).ok()?;
+        let root = match &self.decoder {
+            Some(decoder) => decoder.decode_copied(&mut tape, &message).ok()?,
+            None => 0,
+        };
+        Some(self.redactor.as_ref()?.redact(&self.record, &mut tape, root))
+    }
+
+    /// Whether every rule that hides values in a dead letter also runs on a write.
+    pub fn encrypts_all_it_redacts(&self, wiring: &Wiring) -> bool {
+        let mut declared = self.record.contract().rule_set.iter().flat_map(|rules| rules.iter());
+        declared.all(|rule| {
+            let mut running = self.domain.steps().chain(self.encoding.steps());
+            !wiring.protects(rule) || running.any(|step| step.rule == *rule)
+        })
+    }
+
+    pub fn warm_ups(&self) -> Vec<BoxFuture<'static, Result<()>>> {
+        self.domain.warm_ups().chain(self.encoding.warm_ups()).collect()
+    }
+}
+
+impl Sink<'_> {
+    /// Makes room for the root, which [`put`](Self::put) or a format fills.
+    #[inline]
+    pub(crate) fn begin(&mut self) -> usize {
+        self.tape.push(Cell::ABSENT)
+    }
+
+    /// Takes the untyped values that `build` makes as the record.
+    #[inline]
+    pub(crate) fn put(
+        mut self,
+        dialect: crate::formats::avro::Dialect,
+        build: impl FnOnce(&mut Tape<'static>) -> Result<Cell<'static>>,
+    ) -> Result<()> {
+        let root = self.begin();
+        let cell = build(self.tape).map_err(|error| self.record.rooted(error))?;
+        self.tape.cells[root] = match self.record.format() {
+            Format::Json => cell,
+            Format::Avro => {
+                let bound = self.record.typed(self.tape, cell, dialect)?;
+                self.tape.cells[bound]
+            }
+            Format::Protobuf => {
+                return self.record.append_message(self.tape, cell, dialect, self.message);
+            }
+        };
+        Ok(())
+    }
+}
+
+/// A generated type's bytes that the registered schema cannot read are a wrong value, not damage.
+#[cold]
+fn does_not_fit(error: Error) -> Error {
+    match error.kind() {
+        ErrorKind::Malformed => error.with_kind(ErrorKind::InvalidValue),
+        _ => error,
+    }
+}
+
+fn check_lifecycle(wiring: &Wiring, subject: &Subject, record: &RecordType) -> Result<()> {
+    match record.contract().lifecycle()? {
+        Lifecycle::Active => Ok(()),
+        Lifecycle::Deprecated => {
+            let owner = record.contract().owner();
+            tracing::warn!(%subject, owner, "writing under a deprecated contract");
+            Ok(())
+        }
+        state if wiring.settings.allowed_lifecycles.contains(&state) => Ok(()),
+        state => {
+            let state = state.as_str();
+            let message = format!(
+                "the contract of `{subject}` is {state} and refuses writes, unless \
+                 `lifecycle.allow` has `{state}`"
+            );
+            Err(Error::new(ErrorKind::Lifecycle, message))
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! The one place that tells the formats apart for the engine.
+
+use super::{
+    avro::{self, Dialect, Form, Origin, Resolution},
+    json::{self, NonFinite},
+    malformed,
+    protobuf::{self, Mapping},
+    unfit,
+};
+use crate::{
+    Error, Format, Result,
+    record::{Cell, Slot, Tape},
+    schema::{Detail, Kind, RecordType},
+};
+
+/// Reads one writer's payloads as a reader's type.
+pub(crate) struct Decoder {
+    pub reader: RecordType,
+    /// For Avro, unless the payload is a top-level `bytes`, which has no length.
+    pub resolution: Option<Resolution>,
+    pub refuses_trailing_data: bool,
+}
+
+impl Decoder {
+    pub fn new(
+        writer: &RecordType,
+        reader: &RecordType,
+        origins: Option<Vec<Origin>>,
+    ) -> Result<Self> {
+        let (written, wanted) = (writer.format(), reader.format());
+        if written != wanted {
+            return Err(unfit(format!("the record is {written}, and the reader's schema {wanted}")));
+        }
+        let sides = ((writer.shape(), writer.node), (reader.shape(), reader.node));
+        let resolution = (written == Format::Avro && !writer.is_raw_bytes())
+            .then(|| Resolution::new(sides.0, sides.1, origins))
+            .transpose()?;
+        Ok(Self { reader: reader.clone(), resolution, refuses_trailing_data: false })
+    }
+
+    #[inline]
+    pub fn decode<'a>(&self, tape: &mut Tape<'a>, payload: &'a [u8]) -> Result<Cell<'a>> {
+        let (shape, node) = (self.reader.shape(), self.reader.node);
+        match (&self.reader.loaded.schema.detail, &self.resolution) {
+            (Detail::Avro, Some(resolution)) => {
+                match avro::decode(tape, resolution, shape, payload)? {
+                    (_, 1..) if self.refuses_trailing_data => {
+                        Err(malformed("bytes follow the record (`avro.fail.on.trailing.data`)"))
+                    }
+                    (datum, _) => Ok(datum),
+                }
+            }
+            (Detail::Avro, None) => {
+                let bytes = Cell::untyped(Slot::Bytes(payload));
+                avro::bind(tape, shape, bytes, node, Dialect::SERDE, 0)
+            }
+            (Detail::Protobuf(schema), _) => protobuf::decode(tape, schema, shape, node, payload),
+            (Detail::Json(_), _) => {
+                let text = str::from_utf8(payload).map_err(|cause| {
+                    malformed(format!("invalid JSON: not UTF-8 at byte {}", cause.valid_up_to()))
+                })?;
+                json::parse(tape, text)
+            }
+        }
+    }
+
+    /// As [`decode`](Self::decode), replacing `tape`, for a payload that does not live as long.
+    pub fn decode_copied<'a>(&self, tape: &mut Tape<'a>, payload: &[u8]) -> Result<usize> {
+        refill(tape, |tape| self.decode(tape, payload))
+    }
+}
+
+/// Empties `tape`, lets `fill` borrow from elsewhere, then copies that in. Gives the root.
+fn refill<'a, 'b>(
+    tape: &mut Tape<'a>,
+    fill: impl FnOnce(&mut Tape<'b>) -> Result<Cell<'b>>,
+) -> Result<usize> {
+    let limits = tape.limits;
+    let mut borrowing = std::mem::replace(tape, Tape { limits, ..Tape::default() }).recycle();
+    let root = fill(&mut borrowing)?;
+    let root = borrowing.push(root);
+    *tape = borrowing.detach()?;
+    Ok(root)
+}
+
+impl RecordType {
+    #[inline]
+    pub fn encode(&self, tape: &Tape<'_>, root: usize, out: &mut Vec<u8>) -> Result<()> {
+        let cell = &tape.cells[root];
+        match &self.loaded.schema.detail {
+            Detail::Avro => match tape.bytes(&cell.slot).filter(|_| self.is_raw_bytes()) {
+                Some(bytes) => {
+                    out.extend_from_slice(bytes);
+                    Ok(())
+                }
+                None => avro::encode(tape, self.shape(), cell, self.node, out),
+            },
+            Detail::Protobuf(schema) => protobuf::encode(tape, schema, cell, out),
+            Detail::Json(_) => {
+                json::print(tape, cell, NonFinite::Refuse, out).map_err(|error| self.rooted(error))
+            }
+        }
+    }
+
+    /// The record at `root` as untyped values. It stays on the tape beside them.
+    pub fn untyped<'a>(&self, tape: &mut Tape<'a>, root: usize, form: Form) -> Result<Cell<'a>> {
+        let cell = tape.cells[root];
+        match &self.loaded.schema.detail {
+            Detail::Avro => avro::unbind(tape, self.shape(), cell, self.node, form),
+            Detail::Protobuf(_) => {
+                let mut payload = Vec::new();
+                self.encode(tape, root, &mut payload)?;
+                self.untyped_message(tape, &payload, form)
+            }
+            Detail::Json(_) => Ok(cell),
+        }
+    }
+
+    /// A Protobuf payload as untyped values.
+    pub fn untyped_message<'a>(
+        &self,
+        tape: &mut Tape<'a>,
+        payload: &[u8],
+        form: Form,
+    ) -> Result<Cell<'a>> {
+        let mapping = match form {
+            Form::PlainJson => Mapping::PlainJson,
+            Form::Json | Form::BareJson => Mapping::JsonForm,
+            Form::Dynamic => Mapping::Native,
+        };
+        protobuf::to_untyped(tape, &self.layout()?.descriptor, payload, mapping)
+    }
+
+    /// Gives untyped values this type, and returns the new root. Other cells may be gone after it.
+    pub fn typed<'a>(&self, tape: &mut Tape<'a>, cell: Cell<'a>, dialect: Dialect) -> Result<usize> {
+        match &self.loaded.schema.detail {
+            Detail::Avro => {
+                let bound = avro::bind(tape, self.shape(), cell, self.node, dialect, 0)?;
+                Ok(tape.push(bound))
+            }
+            Detail::Protobuf(schema) => {
+                let mut payload = Vec::new();
+                self.append_message(tape, cell, dialect, &mut payload)?;
+                refill(tape, |tape| {
+                    protobuf::decode(tape, schema, self.shape(), self.node, &payload)
+                })
+            }
+            Detail::Json(_) => {
+                let root = tape.push(cell);
+                as_json(tape, root)?;
+                Ok(root)
+            }
+        }
+    }
+
+    /// Appends untyped values as a Protobuf payload.
+    pub fn append_message<'a>(
+        &self,
+        tape: &mut Tape<'a>,
+        cell: Cell<'a>,
+        dialect: Dialect,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        let descriptor = &self.layout()?.descriptor;
+        let root = tape.push(cell);
+        as_json(tape, root)?;
+        protobuf::from_untyped(tape, descriptor, &tape.cells[root], dialect.ignore_unknown_fields, out)
+    }
+
+    pub fn layout(&self) -> Result<&protobuf::Layout> {
+        let schema = self.loaded.protobuf().ok_or_else(|| self.not_protobuf())?;
+        schema.layout(self.node)
+    }
+
+    #[cold]
+    pub fn not_protobuf(&self) -> Error {
+        unfit(format!("the Rust type is a Protobuf message, and the contract is {}", self.format()))
+    }
+
+    /// Begins the path of an error with `$` if the record is JSON.
+    #[cold]
+    pub fn rooted(&self, error: Error) -> Error {
+        let needs_root = self.format() == Format::Json && error.path().is_some();
+        if needs_root { error.in_field("$") } else { error }
+    }
+
+    #[inline]
+    fn is_raw_bytes(&self) -> bool {
+        matches!(self.shape()[self.node].kind, Kind::Bytes)
+    }
+}
+
+/// Makes a dynamic value what its JSON text would be, so that rules see what a reader will.
+pub(crate) fn as_json(tape: &mut Tape<'_>, at: usize) -> Result<()> {
+    let cell = tape.unnamed(tape.cells[at]);
+    tape.cells[at] = cell;
+    if let Slot::List(span) | Slot::Map(span) = cell.slot {
+        return span.range().try_for_each(|child| as_json(tape, child));
+    }
+    if let Some(bytes) = tape.bytes(&cell.slot) {
+        let text = base64_simd::STANDARD.encode_to_string(bytes);
+        tape.cells[at].slot = Slot::Text(tape.add_text(&text)?);
+    }
+    Ok(())
+}

@@ -1,0 +1,162 @@
+//! One registry with its caches.
+
+use std::{collections::BTreeMap, hash::Hash, sync::Arc, time::Duration};
+
+use super::{
+    Freshness, LocalSchema,
+    watch::{Watch, Watched},
+};
+use crate::{
+    Contract, ContractVersion, Deleted, Error, ErrorKind, RecordPart, Registry, Result, SchemaId,
+    Selection, Subject, Version,
+    engine::Wiring,
+    framing::Framing,
+    schema::{Loaded, Schema},
+    support::{CachePolicy, Loader},
+};
+
+pub(crate) struct Catalog {
+    pub registry: Arc<dyn Registry>,
+    /// `None` is Confluent's.
+    pub framing: Option<Arc<dyn Framing>>,
+    pub wiring: Arc<Wiring>,
+    by_id: Loader<(SchemaId, Option<Subject>), Arc<Loaded>>,
+    by_number: Loader<(Subject, u32), Arc<Loaded>>,
+    pub(super) referenced: Loader<(Subject, u32), Arc<Contract>>,
+    pub(super) watches: Loader<Watched, Arc<Watch>>,
+    pub(super) by_content: Loader<(Subject, Arc<LocalSchema>, bool), Arc<Loaded>>,
+    /// The version of a subject that a contract is, by the contract's serial.
+    pub(super) numbers: Loader<(Subject, u64), u32>,
+    pub(super) associations: Loader<(Arc<str>, RecordPart), Option<Subject>>,
+}
+
+/// The contract that a [`Selection`] stands for now.
+pub(crate) struct Selected {
+    pub loaded: Arc<Loaded>,
+    pub freshness: Freshness,
+}
+
+impl Catalog {
+    pub fn new(registry: Arc<dyn Registry>, wiring: Arc<Wiring>) -> Self {
+        Self {
+            framing: registry.framing(),
+            by_id: wiring.cache("contract_by_id", None),
+            by_number: wiring.cache("contract_by_version", None),
+            referenced: wiring.cache("reference", None),
+            watches: wiring.cache("latest_contract", None),
+            by_content: wiring.cache("contract_by_content", None),
+            numbers: wiring.cache("version_number", None),
+            associations: wiring.cache("association", wiring.settings.association_expiry),
+            registry,
+            wiring,
+        }
+    }
+
+    pub async fn select(
+        self: &Arc<Self>,
+        subject: &Subject,
+        selection: &Selection,
+        local: Option<&Arc<LocalSchema>>,
+    ) -> Result<Selected> {
+        let loaded = match selection {
+            Selection::Latest => return self.latest(subject, &BTreeMap::new()).await,
+            Selection::LatestWithMetadata(pairs) => return self.latest(subject, pairs).await,
+            Selection::Version(number) => self.by_number(subject, *number).await?,
+            Selection::Id(id) => self.by_id(id, Some(subject)).await?,
+            Selection::LookUp | Selection::AutoRegister => {
+                let local = local.ok_or_else(|| {
+                    let message = "looking up or registering needs a schema: give it `with_schema`";
+                    Error::new(ErrorKind::Config, message)
+                })?;
+                let registers = *selection == Selection::AutoRegister;
+                return self.by_content(subject, local, registers).await;
+            }
+        };
+        Ok(Selected { loaded, freshness: Freshness::FOR_GOOD })
+    }
+
+    pub async fn by_id(
+        self: &Arc<Self>,
+        id: &SchemaId,
+        subject: Option<&Subject>,
+    ) -> Result<Arc<Loaded>> {
+        let key = (id.clone(), subject.cloned());
+        let (this, (id, subject)) = (Arc::clone(self), key.clone());
+        let load = move || async move {
+            let mut version = this.registry.by_id(&id, subject.as_ref()).await?;
+            match id {
+                SchemaId::Number(number) => version.id = Some(number),
+                SchemaId::Guid(guid) => version.guid = Some(guid),
+                SchemaId::Uri(_) => {}
+            }
+            this.load(version, subject.as_ref()).await
+        };
+        self.by_id.get(key, load).await
+    }
+
+    pub async fn by_number(self: &Arc<Self>, subject: &Subject, number: u32) -> Result<Arc<Loaded>> {
+        let (this, owned) = (Arc::clone(self), subject.clone());
+        let load = move || async move {
+            let version = this.registry.version(&owned, Version::Number(number)).await?;
+            this.load(version, Some(&owned)).await
+        };
+        self.by_number.get((subject.clone(), number), load).await
+    }
+
+    /// The same contract with its numeric id, which an answer by GUID leaves out.
+    pub async fn with_id(self: &Arc<Self>, subject: &Subject, loaded: Arc<Loaded>) -> Result<Arc<Loaded>> {
+        if loaded.version.id.is_some() {
+            return Ok(loaded);
+        }
+        self.by_number(subject, self.number_of(subject, &loaded).await?).await
+    }
+
+    /// Which version of `subject` a contract is.
+    pub(super) async fn number_of(&self, subject: &Subject, loaded: &Arc<Loaded>) -> Result<u32> {
+        let ContractVersion { subject: found_in, version, contract, .. } = &loaded.version;
+        let is_here = found_in.as_ref().is_some_and(|it| it.unqualified() == subject.unqualified());
+        let declared = || contract.property("confluent:version")?.trim().parse().ok();
+        if let Some(number) = version.filter(|_| is_here).or_else(declared) {
+            return Ok(number);
+        }
+        let (registry, owned, wanted) =
+            (Arc::clone(&self.registry), subject.clone(), Arc::clone(loaded));
+        let load = move || async move {
+            let found = registry.look_up(&owned, wanted.contract(), Deleted::Include).await?;
+            let unnumbered = || Error::new(ErrorKind::Registry, "the answer has no version number");
+            found.version.ok_or_else(unnumbered)
+        };
+        self.numbers.get((subject.clone(), loaded.serial), load).await
+    }
+
+    /// Fetches the references of `version`, and parses it.
+    pub async fn load(&self, version: ContractVersion, subject: Option<&Subject>) -> Result<Arc<Loaded>> {
+        let subject = version.subject.as_ref().or(subject);
+        let references = self.references(&version.contract, subject).await?;
+        let limits = self.wiring.settings.limits;
+        off_thread(move || {
+            let schema = Schema::parse(&version.contract, &references, &limits)?;
+            Ok(Arc::new(Loaded::new(version, schema)))
+        })
+        .await
+    }
+}
+
+impl Wiring {
+    pub fn cache<K, V>(&self, name: &'static str, expiry: Option<Duration>) -> Loader<K, V>
+    where
+        K: Hash + Eq + Clone + Send + Sync + 'static,
+        V: Clone + Send + Sync + 'static,
+    {
+        let (capacity, refusal_expiry) = (self.settings.cache_capacity, self.settings.missing_expiry);
+        Loader::new(name, CachePolicy { capacity, expiry, refusal_expiry })
+    }
+}
+
+/// Runs parsing or compiling where it holds up no request. Call it on the background runtime.
+pub(crate) async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let failed = |_| Error::new(ErrorKind::InvalidContract, "the contract cannot be compiled");
+    tokio::task::spawn_blocking(work).await.map_err(failed)?
+}

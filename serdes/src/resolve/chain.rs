@@ -1,0 +1,45 @@
+//! The versions between a record's writer and its reader.
+
+use std::sync::Arc;
+
+use super::Catalog;
+use crate::{Direction, Error, ErrorKind, Result, Subject, engine::Hop, schema::RecordType};
+
+impl Catalog {
+    pub async fn hops(
+        self: &Arc<Self>,
+        subject: &Subject,
+        writer: &RecordType,
+        reader: &RecordType,
+    ) -> Result<Vec<Hop>> {
+        if writer.contract() == reader.contract() {
+            return Ok(Vec::new());
+        }
+        let from = (self.number_of(subject, &writer.loaded).await)
+            .map_err(|error| gap(error, format!("the record's contract is not in `{subject}`")))?;
+        let to = (self.number_of(subject, &reader.loaded).await)
+            .map_err(|error| gap(error, format!("the reader's contract is not in `{subject}`")))?;
+        let direction = if from < to { Direction::Upgrade } else { Direction::Downgrade };
+        let (mut hops, mut source, mut number) = (Vec::new(), writer.clone(), from);
+        while number != to {
+            number = if from < to { number + 1 } else { number - 1 };
+            let target = match number == to {
+                true => reader.clone(),
+                false => source.in_version(&self.by_number(subject, number).await.map_err(|error| {
+                    let way = format!("on the way from version {from} to {to}");
+                    gap(error, format!("version {number} of `{subject}` is missing {way}"))
+                })?),
+            };
+            hops.push(Hop { source, target: target.clone(), direction });
+            source = target;
+        }
+        Ok(hops)
+    }
+}
+
+fn gap(error: Error, what: String) -> Error {
+    match error.kind() {
+        ErrorKind::NotFound => error.context(what).with_kind(ErrorKind::Migration),
+        _ => error,
+    }
+}

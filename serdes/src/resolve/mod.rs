@@ -1,0 +1,14 @@
+//! From topics, ids and selections to parsed contracts: async, rare, and cached.
+
+mod catalog;
+mod chain;
+mod protection;
+mod references;
+mod register;
+mod subject;
+mod watch;
+
+pub(crate) use catalog::{Catalog, Selected, off_thread};
+pub(crate) use register::LocalSchema;
+pub(crate) use subject::Naming;
+pub(crate) use watch::Freshness;

@@ -1,0 +1,81 @@
+//! Fetches all that a contract refers to.
+
+use std::{collections::HashSet, sync::Arc};
+
+use super::Catalog;
+use crate::{Contract, Reference, Result, Subject, Version, schema::invalid};
+
+/// All the references of one contract may be as large as this many schemas.
+const SCHEMAS_IN_ALL: usize = 16;
+const MOST_REFERENCES: usize = 10_000;
+
+/// A reference whose own references are being fetched.
+struct Open {
+    name: String,
+    place: (Subject, i32),
+    contract: Arc<Contract>,
+    next: usize,
+}
+
+impl Catalog {
+    /// By name, each once, with dependencies before their dependants.
+    pub(super) async fn references(
+        &self,
+        root: &Contract,
+        subject: Option<&Subject>,
+    ) -> Result<Vec<(String, Contract)>> {
+        let limits = &self.wiring.settings.limits;
+        let (mut done, mut names, mut size) = (Vec::new(), HashSet::new(), 0);
+        let mut chain: Vec<Open> = Vec::new();
+        let mut roots = root.references.iter();
+        loop {
+            let (reference, referrer) = match chain.last_mut() {
+                Some(open) => {
+                    open.next += 1;
+                    (open.contract.references.get(open.next - 1), Some(&open.place.0))
+                }
+                None => (roots.next(), subject),
+            };
+            let Some(Reference { name, subject, version }) = reference.cloned() else {
+                let Some(finished) = chain.pop() else { return Ok(done) };
+                done.push((finished.name, Contract::clone(&finished.contract)));
+                continue;
+            };
+            let place = (subject.in_context(referrer.and_then(Subject::context)), version);
+            if let Some(start) = chain.iter().position(|open| open.place == place) {
+                let cycle: Vec<_> = chain[start..].iter().map(|open| open.name.as_str()).collect();
+                let cycle = cycle.join("` → `");
+                return Err(invalid(format!("the references form a cycle: `{cycle}` → `{name}`")));
+            }
+            if !names.insert(name.clone()) {
+                continue;
+            }
+            if chain.len() >= limits.reference_depth {
+                return Err(limits.references_too_deep());
+            }
+            let contract = self.referenced(&place).await.map_err(|error| {
+                let (subject, version) = &place;
+                error.context(format_args!("the reference `{name}` (`{subject}` version {version})"))
+            })?;
+            size += contract.schema.len();
+            if size / SCHEMAS_IN_ALL > limits.schema_bytes || names.len() > MOST_REFERENCES {
+                return Err(limits.schema_too_large().context("with its references"));
+            }
+            chain.push(Open { name, place, contract, next: 0 });
+        }
+    }
+
+    async fn referenced(&self, (subject, version): &(Subject, i32)) -> Result<Arc<Contract>> {
+        let (registry, owned) = (Arc::clone(&self.registry), subject.clone());
+        let fetch = move |version| async move {
+            Ok(Arc::new(registry.version(&owned, version).await?.contract))
+        };
+        match u32::try_from(*version) {
+            Ok(number) => {
+                let load = || fetch(Version::Number(number));
+                self.referenced.get((subject.clone(), number), load).await
+            }
+            Err(_) => fetch(Version::Latest).await,
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Keeps "the latest version" fresh in the background, so that no record waits for it.
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc, Mutex, PoisonError, Weak,
+        atomic::{AtomicU32, AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use super::{Catalog, Selected};
+use crate::{ErrorKind, Result, Subject, Version, schema::Loaded, support::runtime};
+
+/// A watch that no plan depends on ends after this many refreshes that nobody asked for.
+const IDLE_REFRESHES: u32 = 10;
+
+/// A subject, and the metadata that its version must have.
+pub(super) type Watched = (Subject, BTreeMap<String, String>);
+
+pub(super) struct Watch {
+    current: Mutex<Result<Arc<Loaded>>>,
+    generation: AtomicU64,
+    idle_refreshes: AtomicU32,
+    /// Each [`Freshness`] holds a clone.
+    users: Arc<()>,
+}
+
+/// Tells whether a selected contract is still the one to use.
+#[derive(Clone)]
+pub(crate) struct Freshness(Option<(Arc<Watch>, u64, Arc<()>)>);
+
+impl Freshness {
+    pub const FOR_GOOD: Self = Self(None);
+
+    #[inline]
+    pub fn holds(&self) -> bool {
+        self.0.as_ref().is_none_or(|(watch, seen, _)| watch.generation.load(Relaxed) == *seen)
+    }
+}
+
+impl Catalog {
+    pub(super) async fn latest(
+        self: &Arc<Self>,
+        subject: &Subject,
+        metadata: &BTreeMap<String, String>,
+    ) -> Result<Selected> {
+        let watched = (subject.clone(), metadata.clone());
+        let (this, owned) = (Arc::clone(self), watched.clone());
+        let watch = self.watches.get(watched, move || this.start_watch(owned)).await?;
+        watch.idle_refreshes.store(0, Relaxed);
+        let current = watch.current.lock().unwrap_or_else(PoisonError::into_inner);
+        let (seen, user) = (watch.generation.load(Relaxed), Arc::clone(&watch.users));
+        let freshness = Freshness(Some((Arc::clone(&watch), seen, user)));
+        current.clone().map(|loaded| Selected { loaded, freshness })
+    }
+
+    async fn start_watch(self: Arc<Self>, watched: Watched) -> Result<Arc<Watch>> {
+        let first = self.fetch_latest(&watched, None).await?;
+        let watch = Arc::new(Watch {
+            current: Mutex::new(Ok(first)),
+            generation: AtomicU64::new(0),
+            idle_refreshes: AtomicU32::new(0),
+            users: Arc::default(),
+        });
+        if let Some(interval) = self.wiring.settings.refresh {
+            runtime::detach(refresh(Arc::downgrade(&self), Arc::downgrade(&watch), watched, interval));
+        }
+        Ok(watch)
+    }
+
+    pub(super) async fn fetch_latest(
+        &self,
+        (subject, metadata): &Watched,
+        known: Option<&Arc<Loaded>>,
+    ) -> Result<Arc<Loaded>> {
+        let version = match metadata.is_empty() {
+            true => self.registry.version(subject, Version::Latest).await?,
+            false => self.registry.latest_with_metadata(subject, metadata).await?,
+        };
+        match known.filter(|known| known.version == version) {
+            Some(unchanged) => Ok(Arc::clone(unchanged)),
+            None => self.load(version, Some(subject)).await,
+        }
+    }
+}
+
+async fn refresh(catalog: Weak<Catalog>, watch: Weak<Watch>, watched: Watched, interval: Duration) {
+    loop {
+        tokio::time::sleep(interval).await;
+        let (Some(catalog), Some(watch)) = (catalog.upgrade(), watch.upgrade()) else { return };
+        let is_idle = watch.idle_refreshes.fetch_add(1, Relaxed) >= IDLE_REFRESHES;
+        if is_idle && Arc::strong_count(&watch.users) == 1 {
+            catalog.watches.forget(&watched);
+            let _held = watch.current.lock();
+            watch.generation.fetch_add(1, Relaxed);
+            return;
+        }
+        let known = watch.current.lock().unwrap_or_else(PoisonError::into_inner).clone().ok();
+        match catalog.fetch_latest(&watched, known.as_ref()).await {
+            Ok(latest) if known.is_some_and(|known| Arc::ptr_eq(&known, &latest)) => {}
+            // Only the registry's own word takes a contract away.
+            Err(error)
+                if error.is_retriable()
+                    || matches!(error.kind(), ErrorKind::Denied | ErrorKind::Registry) =>
+            {
+                let subject = watched.0.as_str();
+                tracing::warn!(subject, %error, "the last known contract keeps serving");
+            }
+            changed => {
+                let mut current = watch.current.lock().unwrap_or_else(PoisonError::into_inner);
+                *current = changed;
+                watch.generation.fetch_add(1, Relaxed);
+            }
+        }
+    }
+}
