@@ -1,3 +1,32 @@
-//! The command line.
+//! The `kafka-contracts` command line.
 
-fn main() {}
+mod commands;
+mod connection;
+mod lines;
+mod outcome;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use commands::Command;
+
+/// Write, read, review and publish Kafka records and their data contracts.
+///
+/// Exit status: 0, 1 if a record or a check failed, 2 for a wrong call.
+#[derive(Parser)]
+#[command(name = "kafka-contracts", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_max_level(tracing_subscriber::filter::LevelFilter::WARN)
+        .without_time()
+        .with_target(false)
+        .init();
+    outcome::exit_code(cli.command.run())
+}

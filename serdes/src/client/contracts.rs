@@ -66,7 +66,9 @@ impl Contracts {
             return config("no registry is given: set `schema.registry.url`");
         }
         if catalogs.iter().filter(|catalog| catalog.framing.is_none()).count() > 1 {
-            return config("two registries use Confluent's framing, so their ids would be confused");
+            return config(
+                "two registries use Confluent's framing, so their ids would be confused",
+            );
         }
         Ok(Self(Arc::new(Client {
             local_schemas: wiring.cache("local_schema", None),

@@ -77,6 +77,8 @@ impl Take<'_> for PlainJson {
 impl Take<'_> for Value {
     fn take(source: Source<'_, '_>) -> Result<Self> {
         let shape = source.record().shape();
-        source.look(Some(Form::Dynamic), |tape, cell| Ok(Document { tape, shape }.view(cell).to_value()))
+        source.look(Some(Form::Dynamic), |tape, cell| {
+            Ok(Document { tape, shape }.view(cell).to_value())
+        })
     }
 }

@@ -76,7 +76,10 @@ impl Deserializer {
     }
 
     /// Decodes a record and runs its contract's rules. A tombstone gives `None`.
-    pub async fn deserialize<'de, T: Decode<'de>>(&self, record: impl Into<Incoming<'de>>) -> Result<Option<T>> {
+    pub async fn deserialize<'de, T: Decode<'de>>(
+        &self,
+        record: impl Into<Incoming<'de>>,
+    ) -> Result<Option<T>> {
         let (record, mut call) = (record.into(), Call::default());
         let stop = match self.attempt(&record, &mut call) {
             Ok(value) => return Ok(value),
@@ -87,7 +90,10 @@ impl Deserializer {
 
     /// As [`deserialize`](Self::deserialize). It needs no runtime, and may be called inside one.
     #[inline]
-    pub fn deserialize_blocking<'de, T: Decode<'de>>(&self, record: impl Into<Incoming<'de>>) -> Result<Option<T>> {
+    pub fn deserialize_blocking<'de, T: Decode<'de>>(
+        &self,
+        record: impl Into<Incoming<'de>>,
+    ) -> Result<Option<T>> {
         let (record, mut call) = (record.into(), Call::default());
         match self.attempt(&record, &mut call) {
             Ok(value) => Ok(value),
@@ -97,7 +103,10 @@ impl Deserializer {
 
     /// As [`deserialize`](Self::deserialize), and tells which contract wrote the record, which
     /// fields are still encrypted, and which failures the contract let pass.
-    pub async fn read<'de, T: Decode<'de>>(&self, record: impl Into<Incoming<'de>>) -> Result<Option<Received<T>>> {
+    pub async fn read<'de, T: Decode<'de>>(
+        &self,
+        record: impl Into<Incoming<'de>>,
+    ) -> Result<Option<Received<T>>> {
         let (record, mut call) = (record.into(), Call { keeps_reading: true, ..Call::default() });
         let stop = match self.attempt(&record, &mut call) {
             Ok(value) => return Ok(call.received(value)),
@@ -108,7 +117,10 @@ impl Deserializer {
     }
 
     /// As [`read`](Self::read). It needs no runtime, and may be called inside one.
-    pub fn read_blocking<'de, T: Decode<'de>>(&self, record: impl Into<Incoming<'de>>) -> Result<Option<Received<T>>> {
+    pub fn read_blocking<'de, T: Decode<'de>>(
+        &self,
+        record: impl Into<Incoming<'de>>,
+    ) -> Result<Option<Received<T>>> {
         let (record, mut call) = (record.into(), Call { keeps_reading: true, ..Call::default() });
         let value = (self.attempt(&record, &mut call))
             .or_else(|stop| self.go_on_blocking(&record, &mut call, stop))?;
@@ -129,13 +141,18 @@ impl Deserializer {
 
     /// An error of `None` says that there is no plan yet.
     #[inline(always)]
-    fn attempt<'de, T: Decode<'de>>(&self, record: &Incoming<'de>, call: &mut Call) -> Result<Option<T>, Option<Stop>> {
+    fn attempt<'de, T: Decode<'de>>(
+        &self,
+        record: &Incoming<'de>,
+        call: &mut Call,
+    ) -> Result<Option<T>, Option<Stop>> {
         let Some(bytes) = record.bytes else { return Ok(None) };
         let State { contracts, options, front, .. } = &*self.0;
         let located = self.locate(bytes, record).map_err(|error| Some(error.into()))?;
         let entries = front.entries();
         let is_current = |it: &&Arc<Reading>| it.is_for(&located) && it.is_fresh();
-        let reading = call.reading.as_ref().or_else(|| entries.iter().find(is_current)).ok_or(None)?;
+        let reading =
+            call.reading.as_ref().or_else(|| entries.iter().find(is_current)).ok_or(None)?;
         let payload = match located.body {
             Cow::Borrowed(body) => Cow::Borrowed(body.get(reading.skip..).unwrap_or_default()),
             Cow::Owned(mut body) => Cow::Owned(body.split_off(reading.skip.min(body.len()))),
@@ -165,11 +182,21 @@ impl Deserializer {
 
     #[cold]
     #[inline(never)]
-    fn go_on_blocking<'de, T: Decode<'de>>(&self, record: &Incoming<'de>, call: &mut Call, stop: Option<Stop>) -> Result<Option<T>> {
+    fn go_on_blocking<'de, T: Decode<'de>>(
+        &self,
+        record: &Incoming<'de>,
+        call: &mut Call,
+        stop: Option<Stop>,
+    ) -> Result<Option<T>> {
         block_on(self.go_on(record, call, stop))
     }
 
-    async fn go_on<'de, T: Decode<'de>>(&self, record: &Incoming<'de>, call: &mut Call, mut stop: Option<Stop>) -> Result<Option<T>> {
+    async fn go_on<'de, T: Decode<'de>>(
+        &self,
+        record: &Incoming<'de>,
+        call: &mut Call,
+        mut stop: Option<Stop>,
+    ) -> Result<Option<T>> {
         loop {
             self.resume(record, call, stop).await?;
             stop = match self.attempt(record, call) {
@@ -180,14 +207,20 @@ impl Deserializer {
     }
 
     /// Does what the last attempt stopped for. After `Ok`, another is worth making.
-    async fn resume(&self, record: &Incoming<'_>, call: &mut Call, stop: Option<Stop>) -> Result<()> {
+    async fn resume(
+        &self,
+        record: &Incoming<'_>,
+        call: &mut Call,
+        stop: Option<Stop>,
+    ) -> Result<()> {
         let State { contracts, options, front, .. } = &*self.0;
         match stop {
             None => {
                 let located = self.locate(record.bytes.unwrap_or_default(), record)?;
                 let reading = contracts.0.reading(options, &located).await?;
                 // An id that is unknown today may be registered tomorrow.
-                let is_guess = reading.origin == Origin::Nowhere && located.origin != Origin::Nowhere;
+                let is_guess =
+                    reading.origin == Origin::Nowhere && located.origin != Origin::Nowhere;
                 call.reading = Some(match is_guess {
                     true => Arc::new(reading),
                     false => front.insert(reading, Reading::replaces),
@@ -198,7 +231,8 @@ impl Deserializer {
             Some(Stop::Failed(error)) => Err(error),
             Some(Stop::Refused(refusal)) => {
                 let source = (&*options.naming.topic, options.naming.part);
-                let (halves, headers) = ((record.bytes, record.counterpart), record.headers.to_vec());
+                let (halves, headers) =
+                    ((record.bytes, record.counterpart), record.headers.to_vec());
                 Err(refusal.send(&contracts.0.wiring, source, halves, headers).await)
             }
         }

@@ -25,7 +25,12 @@ pub(super) struct Options {
 impl Options {
     pub fn new(topic: &str) -> Self {
         Self {
-            naming: Naming { topic: topic.into(), part: RecordPart::Value, strategy: None, context: None },
+            naming: Naming {
+                topic: topic.into(),
+                part: RecordPart::Value,
+                strategy: None,
+                context: None,
+            },
             selection: None,
             schema: None,
             imports: BTreeMap::new(),

@@ -91,7 +91,11 @@ impl Serializer {
     }
 
     /// As [`serialize`](Self::serialize), appending to `out`. After an error `out` is as it was.
-    pub async fn serialize_into<T: Encode + ?Sized>(&self, value: &T, out: &mut Vec<u8>) -> Result<Written> {
+    pub async fn serialize_into<T: Encode + ?Sized>(
+        &self,
+        value: &T,
+        out: &mut Vec<u8>,
+    ) -> Result<Written> {
         let mut call = Call::default();
         match self.attempt(value, out, &mut call) {
             Ok(written) => Ok(written),
@@ -101,7 +105,11 @@ impl Serializer {
 
     /// As [`serialize_into`](Self::serialize_into). It needs no runtime, and may be called inside one.
     #[inline]
-    pub fn serialize_into_blocking<T: Encode + ?Sized>(&self, value: &T, out: &mut Vec<u8>) -> Result<Written> {
+    pub fn serialize_into_blocking<T: Encode + ?Sized>(
+        &self,
+        value: &T,
+        out: &mut Vec<u8>,
+    ) -> Result<Written> {
         let mut call = Call::default();
         match self.attempt(value, out, &mut call) {
             Ok(written) => Ok(written),
@@ -134,7 +142,8 @@ impl Serializer {
         }
         let (State { contracts, options, front }, message_type) = (&*self.0, value.message_type());
         let entries = front.entries();
-        let is_current = |it: &&Arc<Entry>| same(it.message_type, message_type) && it.freshness.holds();
+        let is_current =
+            |it: &&Arc<Entry>| same(it.message_type, message_type) && it.freshness.holds();
         let entry = call.entry.as_ref().or_else(|| entries.iter().find(is_current)).ok_or(None)?;
         let plan = &*entry.plan;
         if !(plan.is_bare && plan.write_bare(out, |out| value.append(Target(plan), out))) {
@@ -223,7 +232,8 @@ impl Serializer {
     }
 
     async fn plan(&self, message_type: &'static str) -> Result<Arc<Entry>> {
-        let (plan, freshness) = self.0.contracts.0.write_plan(&self.0.options, message_type).await?;
+        let (plan, freshness) =
+            self.0.contracts.0.write_plan(&self.0.options, message_type).await?;
         let entry = Entry { message_type, plan, freshness };
         Ok(self.0.front.insert(entry, |new, old| new.message_type == old.message_type))
     }

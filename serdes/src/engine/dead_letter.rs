@@ -126,7 +126,8 @@ impl Redactor {
         }
         let tag_sets: BTreeSet<_> = secret(Phase::Domain).map(|rule| &rule.tags).collect();
         let walks = tag_sets.into_iter().map(|tags| {
-            let (reach, protects, could_act) = (TagReach::Everywhere, None, &|_: &FieldSite<'_>| true);
+            let (reach, protects, could_act) =
+                (TagReach::Everywhere, None, &|_: &FieldSite<'_>| true);
             let (needs_full_names, all_branches) = (false, true);
             Walk::new(
                 record,

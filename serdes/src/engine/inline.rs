@@ -50,7 +50,8 @@ impl InlineRules {
             for id in (0..nodes.len() as u32).map(NodeId) {
                 let fields = record.shape().record(id).map_or(&[][..], |record| &record.fields);
                 let checked = fields.iter().enumerate().filter(|(_, it)| !it.checks.is_empty());
-                of_fields.extend(checked.map(|(at, it)| ((id, at), all(&it.checks, Some(it.node)))));
+                of_fields
+                    .extend(checked.map(|(at, it)| ((id, at), all(&it.checks, Some(it.node)))));
             }
             nodes.iter().zip(0..).map(|(node, id)| all(&node.checks, Some(NodeId(id)))).collect()
         };
@@ -58,10 +59,11 @@ impl InlineRules {
             return Ok(None);
         }
         let mut rules = record.contract().rule_set.iter().flat_map(|rules| rules.iter());
-        let has_tags = nodes.iter().any(|node| match &node.kind {
-            Kind::Record(record) if record.fields.iter().any(|it| !it.tags.is_empty()) => true,
-            _ => !node.tags.is_empty(),
-        }) || record.contract().metadata.as_ref().is_some_and(|it| !it.tags.is_empty());
+        let has_tags =
+            nodes.iter().any(|node| match &node.kind {
+                Kind::Record(record) if record.fields.iter().any(|it| !it.tags.is_empty()) => true,
+                _ => !node.tags.is_empty(),
+            }) || record.contract().metadata.as_ref().is_some_and(|it| !it.tags.is_empty());
         Ok(Some(Box::new(Self {
             of_types,
             of_fields,
@@ -168,12 +170,20 @@ impl Checker<'_> {
                 Ok(())
             }
             (Slot::List(span), _) => span.range().try_for_each(|item| self.typed(item)),
-            (Slot::Map(span), _) => span.range().skip(1).step_by(2).try_for_each(|it| self.typed(it)),
+            (Slot::Map(span), _) => {
+                span.range().skip(1).step_by(2).try_for_each(|it| self.typed(it))
+            }
             _ => Ok(()),
         }
     }
 
-    fn json(&mut self, navigator: &Navigator, at: usize, from: usize, trail: &mut Trail) -> Result<()> {
+    fn json(
+        &mut self,
+        navigator: &Navigator,
+        at: usize,
+        from: usize,
+        trail: &mut Trail,
+    ) -> Result<()> {
         let (rules, tape) = (self.rules, self.document.tape);
         let matters = trail.stack[from..].iter().any(|&subschema| navigator.matters[subschema]);
         if matters && !matches!(tape.cells[at].slot, Slot::Null) {

@@ -41,7 +41,10 @@ pub(crate) struct Run<'a> {
 
 impl Journal {
     /// Awaits what the rule at `position` needs, and gets ready for the next attempt.
-    pub async fn wait(&mut self, (position, load): (u32, BoxFuture<'static, Result<()>>)) -> Result<()> {
+    pub async fn wait(
+        &mut self,
+        (position, load): (u32, BoxFuture<'static, Result<()>>),
+    ) -> Result<()> {
         const MOST_WAITS: u32 = 256;
         self.waits += 1;
         if self.waits > MOST_WAITS {

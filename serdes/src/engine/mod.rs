@@ -37,7 +37,8 @@ pub(crate) struct Wiring {
 impl Wiring {
     /// Of several executors for one type, the last given.
     fn executor(&self, rule_type: &str) -> Option<&dyn Executor> {
-        let found = self.executors.iter().rfind(|it| it.rule_type().eq_ignore_ascii_case(rule_type));
+        let found =
+            self.executors.iter().rfind(|it| it.rule_type().eq_ignore_ascii_case(rule_type));
         found.map(|executor| &**executor)
     }
 

@@ -47,7 +47,11 @@ pub struct Source<'s, 'de> {
 enum Body<'s, 'de> {
     /// A Protobuf payload.
     Message(&'s [u8]),
-    Tape { tape: &'s mut Tape<'de>, root: usize, spare: &'s mut Vec<u8> },
+    Tape {
+        tape: &'s mut Tape<'de>,
+        root: usize,
+        spare: &'s mut Vec<u8>,
+    },
 }
 
 impl ReadPlan {
@@ -142,7 +146,8 @@ impl ReadPlan {
                 None
             }
         };
-        if !self.encoding.is_empty() && self.encoding.run_on_payload(borrowed, incoming, tools, run)?
+        if !self.encoding.is_empty()
+            && self.encoding.run_on_payload(borrowed, incoming, tools, run)?
         {
             borrowed = None;
         }
@@ -229,7 +234,9 @@ impl<'s, 'de> Source<'s, 'de> {
         let record = self.record();
         let mut own_tape;
         let (tape, cell) = match self.body {
-            Body::Tape { tape, root, .. } if form.is_none() && record.format() != Format::Protobuf => {
+            Body::Tape { tape, root, .. }
+                if form.is_none() && record.format() != Format::Protobuf =>
+            {
                 let cell = tape.cells[root];
                 (tape, cell)
             }

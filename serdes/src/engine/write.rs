@@ -123,7 +123,8 @@ impl WritePlan {
     ) -> Result<(), Stop> {
         let is_direct = self.encoding.is_empty() && self.envelope.foreign.is_none();
         let mut message = std::mem::take(&mut scratch.incoming);
-        let filled = fill(Sink { record: &self.record, tape: &mut scratch.tape, message: &mut message });
+        let filled =
+            fill(Sink { record: &self.record, tape: &mut scratch.tape, message: &mut message });
         let mut draft = Draft { tape: std::mem::take(&mut scratch.tape), root: 0 };
         let result = filled.map_err(Stop::from).and_then(|()| {
             let payload = if is_direct {
@@ -153,7 +154,12 @@ impl WritePlan {
     }
 
     /// Runs the encoding rules on the payload in `scratch`, and frames it.
-    fn wrap(&self, scratch: &mut Scratch, out: &mut Vec<u8>, run: &mut Run<'_>) -> Result<(), Stop> {
+    fn wrap(
+        &self,
+        scratch: &mut Scratch,
+        out: &mut Vec<u8>,
+        run: &mut Run<'_>,
+    ) -> Result<(), Stop> {
         let Scratch { outgoing: payload, tools, .. } = scratch;
         self.encoding.run_on_payload(None, payload, tools, run)?;
         let Envelope { lead, foreign, .. } = &self.envelope;

@@ -29,7 +29,9 @@ impl Decoder {
     ) -> Result<Self> {
         let (written, wanted) = (writer.format(), reader.format());
         if written != wanted {
-            return Err(unfit(format!("the record is {written}, and the reader's schema {wanted}")));
+            return Err(unfit(format!(
+                "the record is {written}, and the reader's schema {wanted}"
+            )));
         }
         let sides = ((writer.shape(), writer.node), (reader.shape(), reader.node));
         let resolution = (written == Format::Avro && !writer.is_raw_bytes())
@@ -132,7 +134,12 @@ impl RecordType {
     }
 
     /// Gives untyped values this type, and returns the new root. Other cells may be gone after it.
-    pub fn typed<'a>(&self, tape: &mut Tape<'a>, cell: Cell<'a>, dialect: Dialect) -> Result<usize> {
+    pub fn typed<'a>(
+        &self,
+        tape: &mut Tape<'a>,
+        cell: Cell<'a>,
+        dialect: Dialect,
+    ) -> Result<usize> {
         match &self.loaded.schema.detail {
             Detail::Avro => {
                 let bound = avro::bind(tape, self.shape(), cell, self.node, dialect, 0)?;
@@ -164,7 +171,13 @@ impl RecordType {
         let descriptor = &self.layout()?.descriptor;
         let root = tape.push(cell);
         as_json(tape, root)?;
-        protobuf::from_untyped(tape, descriptor, &tape.cells[root], dialect.ignore_unknown_fields, out)
+        protobuf::from_untyped(
+            tape,
+            descriptor,
+            &tape.cells[root],
+            dialect.ignore_unknown_fields,
+            out,
+        )
     }
 
     pub fn layout(&self) -> Result<&protobuf::Layout> {

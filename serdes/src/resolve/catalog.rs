@@ -94,7 +94,11 @@ impl Catalog {
         self.by_id.get(key, load).await
     }
 
-    pub async fn by_number(self: &Arc<Self>, subject: &Subject, number: u32) -> Result<Arc<Loaded>> {
+    pub async fn by_number(
+        self: &Arc<Self>,
+        subject: &Subject,
+        number: u32,
+    ) -> Result<Arc<Loaded>> {
         let (this, owned) = (Arc::clone(self), subject.clone());
         let load = move || async move {
             let version = this.registry.version(&owned, Version::Number(number)).await?;
@@ -104,7 +108,11 @@ impl Catalog {
     }
 
     /// The same contract with its numeric id, which an answer by GUID leaves out.
-    pub async fn with_id(self: &Arc<Self>, subject: &Subject, loaded: Arc<Loaded>) -> Result<Arc<Loaded>> {
+    pub async fn with_id(
+        self: &Arc<Self>,
+        subject: &Subject,
+        loaded: Arc<Loaded>,
+    ) -> Result<Arc<Loaded>> {
         if loaded.version.id.is_some() {
             return Ok(loaded);
         }
@@ -130,7 +138,11 @@ impl Catalog {
     }
 
     /// Fetches the references of `version`, and parses it.
-    pub async fn load(&self, version: ContractVersion, subject: Option<&Subject>) -> Result<Arc<Loaded>> {
+    pub async fn load(
+        &self,
+        version: ContractVersion,
+        subject: Option<&Subject>,
+    ) -> Result<Arc<Loaded>> {
         let subject = version.subject.as_ref().or(subject);
         let references = self.references(&version.contract, subject).await?;
         let limits = self.wiring.settings.limits;
@@ -148,7 +160,8 @@ impl Wiring {
         K: Hash + Eq + Clone + Send + Sync + 'static,
         V: Clone + Send + Sync + 'static,
     {
-        let (capacity, refusal_expiry) = (self.settings.cache_capacity, self.settings.missing_expiry);
+        let (capacity, refusal_expiry) =
+            (self.settings.cache_capacity, self.settings.missing_expiry);
         Loader::new(name, CachePolicy { capacity, expiry, refusal_expiry })
     }
 }

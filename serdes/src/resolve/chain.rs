@@ -25,10 +25,12 @@ impl Catalog {
             number = if from < to { number + 1 } else { number - 1 };
             let target = match number == to {
                 true => reader.clone(),
-                false => source.in_version(&self.by_number(subject, number).await.map_err(|error| {
-                    let way = format!("on the way from version {from} to {to}");
-                    gap(error, format!("version {number} of `{subject}` is missing {way}"))
-                })?),
+                false => {
+                    source.in_version(&self.by_number(subject, number).await.map_err(|error| {
+                        let way = format!("on the way from version {from} to {to}");
+                        gap(error, format!("version {number} of `{subject}` is missing {way}"))
+                    })?)
+                }
             };
             hops.push(Hop { source, target: target.clone(), direction });
             source = target;

@@ -8,7 +8,12 @@ use crate::{
     schema::{Kind, Loaded, NodeId, Shape, invalid},
 };
 
-pub(super) fn check(wiring: &Wiring, subject: &Subject, latest: &Loaded, chosen: &Loaded) -> Result<()> {
+pub(super) fn check(
+    wiring: &Wiring,
+    subject: &Subject,
+    latest: &Loaded,
+    chosen: &Loaded,
+) -> Result<()> {
     if latest.contract() == chosen.contract() {
         return Ok(());
     }
@@ -55,7 +60,8 @@ fn encryption_rules<'a>(wiring: &Wiring, loaded: &'a Loaded) -> Result<Vec<&'a R
 fn tagged_fields(loaded: &Loaded, tags: &BTreeSet<&String>) -> Result<HashMap<String, usize>> {
     let shape = &loaded.schema.shape;
     let has = |own: &[String]| own.iter().any(|tag| tags.contains(tag));
-    let patterns: Vec<_> = patterns(loaded.contract())?.into_iter().filter(|it| has(&it.1)).collect();
+    let patterns: Vec<_> =
+        patterns(loaded.contract())?.into_iter().filter(|it| has(&it.1)).collect();
     let texts = loaded.contract().metadata.iter().flat_map(|metadata| &metadata.tags);
     let texts: Vec<_> = texts.filter(|it| it.1.iter().any(|tag| tags.contains(tag))).collect();
     let mut fields = HashMap::new();
@@ -84,5 +90,6 @@ fn type_has(shape: &Shape, id: NodeId, has: &dyn Fn(&[String]) -> bool, levels: 
         Kind::Record(record) => record.others.as_slice(),
         _ => &[],
     };
-    has(&shape[id].tags) || levels > 0 && inner.iter().any(|&it| type_has(shape, it, has, levels - 1))
+    has(&shape[id].tags)
+        || levels > 0 && inner.iter().any(|&it| type_has(shape, it, has, levels - 1))
 }

@@ -55,7 +55,8 @@ impl Catalog {
             }
             let contract = self.referenced(&place).await.map_err(|error| {
                 let (subject, version) = &place;
-                error.context(format_args!("the reference `{name}` (`{subject}` version {version})"))
+                error
+                    .context(format_args!("the reference `{name}` (`{subject}` version {version})"))
             })?;
             size += contract.schema.len();
             if size / SCHEMAS_IN_ALL > limits.schema_bytes || names.len() > MOST_REFERENCES {

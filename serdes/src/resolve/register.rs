@@ -64,7 +64,8 @@ impl Catalog {
         registers: bool,
     ) -> Result<Arc<Loaded>> {
         let mut way = Vec::new();
-        let contract = self.with_imports(subject, &local.contract, local, registers, &mut way).await?;
+        let contract =
+            self.with_imports(subject, &local.contract, local, registers, &mut way).await?;
         if !registers {
             let found = self.registry.look_up(subject, &contract, Deleted::Exclude).await?;
             return self.load(found, Some(subject)).await;
@@ -93,7 +94,11 @@ impl Catalog {
         }
     }
 
-    async fn read_back(self: &Arc<Self>, subject: &Subject, answer: &ContractVersion) -> Result<Arc<Loaded>> {
+    async fn read_back(
+        self: &Arc<Self>,
+        subject: &Subject,
+        answer: &ContractVersion,
+    ) -> Result<Arc<Loaded>> {
         match (answer.id, answer.guid, answer.version) {
             (Some(id), ..) => self.by_id(&SchemaId::Number(id), Some(subject)).await,
             (_, Some(guid), _) => self.by_id(&SchemaId::Guid(guid), Some(subject)).await,
@@ -118,7 +123,8 @@ impl Catalog {
                 return Ok(contract);
             }
             for path in imports_of(&contract.schema, &settings.limits)? {
-                if is_builtin_import(&path) || contract.references.iter().any(|it| it.name == path) {
+                if is_builtin_import(&path) || contract.references.iter().any(|it| it.name == path)
+                {
                     continue;
                 }
                 if way.contains(&path) {

@@ -64,7 +64,12 @@ impl Catalog {
             users: Arc::default(),
         });
         if let Some(interval) = self.wiring.settings.refresh {
-            runtime::detach(refresh(Arc::downgrade(&self), Arc::downgrade(&watch), watched, interval));
+            runtime::detach(refresh(
+                Arc::downgrade(&self),
+                Arc::downgrade(&watch),
+                watched,
+                interval,
+            ));
         }
         Ok(watch)
     }

@@ -10,10 +10,10 @@ mod reshape;
 pub use action::{Action, Monitor, RuleEvent};
 pub use context::{MessageType, RuleContext};
 pub use dead_letter::{DeadLetter, DeadLetterPayload, DeadLetterSink, DeadLetterStatus};
+pub(crate) use executor::Reason;
 pub use executor::{
     CompiledRule, Executor, FieldRule, Halt, InlineCheck, InlineVerdict, MessageRule, Outcome,
     PayloadRule,
 };
-pub(crate) use executor::Reason;
 pub use field::{FieldOutcome, FieldRef, FieldSite, FieldType, Output};
 pub use reshape::{Reshape, Source};

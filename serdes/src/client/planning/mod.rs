@@ -27,7 +27,11 @@ impl Client {
     }
 }
 
-async fn subject_of(catalog: &Catalog, naming: &Naming, record_name: Option<&str>) -> Result<Subject> {
+async fn subject_of(
+    catalog: &Catalog,
+    naming: &Naming,
+    record_name: Option<&str>,
+) -> Result<Subject> {
     catalog.subject(naming, record_name).await?.ok_or_else(|| {
         let message = "the subject strategy needs the record's name, and none is known: \
                        give it `with_record_name`, or a schema that has one";
@@ -36,7 +40,9 @@ async fn subject_of(catalog: &Catalog, naming: &Naming, record_name: Option<&str
 }
 
 /// Expressions and schemas nest, and executors may panic.
-async fn compile<T: Send + Sync + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Arc<T>> {
+async fn compile<T: Send + Sync + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<Arc<T>> {
     off_thread(move || with_deep_stack(0, work).map(Arc::new)).await
 }
 

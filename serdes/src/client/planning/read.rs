@@ -41,7 +41,8 @@ impl Reading {
     pub fn is_for(&self, record: &Located<'_>) -> bool {
         // Frames are a few bytes, and they differ in their last ones.
         let leads = |bytes: &[u8]| {
-            bytes.len() >= self.frame.len() && self.frame.iter().zip(bytes).rev().all(|(a, b)| a == b)
+            bytes.len() >= self.frame.len()
+                && self.frame.iter().zip(bytes).rev().all(|(a, b)| a == b)
         };
         match (&self.origin, &record.origin) {
             (Origin::Prefix, Origin::Prefix) => leads(&record.body),
@@ -61,10 +62,15 @@ impl Reading {
 }
 
 impl Client {
-    pub(in crate::client) async fn reading(&self, options: &Options, record: &Located<'_>) -> Result<Reading> {
+    pub(in crate::client) async fn reading(
+        &self,
+        options: &Options,
+        record: &Located<'_>,
+    ) -> Result<Reading> {
         let settings = &self.wiring.settings;
         let is_configured = settings.of(options.naming.part).id_source == IdSource::Settings;
-        let unframed = options.unframed.as_ref().or(settings.selection.as_ref().filter(|_| is_configured));
+        let unframed =
+            options.unframed.as_ref().or(settings.selection.as_ref().filter(|_| is_configured));
         let (writer, origin, frame) = match (self.framed_writer(options, record).await, unframed) {
             (Ok((writer, frame)), _) => (writer, record.origin.clone(), frame),
             (Err(error), Some(selection)) if names_no_contract(&error, &record.origin) => {
@@ -74,22 +80,37 @@ impl Client {
         };
         let skip = if origin == Origin::Header { 0 } else { frame.len() };
         let (plan, freshness) = self.read_plan(options, &writer).await?;
-        Ok(Reading { origin, frame: frame.into(), skip, plan, freshness: [writer.freshness, freshness] })
+        Ok(Reading {
+            origin,
+            frame: frame.into(),
+            skip,
+            plan,
+            freshness: [writer.freshness, freshness],
+        })
     }
 
     /// The plan for records that the reader's own version wrote, or else the latest.
-    pub(in crate::client) async fn expected_read_plan(&self, options: &Options) -> Result<Arc<ReadPlan>> {
+    pub(in crate::client) async fn expected_read_plan(
+        &self,
+        options: &Options,
+    ) -> Result<Arc<ReadPlan>> {
         let selection = self.reader_selection(options).unwrap_or(&Selection::Latest);
         let writer = self.selected_writer(options, selection).await?;
         Ok(self.read_plan(options, &writer).await?.0)
     }
 
-    async fn framed_writer<'r>(&self, options: &Options, record: &'r Located<'_>) -> Result<(Writer<'_>, &'r [u8])> {
+    async fn framed_writer<'r>(
+        &self,
+        options: &Options,
+        record: &'r Located<'_>,
+    ) -> Result<(Writer<'_>, &'r [u8])> {
         let confluent = self.catalogs.iter().find(|catalog| catalog.framing.is_none());
         let bytes = if record.origin == Origin::Header { record.header } else { &record.body };
         let (catalog, (id, id_length)) = match (&record.origin, confluent) {
             (Origin::Foreign(found), _) => (&self.catalogs[found.0], (found.1.clone(), 0)),
-            (Origin::Prefix | Origin::Header, Some(catalog)) => (catalog, confluent::read_id(bytes)?),
+            (Origin::Prefix | Origin::Header, Some(catalog)) => {
+                (catalog, confluent::read_id(bytes)?)
+            }
             _ => {
                 let message = "the record does not begin with a schema id, and no header has one";
                 return Err(Error::new(ErrorKind::Unframed, message));
@@ -113,7 +134,12 @@ impl Client {
     }
 
     /// The type that `bytes` begin by naming, and how many of them do.
-    fn message_of(&self, catalog: &Catalog, loaded: &Loaded, bytes: &[u8]) -> Result<(NodeId, usize)> {
+    fn message_of(
+        &self,
+        catalog: &Catalog,
+        loaded: &Loaded,
+        bytes: &[u8],
+    ) -> Result<(NodeId, usize)> {
         let Some(schema) = loaded.protobuf() else { return Ok((loaded.schema.root, 0)) };
         let Some(framing) = &catalog.framing else {
             let (path, length) = confluent::read_indexes(bytes, self.wiring.settings.limits.depth)?;
@@ -122,10 +148,17 @@ impl Client {
         let names: Vec<_> = schema.messages.iter().map(|it| it.full_name.clone()).collect();
         let (position, length) = framing.select_message(&names, bytes)?;
         let message = schema.messages.get(position).filter(|_| length <= bytes.len());
-        Ok((message.ok_or_else(|| malformed("the record names no message of its schema"))?.node, length))
+        Ok((
+            message.ok_or_else(|| malformed("the record names no message of its schema"))?.node,
+            length,
+        ))
     }
 
-    async fn selected_writer(&self, options: &Options, selection: &Selection) -> Result<Writer<'_>> {
+    async fn selected_writer(
+        &self,
+        options: &Options,
+        selection: &Selection,
+    ) -> Result<Writer<'_>> {
         let (catalog, name) = (&self.catalogs[0], options.record_name.as_deref());
         let subject = subject_of(catalog, &options.naming, name).await?;
         let selected = catalog.select(&subject, selection, options.local_schema().as_ref()).await?;
@@ -144,7 +177,11 @@ impl Client {
         options.selection.as_ref().or(configured).filter(|_| !options.only_protecting)
     }
 
-    async fn read_plan(&self, options: &Options, writer: &Writer<'_>) -> Result<(Arc<ReadPlan>, Freshness)> {
+    async fn read_plan(
+        &self,
+        options: &Options,
+        writer: &Writer<'_>,
+    ) -> Result<(Arc<ReadPlan>, Freshness)> {
         let (catalog, subject) = (Arc::clone(writer.catalog), writer.subject.clone());
         let (local, writer) = (options.local_schema(), writer.record.clone());
         let (reader, freshness) = match self.reader_selection(options) {
@@ -162,7 +199,8 @@ impl Client {
         let key = (subject.clone(), types);
         let load = move || async move {
             let hops = catalog.hops(&subject, &writer, &reader).await?;
-            compile(move || ReadPlan::new(&catalog.wiring, &subject, (writer, reader), &hops, own)).await
+            compile(move || ReadPlan::new(&catalog.wiring, &subject, (writer, reader), &hops, own))
+                .await
         };
         Ok((self.read_plans.get(key, load).await?, freshness))
     }

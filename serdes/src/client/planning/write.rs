@@ -27,14 +27,19 @@ impl Client {
         if let Some(local) = &local {
             let own = self.parsed(local).await?;
             let own = RecordType::new(&own, node_of(&own, name.as_deref(), message_type)?);
-            name = own.name().map(str::to_owned).filter(|_| own.loaded.protobuf().is_some() || name.is_none()).or(name);
+            name = own
+                .name()
+                .map(str::to_owned)
+                .filter(|_| own.loaded.protobuf().is_some() || name.is_none())
+                .or(name);
         }
         let subject = subject_of(catalog, &options.naming, name.as_deref()).await?;
         let usual = match settings.avoids_latest && local.is_some() {
             true => Selection::LookUp,
             false => Selection::Latest,
         };
-        let selection = options.selection.as_ref().or(settings.selection.as_ref()).unwrap_or(&usual);
+        let selection =
+            options.selection.as_ref().or(settings.selection.as_ref()).unwrap_or(&usual);
         let selected = catalog.select(&subject, selection, local.as_ref()).await?;
 
         let part = options.naming.part;
@@ -61,7 +66,12 @@ fn node_of(loaded: &Loaded, name: Option<&str>, message_type: &str) -> Result<No
     }
 }
 
-fn envelope(catalog: &Catalog, record: &RecordType, location: IdLocation, part: RecordPart) -> Result<Envelope> {
+fn envelope(
+    catalog: &Catalog,
+    record: &RecordType,
+    location: IdLocation,
+    part: RecordPart,
+) -> Result<Envelope> {
     let messages = record.loaded.protobuf().map_or(&[][..], |schema| &schema.messages);
     let chosen = messages.iter().position(|message| message.node == record.node);
     let Some(framing) = &catalog.framing else {
@@ -76,9 +86,16 @@ fn envelope(catalog: &Catalog, record: &RecordType, location: IdLocation, part: 
         });
     };
     if location == IdLocation::Header {
-        return Err(Error::new(ErrorKind::Unsupported, "this registry's ids cannot go in a header"));
+        return Err(Error::new(
+            ErrorKind::Unsupported,
+            "this registry's ids cannot go in a header",
+        ));
     }
     let names: Vec<_> = messages.iter().map(|message| message.full_name.clone()).collect();
     let lead = chosen.map(|position| framing.message_selector(&names, position));
-    Ok(Envelope { lead: lead.unwrap_or_default(), header: None, foreign: Some(Arc::clone(framing)) })
+    Ok(Envelope {
+        lead: lead.unwrap_or_default(),
+        header: None,
+        foreign: Some(Arc::clone(framing)),
+    })
 }

@@ -101,7 +101,12 @@ impl Migration {
                 && !(self.is_payload_secret || refusal.destination.keeps_data)
             {
                 let mut text = Vec::new();
-                json::print(&draft.tape, &draft.tape.cells[draft.root], NonFinite::Quote, &mut text)?;
+                json::print(
+                    &draft.tape,
+                    &draft.tape.cells[draft.root],
+                    NonFinite::Quote,
+                    &mut text,
+                )?;
                 refusal.content = Content::Prepared(DeadLetterPayload::Json, text);
             }
             return Err(stop);

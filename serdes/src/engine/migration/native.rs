@@ -15,8 +15,10 @@ use crate::{
 };
 
 pub(super) fn route(stages: &Stages, writer: &RecordType, reader: &RecordType) -> Option<Route> {
-    let format = Some(writer.format()).filter(|it| *it == reader.format() && *it != Format::Json)?;
-    let (written, wanted) = (writer.shape().record(writer.node)?, reader.shape().record(reader.node)?);
+    let format =
+        Some(writer.format()).filter(|it| *it == reader.format() && *it != Format::Json)?;
+    let (written, wanted) =
+        (writer.shape().record(writer.node)?, reader.shape().record(reader.node)?);
     let mut members = members_after(stages, &written.fields)?;
     let (mut twins, mut used) = (Twins { writer, reader, assumed: HashSet::new() }, HashSet::new());
     let mut origins = Vec::new();
@@ -24,7 +26,8 @@ pub(super) fn route(stages: &Stages, writer: &RecordType, reader: &RecordType) -
         let origin = members.remove(json_name(field)).unwrap_or(Origin::Default);
         let is_sound = match &origin {
             Origin::Field(source) => {
-                used.insert(*source) && twins.fields((writer.node, *source), (reader.node, position), 0)
+                used.insert(*source)
+                    && twins.fields((writer.node, *source), (reader.node, position), 0)
             }
             Origin::Constant(value) if format == Format::Avro => {
                 let mut tape = Tape::default();
@@ -49,9 +52,7 @@ fn members_after(stages: &Stages, written: &[Field]) -> Option<BTreeMap<String, 
     let mut members: BTreeMap<_, _> = (written.iter().enumerate())
         .map(|(position, field)| (json_name(field).to_owned(), Origin::Field(position)))
         .collect();
-    let may_be_missing = |origin: &Origin| {
-        matches!(origin, Origin::Field(at) if written[*at].protobuf.as_ref().is_some_and(|it| it.has_presence))
-    };
+    let may_be_missing = |origin: &Origin| matches!(origin, Origin::Field(at) if written[*at].protobuf.as_ref().is_some_and(|it| it.has_presence));
     for step in stages.steps() {
         let (Work::Message(rule), Act::Continue) = (&step.work, &step.on_success) else {
             return None;
@@ -122,11 +123,13 @@ impl Twins<'_> {
                 self.types(*from, *to, depth)
             }
             (Kind::Union(from), Kind::Union(to)) => {
-                from.len() == to.len() && from.iter().zip(to).all(|(a, b)| self.types(*a, *b, depth))
+                from.len() == to.len()
+                    && from.iter().zip(to).all(|(a, b)| self.types(*a, *b, depth))
             }
             (Kind::Record(from), Kind::Record(to)) => {
                 from.fields.iter().map(json_name).eq(to.fields.iter().map(json_name))
-                    && (0..from.fields.len()).all(|at| self.fields((written, at), (wanted, at), depth))
+                    && (0..from.fields.len())
+                        .all(|at| self.fields((written, at), (wanted, at), depth))
             }
             (from, to) => std::mem::discriminant(from) == std::mem::discriminant(to),
         }

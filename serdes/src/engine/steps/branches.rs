@@ -15,7 +15,11 @@ use crate::{
 };
 
 /// Notes what each such rule covers, before anything is encrypted.
-pub(super) fn survey(stages: &Stages, draft: &mut Draft<'_>, tools: &mut Tools) -> Result<(), Halt> {
+pub(super) fn survey(
+    stages: &Stages,
+    draft: &mut Draft<'_>,
+    tools: &mut Tools,
+) -> Result<(), Halt> {
     tools.survey.clear();
     for step in stages.steps() {
         if let Work::Field { walk, guards_branches: true, .. } = &step.work {

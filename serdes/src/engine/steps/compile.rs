@@ -70,7 +70,8 @@ impl<'a> Compiler<'a> {
             None => None,
         };
         let mut first = 0;
-        for (when, stage) in validation.map(|when| (when, Stage::Validate)).into_iter().chain(inline)
+        for (when, stage) in
+            validation.map(|when| (when, Stage::Validate)).into_iter().chain(inline)
         {
             stages.insert(if when == When::First { first } else { in_clear }, stage);
             first += usize::from(when == When::First);
@@ -138,7 +139,8 @@ impl<'a> Compiler<'a> {
     ) -> Result<Option<Box<dyn crate::rules::MessageRule>>> {
         let Some(monitor) = &self.wiring.monitor else { return Ok(None) };
         let rule = Rule::condition("monitor", "MONITOR", RuleMode::WriteRead);
-        let message_type = MessageType { shape: record.shape(), node: record.node, json_form: false };
+        let message_type =
+            MessageType { shape: record.shape(), node: record.node, json_form: false };
         self.in_context((&rule, record.contract(), direction), Some(message_type), |context| {
             monitor.attach(context)
         })
@@ -261,7 +263,9 @@ impl<'a> Compiler<'a> {
             (name, None) => {
                 let known = self.wiring.actions.iter().map(|action| action.action_type());
                 let hint = did_you_mean(name, known.chain(["NONE", "ERROR", "DLQ"]));
-                Act::Broken(invalid_rule(format!("`{key}` names the unknown action `{name}`{hint}")))
+                Act::Broken(invalid_rule(format!(
+                    "`{key}` names the unknown action `{name}`{hint}"
+                )))
             }
         }
     }

@@ -102,8 +102,12 @@ impl Applier<'_> {
         self.output.bytes.clear();
         let slot = match (self.rule.apply(&field, self.output)?, leaf.field_type) {
             (FieldOutcome::Pass, _) => return Ok(()),
-            (FieldOutcome::Text, FieldType::String) => Slot::Text(tape.add_text(&self.output.text)?),
-            (FieldOutcome::Bytes, FieldType::Bytes) => Slot::Blob(tape.add_blob(&self.output.bytes)?),
+            (FieldOutcome::Text, FieldType::String) => {
+                Slot::Text(tape.add_text(&self.output.text)?)
+            }
+            (FieldOutcome::Bytes, FieldType::Bytes) => {
+                Slot::Blob(tape.add_blob(&self.output.bytes)?)
+            }
             (outcome, _) => return Ok(self.other(outcome, tape, leaf)?),
         };
         self.step.may_replace()?;

@@ -53,7 +53,11 @@ pub(super) struct Step {
 
 pub(super) enum Work {
     Message(Box<dyn MessageRule>),
-    Field { rule: Box<dyn FieldRule>, walk: Walk, guards_branches: bool },
+    Field {
+        rule: Box<dyn FieldRule>,
+        walk: Walk,
+        guards_branches: bool,
+    },
     Payload(Box<dyn PayloadRule>),
     /// An earlier rule does the same to the same tags.
     Shadowed,

@@ -57,9 +57,8 @@ impl JsonWalk {
                 || takes_undeclared(schema)
         })?;
         let members = navigator.subschemas().iter().map(|schema| {
-            let worth = |(name, child): &&(String, usize)| {
-                navigator.matters[*child] || takes(Some(name))
-            };
+            let worth =
+                |(name, child): &&(String, usize)| navigator.matters[*child] || takes(Some(name));
             let names: Vec<_> =
                 schema.properties.iter().filter(worth).map(|it| it.0.as_str().into()).collect();
             let is_open =

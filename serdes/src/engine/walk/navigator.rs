@@ -148,7 +148,13 @@ impl Navigator {
     /// Adds to the subschemas from `from` on all that they apply to the same value, and gives the
     /// end of the original ones.
     #[inline]
-    pub fn expand(&self, tape: &Tape<'_>, at: usize, from: usize, trail: &mut Trail) -> Result<usize> {
+    pub fn expand(
+        &self,
+        tape: &Tape<'_>,
+        at: usize,
+        from: usize,
+        trail: &mut Trail,
+    ) -> Result<usize> {
         match trail.stack[from..] {
             [] => Ok(from),
             [only] if !self.stops[only].has_more_in_place => Ok(from + 1),

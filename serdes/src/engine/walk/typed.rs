@@ -90,7 +90,8 @@ impl TypedWalk {
                 let Site { name, full_name, tags, declared, field_type, .. } = &**site;
                 let (name, declared, field_type) =
                     (LeafName::Declared(name), *declared, *field_type);
-                visitor.leaf(tape, &Leaf { at, parent, declared, name, full_name, tags, field_type })
+                visitor
+                    .leaf(tape, &Leaf { at, parent, declared, name, full_name, tags, field_type })
             }
             (Place::Record(fields, covers_unknown), Slot::Record(span)) => {
                 for &(position, place) in fields {

@@ -35,7 +35,6 @@ impl Dialect {
     pub const PLAIN_JSON: Self = Self { bytes_as: BytesAs::Base64, ..Self::BARE };
     pub const JSON_FORM: Self = Self { wrapped_unions: true, ..Self::DEFAULT };
     pub const RULE_RESULT: Self = Self { ignore_unknown_fields: true, ..Self::BARE };
-    pub const MIGRATION_RULE_RESULT: Self = Self { ignore_unknown_fields: true, ..Self::JSON_FORM };
     const DEFAULT: Self = Self { bytes_as: BytesAs::Latin1, ..Self::BARE };
     const BARE: Self = Self {
         bytes_as: BytesAs::Bytes,

@@ -31,8 +31,6 @@ pub(crate) struct Subschema {
     pub types: Vec<String>,
     /// It is `false`, which nothing satisfies.
     pub is_false: bool,
-    /// It is `true` or `{}`.
-    pub is_empty: bool,
     pub required: Vec<String>,
 
     // What applies to the value itself.
@@ -215,7 +213,6 @@ fn describe<'a>(schema: &'a Json, link: Link<'_, 'a>) -> Result<Subschema> {
         default: schema.get("default").map(Value::from_json),
         types: types(schema),
         is_false: *schema == false,
-        is_empty: *schema == true || schema.as_object().is_some_and(|members| members.is_empty()),
         required: strings(&schema["required"]),
         all_of: list(link, "allOf")?,
         any_of: list(link, "anyOf")?,

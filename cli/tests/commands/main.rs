@@ -1,0 +1,4 @@
+//! Runs the built binary against servers on loopback.
+
+mod records;
+mod support;

@@ -1,0 +1,7 @@
+//! The library as users meet it, a module for each topic.
+
+mod interop;
+
+mod support;
+
+mod writing;
