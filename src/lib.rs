@@ -115,5 +115,10 @@ macro_rules! doc_pages {
 }
 
 doc_pages! {
+    #[cfg(feature = "http")]
+    readme: "../README.md",
     cel: "../docs/cel.md",
+    configuration: "../docs/configuration.md",
+    contracts: "../docs/contracts.md",
+    rules_page: "../docs/rules.md",
 }
