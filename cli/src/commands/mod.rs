@@ -2,6 +2,7 @@
 
 mod completions;
 mod deserialize;
+mod registry;
 mod serialize;
 
 use clap::Subcommand;
@@ -17,6 +18,9 @@ pub enum Command {
     /// Turn the lines that `serialize` prints back into plain JSON
     Deserialize(deserialize::Args),
 
+    /// Serve a registry that keeps rules and keys, for development and CI
+    Registry(registry::Args),
+
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -26,6 +30,7 @@ impl Command {
         match self {
             Self::Serialize(args) => serialize::run(&args),
             Self::Deserialize(args) => deserialize::run(&args),
+            Self::Registry(args) => registry::run(&args),
             Self::Completions(args) => completions::run(&args),
         }
     }

@@ -1,4 +1,5 @@
 //! Runs the built binary against servers on loopback.
 
 mod records;
+mod registry;
 mod support;
