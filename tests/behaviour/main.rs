@@ -1,5 +1,7 @@
 //! The library as users meet it, a module for each topic.
 
+mod cel;
+
 mod interop;
 
 mod support;

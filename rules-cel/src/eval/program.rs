@@ -5,9 +5,13 @@ use kafka_contracts_serdes::{Error, ErrorKind, Result, Value, ValueRef, rules::F
 use super::{Arena, Cause, Compiler, Fault, Options, Run, Scope, Test, operand::Operand, partial};
 use crate::{
     functions,
-    syntax::{Expr, FieldVariable, Inputs, SiteId, Tree},
+    syntax::{Expr, FieldVariable, Inputs, NODES_PER_STEP, SiteId, Tree},
     value::{Val, export, read},
 };
+
+/// What each value may cost before it draws on its record's budget, so that a cheap rule passes a
+/// record of any size.
+const FREE_STEPS: u64 = 16;
 
 pub(crate) struct Program {
     tree: Tree,
@@ -16,6 +20,8 @@ pub(crate) struct Program {
     guard: Option<Test>,
     /// How many of the constants are written in the expression.
     literals: usize,
+    /// What it costs to run through the expression once.
+    straight_steps: u64,
 }
 
 /// A body whose result may be any value.
@@ -36,7 +42,9 @@ impl Program {
         }
         let compiler = Compiler { constants: &tree.constants, fast_paths };
         let guard = tree.guard.as_ref().map(|guard| compiler.test(guard));
-        Self { tree, options, fast_paths, guard, literals }
+        let nodes: usize = tree.guard.iter().chain([&tree.body]).map(|part| part.size).sum();
+        let straight_steps = (nodes / NODES_PER_STEP) as u64;
+        Self { tree, options, fast_paths, guard, literals, straight_steps }
     }
 
     pub fn compile_condition(&self) -> Test {
@@ -55,6 +63,25 @@ impl Program {
     #[inline(always)]
     pub fn start<'a>(&'a self, arena: &'a Arena) -> Run<'a> {
         Run::new(&self.options, &self.tree.constants, arena)
+    }
+
+    /// Evaluates on one of a record's many values. They share a budget, or a rule that loops over
+    /// the record for each of them would have no bound.
+    #[inline(always)]
+    pub fn share_budget<'a, T>(
+        &self,
+        run: Run<'a>,
+        spent: &mut u64,
+        evaluate: impl FnOnce(&Run<'a>) -> Result<T, Fault>,
+    ) -> Result<T> {
+        let limits = &self.options.limits;
+        let budget =
+            limits.expression_cost.checked_sub(*spent).ok_or_else(|| limits.over_budget())?;
+        let run = run.with_budget(budget);
+        let result = evaluate(&run);
+        let cost = (budget - run.steps_left()).saturating_add(self.straight_steps);
+        *spent = spent.saturating_add(cost.saturating_sub(FREE_STEPS));
+        result.map_err(|fault| self.explain(fault))
     }
 
     /// A part of the record as the value of a variable.

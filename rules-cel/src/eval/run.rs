@@ -94,7 +94,8 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// Replaces the budget, for work that is done while compiling.
+    /// Replaces the budget.
+    #[inline]
     pub fn with_budget(self, steps: u64) -> Self {
         self.steps_left.set(steps);
         self

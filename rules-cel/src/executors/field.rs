@@ -62,7 +62,19 @@ impl FieldRule for CelFieldRule {
         if !is_primitive(field.field_type()) {
             return Ok(FieldOutcome::Pass);
         }
-        self.evaluate(field, output).map_err(|fault| self.program.explain(fault).into())
+        let facts = FieldFacts {
+            name: field.name(),
+            full_name: field.full_name(),
+            type_name: field.field_type().as_str(),
+            tags: field.tags(),
+        };
+        let arena = Arena::default();
+        let mut run = self.program.start(&arena);
+        run.field = &facts;
+        let Output { text, bytes, steps_spent, .. } = output;
+        Ok(self
+            .program
+            .share_budget(run, steps_spent, |run| self.evaluate(run, field, text, bytes))?)
     }
 
     fn selects(&self, site: &FieldSite<'_>) -> bool {
@@ -76,63 +88,56 @@ impl FieldRule for CelFieldRule {
 
 impl CelFieldRule {
     #[inline(always)]
-    fn evaluate(&self, field: &FieldRef<'_>, output: &mut Output) -> Result<FieldOutcome, Fault> {
-        let facts = FieldFacts {
-            name: field.name(),
-            full_name: field.full_name(),
-            type_name: field.field_type().as_str(),
-            tags: field.tags(),
-        };
-        let arena = Arena::default();
-        let mut run = self.program.start(&arena);
-        run.field = &facts;
-        let value = match self.program.read(&run, field.value())? {
+    fn evaluate<'a>(
+        &self,
+        run: &Run<'a>,
+        field: &FieldRef<'a>,
+        text: &mut String,
+        bytes: &mut Vec<u8>,
+    ) -> Result<FieldOutcome, Fault> {
+        let value = match self.program.read(run, field.value())? {
             Val::UInt(bits) if self.is_seen_as_signed(field) => Val::Int(signed(bits, field)),
             value => value,
         };
-        let message = Scope::root(self.program.read(&run, field.parent())?);
+        let message = Scope::root(self.program.read(run, field.parent())?);
         let scope = message.with(value);
-        if !self.program.passes_guard(&run, &scope)? {
+        if !self.program.passes_guard(run, &scope)? {
             return Ok(FieldOutcome::Pass);
         }
         match &self.work {
-            Work::Judge(test) if test(&run, &scope)? => Ok(FieldOutcome::Pass),
+            Work::Judge(test) if test(run, &scope)? => Ok(FieldOutcome::Pass),
             Work::Judge(_) => Ok(FieldOutcome::Fail),
-            Work::Transform(body) if body.write_text(&run, &scope, &mut output.text) => {
-                Ok(FieldOutcome::Text)
-            }
-            Work::Transform(body) => {
-                let outcome = self.deliver(&run, body.evaluate(&run, &scope)?, field, output);
-                outcome.map_err(|cause| self.program.fault(cause, &[]))
-            }
+            Work::Transform(body) if body.write_text(run, &scope, text) => Ok(FieldOutcome::Text),
+            Work::Transform(body) => match body.evaluate(run, &scope)? {
+                Val::Str(result) => {
+                    text.push_str(result);
+                    Ok(FieldOutcome::Text)
+                }
+                Val::Bytes(result, _) => {
+                    bytes.extend_from_slice(result);
+                    Ok(FieldOutcome::Bytes)
+                }
+                result => (self.replacement(run, result, field).map(FieldOutcome::Replace))
+                    .map_err(|cause| self.program.fault(cause, &[])),
+            },
         }
     }
 
-    fn deliver<'a>(
+    fn replacement<'a>(
         &self,
         run: &Run<'a>,
         result: Val<'a>,
         field: &FieldRef<'_>,
-        output: &mut Output,
-    ) -> Attempt<FieldOutcome> {
-        Ok(match result {
-            Val::Str(text) => {
-                output.text.push_str(text);
-                FieldOutcome::Text
-            }
-            Val::Bytes(bytes, _) => {
-                output.bytes.extend_from_slice(bytes);
-                FieldOutcome::Bytes
-            }
+    ) -> Attempt<Value> {
+        match result {
             Val::Int(number @ ..0) if self.is_seen_as_signed(field) => {
-                FieldOutcome::Replace(Value::UInt(unsigned(number, field)?))
+                unsigned(number, field).map(Value::UInt)
             }
-            Val::Timestamp(time) => FieldOutcome::Replace(match count_of(time, field.value()) {
-                Some(count) => Value::Int(count?),
-                None => export(run, result)?,
-            }),
-            _ => FieldOutcome::Replace(export(run, result)?),
-        })
+            Val::Timestamp(time) if let Some(count) = count_of(time, field.value()) => {
+                count.map(Value::Int)
+            }
+            _ => export(run, result),
+        }
     }
 
     /// Java has no unsigned integers, and shows their bits as signed ones.

@@ -6,7 +6,7 @@ use kafka_contracts_serdes::{
 };
 
 use crate::{
-    eval::{Arena, Body, Cause, Fault, Program, Scope},
+    eval::{Arena, Body, Cause, Fault, Program, Run, Scope},
     value::Val,
 };
 
@@ -20,11 +20,9 @@ impl Inline {
         Self { body: program.compile_body(), program }
     }
 
-    fn judge(&self, this: ValueRef<'_>) -> Result<InlineVerdict, Fault> {
-        let arena = Arena::default();
-        let run = self.program.start(&arena);
-        let scope = Scope::root(self.program.read(&run, this)?);
-        Ok(match self.body.evaluate(&run, &scope)? {
+    fn judge<'a>(&self, run: &Run<'a>, this: ValueRef<'a>) -> Result<InlineVerdict, Fault> {
+        let scope = Scope::root(self.program.read(run, this)?);
+        Ok(match self.body.evaluate(run, &scope)? {
             Val::Bool(true) | Val::Str("") => InlineVerdict::Valid,
             Val::Bool(false) => InlineVerdict::Invalid,
             Val::Str(text) if self.program.spells_out(text) => {
@@ -37,7 +35,9 @@ impl Inline {
 }
 
 impl InlineCheck for Inline {
-    fn check(&self, this: ValueRef<'_>) -> Result<InlineVerdict> {
-        self.judge(this).map_err(|fault| self.program.explain(fault))
+    fn check(&self, this: ValueRef<'_>, steps_spent: &mut u64) -> Result<InlineVerdict> {
+        let arena = Arena::default();
+        self.program
+            .share_budget(self.program.start(&arena), steps_spent, |run| self.judge(run, this))
     }
 }

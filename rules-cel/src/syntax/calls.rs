@@ -5,16 +5,13 @@ use std::sync::Arc;
 use cel::common::ast::{self, CallExpr, IdedExpr, LiteralValue, operators};
 use kafka_contracts_serdes::{Result, support::did_you_mean};
 
-use super::{Expr, Loop, Op, Quantifier, resolve::Resolver};
+use super::{Expr, Loop, NODES_PER_STEP, Op, Quantifier, resolve::Resolver};
 use crate::{
     eval::{Arena, Run},
     functions::{self, Function, Style},
     pattern::Pattern,
     value::{Comparison, Constant},
 };
-
-/// A turn of a loop costs a step, and one more for each this many nodes of its body.
-const NODES_PER_STEP: usize = 8;
 
 /// Each macro with the way it is written.
 const MACROS: [(&str, &str); 8] = [

@@ -9,6 +9,9 @@ use crate::{
     value::{Comparison, Constant},
 };
 
+/// A turn of a loop costs a step, and one more for each this many nodes of its body.
+pub(crate) const NODES_PER_STEP: usize = 8;
+
 /// A rule's expression.
 pub(crate) struct Tree {
     pub source: Source,

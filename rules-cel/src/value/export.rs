@@ -1,6 +1,6 @@
 //! The result of a transform, as the engine takes it.
 
-use kafka_contracts_serdes::{Data, Value, ValueRef, schema::Kind};
+use kafka_contracts_serdes::{Data, Format, Value, ValueRef, schema::Kind};
 
 use super::{List, Map, Val, read::read_converted};
 use crate::{
@@ -35,15 +35,17 @@ fn export_at<'a>(run: &Run<'a>, value: Val<'a>, depth: usize) -> Attempt<Value> 
         Val::List(list) => {
             let (mut items, depth) = (reserve(run, list.len())?, run.descend(depth)?);
             for index in 0..list.len() {
-                let item = match list {
-                    List::View(view) => moved(run, view.item(index))?,
-                    _ => list.get(run, index)?,
-                };
-                items.push(export_at(run, item, depth)?);
+                items.push(match list {
+                    List::View(view) => moved(run, view.item(index), depth)?,
+                    _ => export_at(run, list.get(run, index)?, depth)?,
+                });
             }
             Value::List(items)
         }
-        Val::Map(map) => Value::Map(export_entries(run, map, run.descend(depth)?)?),
+        Val::Map(map) => {
+            let entries = Value::Map(export_entries(run, map, run.descend(depth)?)?);
+            if let Map::View(view) = map { named(run, view, entries)? } else { entries }
+        }
         Val::Type(_) => return Err(Cause::TypeInResult),
     })
 }
@@ -55,27 +57,42 @@ fn export_entries<'a>(run: &Run<'a>, map: Map<'a>, depth: usize) -> Attempt<Vec<
     {
         for ((name, value), field) in view.fields().zip(&record.fields) {
             if value.is_set() || field.protobuf.is_none() {
-                entries.push((copy(run, name)?, export_at(run, moved(run, Some(value))?, depth)?));
+                entries.push((copy(run, name)?, moved(run, Some(value), depth)?));
             }
         }
         return Ok(entries);
     }
     for (position, entry) in map.iter(run).enumerate() {
-        let (key, mut value) = entry?;
+        let (key, value) = entry?;
         let name = text_of(run, key)?;
-        if let Map::View(view) = map {
-            value = moved(run, view.entry(position).map(|(_, value)| value))?;
-        } else if !matches!(key, Val::Str(_)) && map.has(run, Val::Str(name))? {
-            return Err(Cause::RepeatedKey);
-        }
-        entries.push((copy(run, name)?, export_at(run, value, depth)?));
+        let value = match map {
+            Map::View(view) => moved(run, view.entry(position).map(|(_, value)| value), depth)?,
+            _ if !matches!(key, Val::Str(_)) && map.has(run, Val::Str(name))? => {
+                return Err(Cause::RepeatedKey);
+            }
+            _ => export_at(run, value, depth)?,
+        };
+        entries.push((copy(run, name)?, value));
     }
     Ok(entries)
 }
 
 /// What lies inside a moved container keeps its underlying Avro value, which is always exact.
-fn moved<'a>(run: &Run<'a>, view: Option<ValueRef<'a>>) -> Attempt<Val<'a>> {
-    read_converted(run, view.ok_or(Cause::OutOfBounds)?, false)
+fn moved<'a>(run: &Run<'a>, view: Option<ValueRef<'a>>, depth: usize) -> Attempt<Value> {
+    let view = view.ok_or(Cause::OutOfBounds)?;
+    match export_at(run, read_converted(run, view, false)?, depth)? {
+        record @ Value::Branch(..) => Ok(record),
+        other => named(run, view, other),
+    }
+}
+
+/// An Avro record, enum or fixed keeps its name, so that a union does not take it for a look-alike.
+fn named(run: &Run<'_>, origin: ValueRef<'_>, value: Value) -> Attempt<Value> {
+    let Some(name) = origin.type_name().filter(|_| origin.format() == Format::Avro) else {
+        return Ok(value);
+    };
+    run.pay_for_memory(size_of::<Value>() + ALLOCATION_OVERHEAD)?;
+    Ok(Value::Branch(copy(run, name)?, Box::new(value)))
 }
 
 fn reserve<T>(run: &Run<'_>, count: usize) -> Attempt<Vec<T>> {

@@ -136,7 +136,7 @@ impl Trial {
     pub fn check_inline(&self, fast_paths: bool, this: &Value) -> Result<InlineVerdict> {
         let compile = |context: &RuleContext<'_>| CelExecutor::new().compile_inline(context);
         let check = self.with_context(fast_paths, compile).unwrap()?;
-        this.view(self.limits, |this| check.check(this))?
+        this.view(self.limits, |this| check.check(this, &mut 0))?
     }
 
     fn label(&self) -> String {

@@ -75,7 +75,8 @@ impl InlineRules {
 
     pub fn check(&self, record: &RecordType, draft: &Draft<'_>, trail: &mut Trail) -> Result<()> {
         let document = Document { tape: &draft.tape, shape: record.shape() };
-        let mut checker = Checker { rules: self, document: &document, found: Vec::new() };
+        let mut checker =
+            Checker { rules: self, document: &document, found: Vec::new(), steps_spent: 0 };
         match &self.navigator {
             None => checker.typed(draft.root)?,
             Some(navigator) => {
@@ -120,6 +121,7 @@ struct Checker<'a> {
     rules: &'a InlineRules,
     document: &'a Document<'a>,
     found: Vec<(usize, Error)>,
+    steps_spent: u64,
 }
 
 impl Checker<'_> {
@@ -129,7 +131,7 @@ impl Checker<'_> {
                 break;
             }
             let verdict = (check.compiled.as_ref().map_err(Clone::clone))
-                .and_then(|compiled| compiled.check(self.document.at(at)));
+                .and_then(|compiled| compiled.check(self.document.at(at), &mut self.steps_spent));
             let error = match verdict {
                 Ok(InlineVerdict::Valid) => continue,
                 Ok(InlineVerdict::Explained(text)) => violation(text),

@@ -145,8 +145,9 @@ impl fmt::Debug for Halt {
 
 /// A compiled inline validation rule.
 pub trait InlineCheck: Send + Sync + 'static {
-    /// Judges the record or the field's value.
-    fn check(&self, this: ValueRef<'_>) -> Result<InlineVerdict>;
+    /// Judges the record or the field's value. A record's checks share a budget, of which they have
+    /// used `steps_spent`.
+    fn check(&self, this: ValueRef<'_>, steps_spent: &mut u64) -> Result<InlineVerdict>;
 }
 
 /// What an [`InlineCheck`] found.

@@ -148,4 +148,7 @@ pub struct Output {
     pub text: String,
     /// The result, with [`FieldOutcome::Bytes`].
     pub bytes: Vec<u8>,
+    /// How much of its budget a field rule has spent on this record's earlier values.
+    #[doc(hidden)]
+    pub steps_spent: u64,
 }

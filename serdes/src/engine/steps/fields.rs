@@ -27,6 +27,7 @@ pub(super) fn apply(
     journal: &mut Journal,
 ) -> Result<(), Halt> {
     sealed.clear();
+    output.steps_spent = 0;
     let (shape, failed_load) = (record.shape(), journal.failed_load(step.position));
     let mut applier = Applier { step, rule, shape, output, sealed, failed_load, failure: None };
     let result = walk.run(&mut draft.tape, draft.root, trail, &mut applier);
@@ -117,6 +118,9 @@ impl Applier<'_> {
 
     #[inline(never)]
     fn other(&mut self, outcome: FieldOutcome, tape: &mut Tape<'_>, leaf: &Leaf<'_>) -> Result<()> {
+        // An item of a list or a value of a map cannot be unset.
+        let can_be_unset = self.shape.format == Format::Protobuf
+            && matches!(tape.cells[leaf.parent].slot, Slot::Record(it) if it.range().contains(&leaf.at));
         let cell = match outcome {
             FieldOutcome::Pass => return Ok(()),
             FieldOutcome::Fail => return Err(self.step.violation()),
@@ -126,9 +130,7 @@ impl Applier<'_> {
             }
             FieldOutcome::Text => Cell::untyped(Slot::Text(tape.add_text(&self.output.text)?)),
             FieldOutcome::Bytes => Cell::untyped(Slot::Blob(tape.add_blob(&self.output.bytes)?)),
-            FieldOutcome::Replace(Value::Null) if self.shape.format == Format::Protobuf => {
-                Cell::ABSENT
-            }
+            FieldOutcome::Replace(Value::Null) if can_be_unset => Cell::ABSENT,
             FieldOutcome::Replace(value) => tape.add_value(&value, 0)?,
         };
         self.step.may_replace()?;
