@@ -6,7 +6,7 @@ use futures_util::future::BoxFuture;
 
 use super::{
     Hop, Run, Stop, Wiring,
-    migration::{Migration, Renumbering, Route},
+    migration::Chain,
     scratch::{Draft, Scratch},
     steps::{Compiler, Stages},
 };
@@ -24,9 +24,7 @@ pub(crate) struct ReadPlan {
     delivered: RecordType,
     limits: Limits,
     encoding: Stages,
-    renumbering: Option<Renumbering>,
-    decoder: Decoder,
-    migration: Option<Migration>,
+    chain: Chain,
     domain: Stages,
     /// From the reader's type to the user's own, after the rules.
     projection: Option<Decoder>,
@@ -66,37 +64,26 @@ impl ReadPlan {
         let settings = &wiring.settings;
         let mut compiler = Compiler::new(wiring, subject);
         let encoding = compiler.own_rules(&writer, Phase::Encoding, Direction::Read)?;
-        let route = Route::new(&mut compiler, &writer, &reader, hops)?;
-        let domain = compiler.read_stages(&reader, !matches!(route, Route::Resolve))?;
-        let (mut renumbering, mut migration) = (None, None);
-        let mut decoder = match route {
-            Route::Resolve => Decoder::new(&writer, &reader, None)?,
-            Route::Paired(origins) => Decoder::new(&writer, &reader, Some(origins))?,
-            Route::Renumbered(fields) => {
-                renumbering = Some(fields);
-                Decoder::new(&reader, &reader, None)?
-            }
-            Route::Rules(rules) => {
-                migration = Some(rules);
-                Decoder::new(&writer, &writer, None)?
-            }
-        };
-        decoder.refuses_trailing_data = settings.refuses_trailing_data;
+        let chain = Chain::new(&mut compiler, (&writer, &reader), hops)?;
+        let domain = compiler.read_stages(&reader, chain.migrates)?;
         let projection = own.as_ref().map(|own| Decoder::new(&reader, own, None)).transpose()?;
-        let skips_tape =
-            migration.is_none() && domain.is_empty() && projection.is_none() && settings.fast_paths;
+        let skips_tape = chain.last.migration.is_none()
+            && domain.is_empty()
+            && projection.is_none()
+            && settings.fast_paths;
         Ok(Self {
             delivered: own.unwrap_or_else(|| reader.clone()),
             limits: settings.limits,
-            is_bare: skips_tape && encoding.is_empty() && renumbering.is_none(),
+            is_bare: skips_tape
+                && encoding.is_empty()
+                && chain.earlier.is_empty()
+                && chain.last.renumbering.is_none(),
             skips_tape: skips_tape && reader.format() == Format::Protobuf,
             accepted_type: OnceLock::new(),
             writer,
             reader,
             encoding,
-            renumbering,
-            decoder,
-            migration,
+            chain,
             domain,
             projection,
         })
@@ -151,7 +138,11 @@ impl ReadPlan {
         {
             borrowed = None;
         }
-        if let Some(renumbering) = &self.renumbering {
+        let Chain { earlier, last, .. } = &self.chain;
+        if !earlier.is_empty() {
+            self.chain.approach(borrowed.take(), (incoming, outgoing), draft, tools, run)?;
+        }
+        if let Some(renumbering) = &last.renumbering {
             renumbering.apply(borrowed.take().unwrap_or(incoming), outgoing, &self.limits)?;
             std::mem::swap(incoming, outgoing);
             outgoing.clear();
@@ -162,16 +153,14 @@ impl ReadPlan {
                 return Ok(());
             }
             (Some(payload), false) => {
-                let root = self.decoder.decode(&mut draft.tape, payload)?;
+                let root = last.decoder.decode(&mut draft.tape, payload)?;
                 draft.tape.push(root)
             }
-            (None, false) => self.decoder.decode_copied(&mut draft.tape, incoming)?,
+            (None, false) => last.decoder.decode_copied(&mut draft.tape, incoming)?,
         };
-        if let Some(migration) = &self.migration {
-            migration.run((&self.writer, &self.reader), draft, tools, run)?;
-        }
+        self.chain.arrive(&self.reader, draft, tools, run)?;
         let result = self.domain.run(&self.reader, draft, tools, run);
-        match &self.migration {
+        match &last.migration {
             Some(migration) => result.map_err(|stop| migration.blame_misfit(stop))?,
             None => result?,
         }
@@ -247,7 +236,7 @@ impl<'s, 'de> Source<'s, 'de> {
             Body::Message(payload) => {
                 own_tape = Tape { limits: self.plan.limits, ..Tape::default() };
                 // Our decoder holds the payload to the limits first.
-                self.plan.decoder.decode_copied(&mut own_tape, payload)?;
+                self.plan.chain.last.decoder.decode_copied(&mut own_tape, payload)?;
                 own_tape = own_tape.recycle();
                 let form = form.unwrap_or(Form::Dynamic);
                 let cell = record.untyped_message(&mut own_tape, payload, form)?;

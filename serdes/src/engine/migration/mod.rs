@@ -1,141 +1,190 @@
 //! Takes a record from its writer's version to the reader's.
+//!
+//! Neighbouring versions with rules between them make one leg, and so do those that differ only in
+//! ways that the format resolves. So each rule meets a record of the version that it was written for.
 
+mod defaults;
+mod hop;
 mod native;
+mod numbers;
 mod renumber;
 pub(super) mod reshape;
+mod rules;
 
-pub(super) use renumber::Renumbering;
+pub(crate) use hop::Hop;
+use renumber::Renumbering;
+use rules::Migration;
 
 use super::{
-    Content, Run, Stop,
+    Run, Stop,
     scratch::{Draft, Tools},
-    steps::{Compiler, Stages, Step, Work},
+    steps::{Compiler, Stages},
 };
 use crate::{
-    Direction, Error, ErrorKind, Format, Phase, Result, RuleKind,
-    formats::{
-        avro::{Dialect, Form, Origin},
-        json::{self, NonFinite},
-    },
-    rules::DeadLetterPayload,
+    Format, Phase, Result,
+    formats::{avro::Origin, codec::Decoder},
     schema::RecordType,
 };
 
-/// The way between two neighbouring versions.
-pub(crate) struct Hop {
-    pub source: RecordType,
-    pub target: RecordType,
-    pub direction: Direction,
+/// The whole way from the writer's version to the reader's.
+pub(super) struct Chain {
+    /// Each makes a payload for the next.
+    pub earlier: Vec<Leg>,
+    pub last: Leg,
+    /// Whether any version on the way has a rule for this direction.
+    pub migrates: bool,
 }
 
-pub(super) enum Route {
-    /// No version on the way has a rule: the format's own evolution applies.
+/// Reads one version's payload as another's: renumbered, decoded, then migrated.
+pub(super) struct Leg {
+    pub renumbering: Option<Renumbering>,
+    pub decoder: Decoder,
+    pub migration: Option<Migration>,
+}
+
+enum Route {
+    /// The format's own evolution applies.
     Resolve,
     /// The rules only pair Avro fields anew.
     Paired(Vec<Origin>),
     /// The rules only pair Protobuf fields anew.
     Renumbered(Renumbering),
-    Rules(Migration),
+    Rules(Box<Migration>),
 }
 
-/// Migration rules, which run on the record's JSON form.
-pub(super) struct Migration {
-    stages: Stages,
-    form: Form,
-    dialect: Dialect,
-    /// The JSON form holds in clear what the topic holds encrypted.
-    is_payload_secret: bool,
+/// The hops of one leg.
+struct Stretch<'a> {
+    source: &'a RecordType,
+    target: &'a RecordType,
+    /// `None` if the format resolves it.
+    stages: Option<Stages>,
+    each_hop_transforms: bool,
 }
 
-impl Route {
+impl Chain {
     pub fn new(
         compiler: &mut Compiler<'_>,
-        writer: &RecordType,
-        reader: &RecordType,
+        (writer, reader): (&RecordType, &RecordType),
         hops: &[Hop],
     ) -> Result<Self> {
-        let (mut stages, mut each_hop_transforms) = (Stages::default(), true);
-        for hop in hops {
-            let rules = compiler.migration_rules(&hop.source, &hop.target, hop.direction)?;
-            each_hop_transforms &= rules.steps().any(|it| it.rule.kind == RuleKind::Transform);
-            stages.0.extend(rules.0);
+        hops.iter().try_for_each(Hop::refuse_missing_step)?;
+        let settings = &compiler.wiring.settings;
+        let leg = |ends, route| Leg::new(ends, route, settings.refuses_trailing_data);
+        let migrates = hops.iter().any(|hop| hop.rules().next().is_some());
+        let stretches = if migrates { stretches(compiler, hops)? } else { Vec::new() };
+        let is_payload_secret = !writer.contract().rules(Phase::Encoding).is_empty();
+        let mut earlier = Vec::new();
+        for Stretch { source, target, stages, each_hop_transforms } in stretches {
+            let route = stages.map_or(Route::Resolve, |stages| {
+                let native = settings.fast_paths.then(|| native::route(&stages, source, target));
+                native.flatten().unwrap_or_else(|| {
+                    let mut rules = Migration::new(stages, (source, target), settings);
+                    rules.is_payload_secret = is_payload_secret;
+                    // A version without rules may drop fields, as compatible changes do.
+                    rules.dialect.ignore_unknown_fields |= !each_hop_transforms;
+                    Route::Rules(Box::new(rules))
+                })
+            });
+            earlier.push(leg((source, target), route)?);
         }
-        if stages.is_empty() {
-            return Ok(Self::Resolve);
-        }
-        let wiring = compiler.wiring;
-        if wiring.settings.fast_paths
-            && let Some(route) = native::route(&stages, writer, reader)
-        {
-            return Ok(route);
-        }
-        let mut dialect = Dialect::JSON_FORM;
-        // A version without rules may drop fields, as compatible changes do; so may CEL in Avro.
-        let is_cel = |step: &Step| matches!(&step.work, Work::Message(it) if !it.reads_json_form());
-        dialect.ignore_unknown_fields = !each_hop_transforms
-            || reader.format() == Format::Avro && last_transform(&stages).is_some_and(is_cel);
-        Ok(Self::Rules(Migration {
-            stages,
-            form: if wiring.settings.bare_unions { Form::BareJson } else { Form::Json },
-            dialect,
-            is_payload_secret: !writer.contract().rules(Phase::Encoding).is_empty(),
-        }))
+        let last = earlier.pop().map_or_else(|| leg((writer, reader), Route::Resolve), Ok)?;
+        Ok(Self { earlier, last, migrates })
     }
-}
 
-impl Migration {
-    pub fn run(
+    /// Takes `original`, or `current` if there is none, through the earlier legs into `current`.
+    #[inline(never)]
+    pub fn approach(
         &self,
-        (writer, reader): (&RecordType, &RecordType),
+        mut original: Option<&[u8]>,
+        (current, spare): (&mut Vec<u8>, &mut Vec<u8>),
         draft: &mut Draft<'_>,
         tools: &mut Tools,
         run: &mut Run<'_>,
     ) -> Result<(), Stop> {
-        let json_form = writer.untyped(&mut draft.tape, draft.root, self.form)?;
-        draft.root = draft.tape.push(json_form);
-        // A migration is never left out: the record would not be the reader's.
-        let journal = &mut *run.journal;
-        let mut run = Run { topic: run.topic, skipped: None, only_protecting: false, journal };
-        if let Err(mut stop) = self.stages.run(reader, draft, tools, &mut run) {
-            if let Stop::Refused(refusal) = &mut stop
-                && !(self.is_payload_secret || refusal.destination.keeps_data)
-            {
-                let mut text = Vec::new();
-                json::print(
-                    &draft.tape,
-                    &draft.tape.cells[draft.root],
-                    NonFinite::Quote,
-                    &mut text,
-                )?;
-                refusal.content = Content::Prepared(DeadLetterPayload::Json, text);
+        for leg in &self.earlier {
+            let payload = original.take().unwrap_or(current);
+            if let Some(renumbering) = &leg.renumbering {
+                renumbering.apply(payload, spare, &draft.tape.limits)?;
+            } else {
+                draft.root = leg.decoder.decode_copied(&mut draft.tape, payload)?;
+                let mut target = &leg.decoder.reader;
+                if let Some(migration) = &leg.migration {
+                    migration.run(draft, tools, run)?;
+                    target = &migration.target;
+                }
+                target.encode(&draft.tape, draft.root, spare)?;
             }
-            return Err(stop);
-        }
-        if reader.format() != Format::Json {
-            let result = draft.tape.cells[draft.root];
-            draft.root = (reader.typed(&mut draft.tape, result, self.dialect))
-                .map_err(|error| self.blame_misfit(error.into()))?;
+            std::mem::swap(current, spare);
+            spare.clear();
         }
         Ok(())
     }
 
-    /// A record that does not fit the reader's schema is a failure of the last transform.
-    #[cold]
-    pub fn blame_misfit(&self, stop: Stop) -> Stop {
-        let is_misfit = |it: &Error| it.kind() == ErrorKind::InvalidValue && it.rule().is_none();
-        match stop {
-            Stop::Failed(error) if is_misfit(&error) => {
-                let error = error.context("the migrated record does not fit the reader's schema");
-                match last_transform(&self.stages) {
-                    Some(step) => step.refuse(true, step.blame(error)),
-                    None => error.with_kind(ErrorKind::Migration).into(),
-                }
-            }
-            other => other,
+    /// Runs the last leg's rules on the record that its decoder read.
+    #[inline]
+    pub fn arrive(
+        &self,
+        reader: &RecordType,
+        draft: &mut Draft<'_>,
+        tools: &mut Tools,
+        run: &mut Run<'_>,
+    ) -> Result<(), Stop> {
+        if let Some(migration) = &self.last.migration {
+            migration.run(draft, tools, run)?;
         }
+        if !self.earlier.is_empty() && reader.format() == Format::Avro {
+            defaults::mark(&mut draft.tape, reader.shape(), draft.root, None);
+        }
+        Ok(())
     }
 }
 
-fn last_transform(stages: &Stages) -> Option<&Step> {
-    stages.steps().filter(|step| step.rule.kind == RuleKind::Transform).last()
+impl Leg {
+    fn new(
+        (source, target): (&RecordType, &RecordType),
+        route: Route,
+        refuses_trailing_data: bool,
+    ) -> Result<Self> {
+        let (decoder, renumbering, migration) = match route {
+            Route::Resolve => (Decoder::new(source, target, None), None, None),
+            Route::Paired(origins) => (Decoder::new(source, target, Some(origins)), None, None),
+            Route::Renumbered(fields) => (Decoder::new(target, target, None), Some(fields), None),
+            Route::Rules(rules) => (Decoder::new(source, source, None), None, Some(*rules)),
+        };
+        Ok(Self { renumbering, decoder: Decoder { refuses_trailing_data, ..decoder? }, migration })
+    }
+}
+
+fn stretches<'a>(compiler: &mut Compiler<'_>, hops: &'a [Hop]) -> Result<Vec<Stretch<'a>>> {
+    let mut all = Vec::<Stretch<'_>>::new();
+    for hop in hops {
+        let (source, target, transforms) = (&hop.source, &hop.target, hop.transforms());
+        let rules = compiler.migration_rules(source, target, hop.direction)?;
+        let resolves = !transforms && hop::resolves(source, target);
+        if !resolves || !rules.is_empty() {
+            // Conditions see the record before the format resolves it.
+            let (target, each_hop_transforms) =
+                if resolves { (source, true) } else { (target, transforms) };
+            match all.last_mut() {
+                Some(Stretch {
+                    stages: Some(stages),
+                    target: end,
+                    each_hop_transforms: each,
+                    ..
+                }) => {
+                    stages.0.extend(rules.0);
+                    (*end, *each) = (target, *each && each_hop_transforms);
+                }
+                _ => all.push(Stretch { source, target, stages: Some(rules), each_hop_transforms }),
+            }
+        }
+        match all.last_mut() {
+            _ if !resolves => {}
+            Some(last) if last.stages.is_none() && hop::resolves(last.source, target) => {
+                last.target = target;
+            }
+            _ => all.push(Stretch { source, target, stages: None, each_hop_transforms: false }),
+        }
+    }
+    Ok(all)
 }

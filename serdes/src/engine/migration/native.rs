@@ -73,7 +73,7 @@ fn members_after(stages: &Stages, written: &[Field]) -> Option<BTreeMap<String, 
     Some(members)
 }
 
-fn json_name(field: &Field) -> &str {
+pub(super) fn json_name(field: &Field) -> &str {
     field.protobuf.as_ref().map_or(&field.name, |protobuf| &protobuf.json_name)
 }
 

@@ -161,7 +161,8 @@ impl<'a> Compiler<'a> {
         for index in order {
             let rule = rules[index];
             let protects = self.wiring.protects(rule);
-            let work = match self.work(rule, list, has_known_type, protects) {
+            let is_typed = has_known_type && !is_inherited(rule, list);
+            let work = match self.work(rule, list, is_typed, protects) {
                 Ok(Work::Field { .. }) if is_shadowed(rule, &rules[..index]) => Work::Shadowed,
                 Ok(work) => work,
                 Err(error) if error.is_retriable() => return Err(error),
@@ -315,6 +316,12 @@ impl Wiring {
             self.settings.properties.get(&key).map(|value| (key, value))
         })
     }
+}
+
+/// A version that is registered without rules gets those of the one before. An upgrade then runs
+/// once more, on a record that lacks the fields which it moved.
+fn is_inherited(rule: &Rule, list: List<'_>) -> bool {
+    list.direction == Direction::Upgrade && list.record.contract().rules(list.phase).contains(rule)
 }
 
 fn is_shadowed(rule: &Rule, earlier: &[&Rule]) -> bool {

@@ -82,6 +82,11 @@ impl Resolution {
         }
         Ok(Self { steps })
     }
+
+    /// Whether every type of the writer's can be read.
+    pub fn is_total(&self) -> bool {
+        !self.steps.iter().any(|step| matches!(step.action, Action::Mismatch(_)))
+    }
 }
 
 struct Resolver<'a> {
