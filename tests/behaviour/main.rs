@@ -4,6 +4,8 @@ mod cel;
 
 mod interop;
 
+mod migrations;
+
 mod support;
 
 mod writing;

@@ -200,6 +200,9 @@ impl<'a> Compiler<'a> {
         })?;
         let (record, json_form) = (list.record, list.phase == Phase::Migration);
         let message_type = MessageType { shape: record.shape(), node: record.node, json_form };
+        // Expressions are checked against the JSON form whose unions are wrapped.
+        let is_bare = json_form && self.wiring.settings.bare_unions;
+        let is_typed = is_typed && !(is_bare && record.format() == Format::Avro);
         let place = (rule, list.target, list.direction);
         let compiled =
             self.in_context(place, is_typed.then_some(message_type), |it| executor.compile(it))?;
