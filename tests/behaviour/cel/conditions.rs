@@ -13,7 +13,9 @@ use crate::support::{SSN, Topic, condition, people, person};
 
 /// Notes each failure, and fails in its turn on the rule `fatal`.
 #[derive(Clone, Default)]
-struct Note(Arc<Mutex<Vec<(String, Option<ErrorKind>)>>>);
+struct Note(Arc<Mutex<Vec<Failure>>>);
+
+type Failure = (String, Option<ErrorKind>);
 
 impl Action for Note {
     fn action_type(&self) -> &str {
