@@ -110,6 +110,15 @@ fn a_number_moves_to_another_type_only_if_it_stays_the_same() {
 }
 
 #[test]
+fn a_constant_is_not_rounded_either() {
+    for [first, second] in [in_avro(&json!("int"), &json!("float")), in_protobuf("int32", "float")]
+    {
+        let history = History::new([first, second.with_rule(upgrade("{'b': 16777217}"))]);
+        assert_eq!(history.refusal((1, 2), &json!({"a": 1})).kind(), ErrorKind::Migration);
+    }
+}
+
+#[test]
 fn arithmetic_on_64_bit_integers_is_exact() {
     let long = json!("long");
     let cases = [

@@ -125,6 +125,18 @@ fn a_runaway_expression_is_over_budget() {
 }
 
 #[test]
+fn the_executors_settings_reach_it() {
+    let recursive =
+        "($f := function($n) {$n = 0 ? 0 : 1 + $f($n - 1)}; {'ssn': ssn, 'height': $f(size)})";
+    let versions = from_size_to_height(Format::Avro, upgrade(recursive));
+    assert_eq!(History::new(versions.clone()).migrate((1, 2), &a_box())["height"], 12);
+    let shallow = History::with(versions, |builder| {
+        builder.property("rule.executors._default_.param.jsonata.max.depth", "5")
+    });
+    assert!(shallow.refusal((1, 2), &a_box()).message().contains("jsonata.max.depth"));
+}
+
+#[test]
 fn a_failed_migration_makes_a_dead_letter_without_tagged_values() {
     #[derive(Clone, Default)]
     struct Letters(Arc<Mutex<Vec<DeadLetter>>>);

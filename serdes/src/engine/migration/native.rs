@@ -4,11 +4,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Renumbering, Route};
+use super::{Renumbering, Route, numbers::check_protobuf};
 use crate::{
     Format,
     engine::steps::{Act, Stages, Work},
-    formats::avro::{Dialect, Origin},
+    formats::avro::{Dialect, Origin, bind},
     record::Tape,
     rules::Source,
     schema::{Field, Kind, NodeId, RecordType},
@@ -29,13 +29,16 @@ pub(super) fn route(stages: &Stages, writer: &RecordType, reader: &RecordType) -
                 used.insert(*source)
                     && twins.fields((writer.node, *source), (reader.node, position), 0)
             }
-            Origin::Constant(value) if format == Format::Avro => {
-                let mut tape = Tape::default();
+            Origin::Constant(value) => {
+                let (mut tape, shape) = (Tape::default(), reader.shape());
                 let cell = tape.add_value(value, 0).ok()?;
-                let (shape, dialect) = (reader.shape(), Dialect::JSON_FORM);
-                crate::formats::avro::bind(&mut tape, shape, cell, field.node, dialect, 0).is_ok()
+                match format {
+                    Format::Avro => {
+                        bind(&mut tape, shape, cell, field.node, Dialect::JSON_FORM, 0).is_ok()
+                    }
+                    _ => check_protobuf(&mut tape, shape, cell, field.node).is_ok(),
+                }
             }
-            Origin::Constant(_) => true,
             Origin::Default => !field.required,
         };
         origins.push(is_sound.then_some(origin)?);
