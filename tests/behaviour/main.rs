@@ -3,6 +3,7 @@
 mod cel;
 
 mod interop;
+mod keys;
 
 mod migrations;
 
