@@ -2,6 +2,7 @@
 
 mod completions;
 mod deserialize;
+mod keys;
 mod registry;
 mod serialize;
 
@@ -18,6 +19,9 @@ pub enum Command {
     /// Turn the lines that `serialize` prints back into plain JSON
     Deserialize(deserialize::Args),
 
+    /// List, rotate and rewrap data encryption keys
+    Keys(keys::Args),
+
     /// Serve a registry that keeps rules and keys, for development and CI
     Registry(registry::Args),
 
@@ -30,6 +34,7 @@ impl Command {
         match self {
             Self::Serialize(args) => serialize::run(&args),
             Self::Deserialize(args) => deserialize::run(&args),
+            Self::Keys(args) => keys::run(&args),
             Self::Registry(args) => registry::run(&args),
             Self::Completions(args) => completions::run(&args),
         }

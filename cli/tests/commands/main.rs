@@ -1,5 +1,6 @@
 //! Runs the built binary against servers on loopback.
 
+mod keys;
 mod records;
 mod registry;
 mod support;

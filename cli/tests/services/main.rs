@@ -1,0 +1,9 @@
+//! Our command line beside Confluent's Python and JavaScript clients, Vault and moto.
+//!
+//! Needs `scripts/services start`, and the variables of `scripts/services env`.
+
+mod support;
+
+mod cases;
+mod kms;
+mod registration;
