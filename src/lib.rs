@@ -120,6 +120,7 @@ doc_pages! {
     cel: "../docs/cel.md",
     configuration: "../docs/configuration.md",
     contracts: "../docs/contracts.md",
+    encryption: "../docs/encryption.md",
     #[cfg(feature = "jsonata")]
     migrations: "../docs/migrations.md",
     rules_page: "../docs/rules.md",
