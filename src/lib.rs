@@ -123,5 +123,7 @@ doc_pages! {
     encryption: "../docs/encryption.md",
     #[cfg(feature = "jsonata")]
     migrations: "../docs/migrations.md",
+    #[cfg(feature = "glue")]
+    other_registries: "../docs/other-registries.md",
     rules_page: "../docs/rules.md",
 }

@@ -4,6 +4,9 @@
 
 #[cfg(feature = "aws")]
 mod aws;
+#[cfg(feature = "aws-account")]
+#[doc(hidden)]
+pub mod aws_account;
 #[cfg(feature = "azure")]
 mod azure;
 mod common;

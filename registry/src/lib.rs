@@ -15,9 +15,15 @@ mod server;
 pub use admin::{Compatibility, CompatibilityPolicy, Deletion, RegistryAdmin, RegistryConfig};
 pub use embedded::EmbeddedRegistry;
 #[doc(hidden)]
-pub use embedded::{rule_check::check as check_rule_set, text::normalized_schema};
+pub use embedded::{
+    rule_check::check as check_rule_set,
+    text::{normalized_schema, resolved_schema},
+};
 #[cfg(feature = "http")]
 pub use http::{HttpRegistry, HttpRegistryBuilder, OAuthClient};
+#[cfg(feature = "http")]
+#[doc(hidden)]
+pub use http::{JsonService, ReadRefusal};
 #[doc(hidden)]
 pub use property_names::PROPERTY_NAMES;
 #[cfg(feature = "server")]

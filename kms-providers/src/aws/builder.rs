@@ -8,10 +8,8 @@ use kafka_contracts_serdes::{Properties, Result};
 use super::{AwsKms, connection::Connection};
 use crate::{
     KmsRetry,
-    common::{
-        client_cache,
-        settings::{setting, variable},
-    },
+    aws_account::{self, Account},
+    common::client_cache,
 };
 
 /// Builds an [`AwsKms`]. An access key wins over a profile, and that over the default chain.
@@ -87,13 +85,11 @@ impl AwsKmsBuilder {
 
     /// Checks the settings. Credentials are loaded when a key is first used.
     pub fn build(self) -> Result<AwsKms> {
-        let region = setting(&self.properties, "aws.region")
-            .or_else(|| Some(self.client.as_ref()?.config().region()?.to_string()))
-            .or_else(|| variable("AWS_REGION"))
-            .or_else(|| variable("AWS_DEFAULT_REGION"));
+        let of_client = self.client.as_ref().and_then(|client| client.config().region());
+        let region = aws_account::region(&self.properties, of_client);
         let connection = match self.client {
             Some(client) => Connection::Given(client),
-            None => Connection::from_properties(&self.properties)?,
+            None => Connection::Configured(Account::from_properties(&self.properties)?),
         };
         let retry = self.retry.map_or_else(|| KmsRetry::from_properties(&self.properties), Ok)?;
         Ok(AwsKms { connection: Arc::new(connection), region, clients: client_cache(), retry })

@@ -2,20 +2,19 @@
 
 mod builder;
 mod connection;
-mod fault;
 
 use std::{fmt, sync::Arc};
 
 use async_trait::async_trait;
 use aws_sdk_kms::{Client, primitives::Blob};
 pub use builder::AwsKmsBuilder;
-use connection::Connection;
+use connection::{Connection, classify};
 use kafka_contracts_rules_encryption::{Kms, KmsKey};
 use kafka_contracts_serdes::{Result, Secret, support::Loader};
-use tracing::{instrument::WithSubscriber, level_filters::LevelFilter, subscriber::NoSubscriber};
 
 use crate::{
     KmsRetry,
+    aws_account::{is_region, unlogged},
     common::{fault::Fault, settings::misconfigured},
 };
 
@@ -43,9 +42,7 @@ impl AwsKms {
             [id] if !id.is_empty() => self.region.as_deref(),
             _ => None,
         };
-        // The region becomes part of a host name.
-        let plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-';
-        let region = (region.filter(|region| !region.is_empty() && region.bytes().all(plain)))
+        let region = (region.filter(|region| is_region(region)))
             .ok_or_else(|| {
                 misconfigured(
                     "an AWS key id must be arn:aws:kms:REGION:ACCOUNT:key/ID or an alias's ARN; \
@@ -71,7 +68,7 @@ impl Kms for AwsKms {
         let attempt = move || {
             let sent = unlogged(request.clone().plaintext(Blob::new(dek.expose())).send());
             async move {
-                let reply = sent.await.map_err(fault::classify)?;
+                let reply = sent.await.map_err(classify)?;
                 reply.ciphertext_blob.map(Blob::into_inner).ok_or_else(Fault::bad_reply)
             }
         };
@@ -85,7 +82,7 @@ impl Kms for AwsKms {
         let attempt = move || {
             let sent = unlogged(request.clone().send());
             async move {
-                let reply = sent.await.map_err(fault::classify)?;
+                let reply = sent.await.map_err(classify)?;
                 reply.plaintext.map(|dek| dek.into_inner().into()).ok_or_else(Fault::bad_reply)
             }
         };
@@ -96,14 +93,5 @@ impl Kms for AwsKms {
 impl fmt::Debug for AwsKms {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("AwsKms").field("retry", &self.retry).finish_non_exhaustive()
-    }
-}
-
-/// At the trace level the SDK logs whole requests, and ours hold a key.
-async fn unlogged<F: Future>(call: F) -> F::Output {
-    if LevelFilter::current() == LevelFilter::TRACE {
-        call.with_subscriber(NoSubscriber::new()).await
-    } else {
-        call.await
     }
 }

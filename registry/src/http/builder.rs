@@ -165,6 +165,11 @@ impl HttpRegistryBuilder {
 
     /// Checks the settings. It does not contact the registry.
     pub fn build(self) -> Result<HttpRegistry> {
+        let normalize = self.normalize;
+        Ok(HttpRegistry { transport: Arc::new(self.transport()?), normalize })
+    }
+
+    pub(super) fn transport(self) -> Result<Transport> {
         if let Some(error) = self.error {
             return Err(error);
         }
@@ -177,7 +182,7 @@ impl HttpRegistryBuilder {
         // An extra header is often an API key.
         let extra = |name: &str| ![LOGICAL_CLUSTER, IDENTITY_POOL].contains(&name);
         secrets.extend(self.headers.iter().filter(|(n, _)| extra(n)).map(|(_, v)| v.clone()));
-        let transport = Transport {
+        Ok(Transport {
             client: self.connection.registry_client(&endpoints)?,
             headers: request_headers(&self.headers)?,
             authenticator: Authenticator::new(self.credentials, &self.connection, &retry)?,
@@ -186,8 +191,8 @@ impl HttpRegistryBuilder {
             endpoints,
             retry,
             secrets,
-        };
-        Ok(HttpRegistry { transport: Arc::new(transport), normalize: self.normalize })
+            read_refusal: None,
+        })
     }
 }
 

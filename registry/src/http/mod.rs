@@ -10,6 +10,7 @@ mod oauth;
 mod properties;
 mod reply;
 mod retry;
+mod service;
 mod transport;
 
 use std::{fmt, sync::Arc};
@@ -18,6 +19,7 @@ use kafka_contracts_serdes::{Properties, Result};
 
 pub use builder::HttpRegistryBuilder;
 pub use oauth::OAuthClient;
+pub use service::{JsonService, ReadRefusal};
 use transport::Transport;
 
 /// A client for Confluent Schema Registry and the registries that share its REST API.

@@ -15,7 +15,7 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, error::Category};
 use zeroize::Zeroizing;
 
-use super::call::Call;
+use super::{call::Call, service::ReadRefusal};
 
 const LONGEST_MESSAGE: usize = 2_000;
 const NOT_A_REGISTRY: &str =
@@ -108,6 +108,13 @@ impl Reply {
             };
         let error = Error::new(kind, message).with_code(code);
         if is_outage(status) || from_gateway { error.retriable() } else { error }
+    }
+
+    /// Puts another service's refusal into a registry's shape, and gives the wait that it asks for.
+    pub fn restate(&mut self, read: ReadRefusal) -> Option<Duration> {
+        let (message, wait) = read(&serde_json::from_slice(&self.body).ok()?);
+        *self.body = serde_json::json!({ "message": message }).to_string().into_bytes();
+        wait
     }
 
     /// The wait that the server asks for, in seconds or as a date.

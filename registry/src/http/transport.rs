@@ -21,6 +21,7 @@ use super::{
     endpoint::Endpoint,
     reply::{Reply, is_outage},
     retry::RetryPolicy,
+    service::ReadRefusal,
 };
 
 pub(super) struct Transport {
@@ -34,6 +35,8 @@ pub(super) struct Transport {
     pub max_response_bytes: usize,
     /// What a reply must not be able to put into an error.
     pub secrets: Vec<String>,
+    /// For a service whose errors have another shape than a registry's.
+    pub read_refusal: Option<ReadRefusal>,
 }
 
 /// Why one attempt failed.
@@ -132,6 +135,7 @@ impl Transport {
         if reply.status.is_success() {
             return Ok(reply.parse(call)?);
         }
+        let wait = self.read_refusal.and_then(|read| reply.restate(read)).or(reply.retry_after());
         let token = authorization.as_ref().and_then(|header| header.to_str().ok()?.split_once(' '));
         let error = reply.error(|text| {
             let secrets = self.secrets.iter().chain(&call.secrets).map(String::as_str);
@@ -139,7 +143,7 @@ impl Transport {
             secrets.any(|secret| !secret.is_empty() && text.contains(secret))
         });
         Err(match is_outage(reply.status) {
-            true => Failure::Outage(error, reply.retry_after().unwrap_or_default()),
+            true => Failure::Outage(error, wait.unwrap_or_default()),
             false => Failure::Final(error),
         })
     }

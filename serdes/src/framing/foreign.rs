@@ -18,7 +18,8 @@ pub trait Framing: Send + Sync + 'static {
     }
 
     /// The bytes that lead a Protobuf payload to say which message it is. `messages` has the full
-    /// name of every message in the file, nested ones too, in declaration order.
+    /// name of every message in the file, nested ones too, in declaration order, and then those of
+    /// the entry types of its maps.
     fn message_selector(&self, _messages: &[String], _chosen: usize) -> Vec<u8> {
         Vec::new()
     }

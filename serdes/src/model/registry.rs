@@ -63,6 +63,13 @@ pub trait Registry: Send + Sync + 'static {
         None
     }
 
+    /// Whether a version number went to a schema that was then refused, as happens in Glue.
+    #[doc(hidden)]
+    async fn is_void(&self, subject: &Subject, number: u32) -> Result<bool> {
+        let _ = (subject, number);
+        Ok(false)
+    }
+
     /// How its records name their contract, if not as Confluent's do.
     #[doc(hidden)]
     fn framing(&self) -> Option<Arc<dyn Framing>> {

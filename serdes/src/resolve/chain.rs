@@ -25,12 +25,20 @@ impl Catalog {
             number = if from < to { number + 1 } else { number - 1 };
             let target = match number == to {
                 true => reader.clone(),
-                false => {
-                    source.in_version(&self.by_number(subject, number).await.map_err(|error| {
+                false => match self.by_number(subject, number).await {
+                    Ok(between) => source.in_version(&between),
+                    Err(error)
+                        if error.kind() == ErrorKind::NotFound
+                            && self.registry.is_void(subject, number).await? =>
+                    {
+                        continue;
+                    }
+                    Err(error) => {
                         let way = format!("on the way from version {from} to {to}");
-                        gap(error, format!("version {number} of `{subject}` is missing {way}"))
-                    })?)
-                }
+                        let what = format!("version {number} of `{subject}` is missing {way}");
+                        return Err(gap(error, what));
+                    }
+                },
             };
             hops.push(Hop { source, target: target.clone(), direction });
             source = target;

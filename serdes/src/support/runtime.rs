@@ -28,6 +28,15 @@ where
     })
 }
 
+/// Waits, whatever executor the caller has.
+pub async fn sleep(duration: std::time::Duration) -> Result<()> {
+    spawn(async move {
+        tokio::time::sleep(duration).await;
+        Ok(())
+    })
+    .await
+}
+
 /// Starts a task that nobody waits for.
 pub fn detach(task: impl Future<Output = ()> + Send + 'static) {
     match handle() {

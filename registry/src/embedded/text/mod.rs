@@ -54,6 +54,11 @@ pub(crate) fn print(
     })
 }
 
+/// An Avro schema with the types of its references written in.
+pub fn resolved_schema(contract: &Contract, dependencies: &Dependencies) -> Result<String> {
+    print(contract, dependencies, Style::Resolved)
+}
+
 /// A Protobuf schema as a `FileDescriptorProto` in base64.
 pub(crate) fn descriptor(contract: &Contract, dependencies: &Dependencies) -> Result<String> {
     let schema = parse(contract, dependencies)?;

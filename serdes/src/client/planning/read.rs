@@ -145,8 +145,7 @@ impl Client {
             let (path, length) = confluent::read_indexes(bytes, self.wiring.settings.limits.depth)?;
             return Ok((schema.message_at(&path)?, length));
         };
-        let names: Vec<_> = schema.messages.iter().map(|it| it.full_name.clone()).collect();
-        let (position, length) = framing.select_message(&names, bytes)?;
+        let (position, length) = framing.select_message(&schema.message_names(), bytes)?;
         let message = schema.messages.get(position).filter(|_| length <= bytes.len());
         Ok((
             message.ok_or_else(|| malformed("the record names no message of its schema"))?.node,

@@ -91,7 +91,7 @@ fn envelope(
             "this registry's ids cannot go in a header",
         ));
     }
-    let names: Vec<_> = messages.iter().map(|message| message.full_name.clone()).collect();
+    let names = record.loaded.protobuf().map(|schema| schema.message_names()).unwrap_or_default();
     let lead = chosen.map(|position| framing.message_selector(&names, position));
     Ok(Envelope {
         lead: lead.unwrap_or_default(),

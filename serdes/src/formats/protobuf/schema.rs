@@ -120,6 +120,15 @@ impl ProtobufSchema {
         }
     }
 
+    /// The full names of [`messages`](Self::messages), then of the entry types of their maps.
+    pub fn message_names(&self) -> Vec<String> {
+        let layouts = self.messages.iter().filter_map(|message| self.layout(message.node).ok());
+        let nested = layouts.flat_map(|layout| layout.descriptor.child_messages());
+        let entries = nested.filter(MessageDescriptor::is_map_entry);
+        let declared = self.messages.iter().map(|message| message.full_name.clone());
+        declared.chain(entries.map(|entry| entry.full_name().to_owned())).collect()
+    }
+
     pub fn message_at(&self, path: &[i64]) -> Result<NodeId> {
         let found = self.messages.iter().find(|message| message.path == path);
         let missing =

@@ -3,25 +3,24 @@
 use std::error::Error;
 
 use aws_credential_types::provider::error::CredentialsError;
-use aws_sdk_kms::error::{ProvideErrorMetadata, SdkError};
 
 use crate::common::fault::{Fault, causes, describe};
 
-pub fn classify<E: ProvideErrorMetadata + Error + 'static>(error: SdkError<E>) -> Fault {
+/// A failed call as an error of the kind `Denied`, or else `Kms`. `reply` is the status and the
+/// error's name, if the service answered.
+pub fn explain(
+    error: &(dyn Error + 'static),
+    reply: Option<(u16, Option<&str>)>,
+) -> kafka_contracts_serdes::Error {
+    classify(error, reply).error
+}
+
+pub(crate) fn classify(error: &(dyn Error + 'static), reply: Option<(u16, Option<&str>)>) -> Fault {
     // One source of credentials wraps another's error, and any of them may know that it is final.
-    let sources = causes(&error).filter_map(|cause| cause.downcast_ref()).map(of_credentials);
-    if let Some(fault) = sources.min_by_key(|fault| fault.error.is_retriable()) {
-        return fault;
-    }
-    match &error {
-        SdkError::ServiceError(reply) => {
-            of_reply(reply.raw().status().as_u16(), reply.err().code())
-                .after(reply.raw().headers().get("retry-after"))
-        }
-        SdkError::ConstructionFailure(_) => Fault::refused("the SDK cannot build the request"),
-        SdkError::ResponseError(reply) => of_reply(reply.raw().status().as_u16(), None),
-        _ => Fault::unreachable(&error),
-    }
+    let sources = causes(error).filter_map(|cause| cause.downcast_ref()).map(of_credentials);
+    (sources.min_by_key(|fault| fault.error.is_retriable()))
+        .or_else(|| reply.map(|(status, name)| of_reply(status, name)))
+        .unwrap_or_else(|| Fault::unreachable(error))
 }
 
 fn of_reply(status: u16, name: Option<&str>) -> Fault {

@@ -1,0 +1,124 @@
+//! From a contract of any format to the JSON Schema that another service takes.
+
+mod document;
+mod from;
+pub(crate) mod schema;
+
+pub use document::{Document, Unenforced};
+use kafka_contracts_authoring::ContractFile;
+use kafka_contracts_serdes::{Format, Phase, Result, Rule, RuleKind, support::with_deep_stack};
+use schema::Bundle;
+
+use crate::{iglu, plans};
+
+/// A contract on its way to Iglu, Segment or RudderStack.
+///
+/// The exported schema describes the contract's records in their plain JSON form, before any rule
+/// has run.
+#[derive(Debug, Clone)]
+pub struct Export {
+    pub(crate) file: ContractFile,
+    pub(crate) name: Option<String>,
+    pub(crate) event_version: u32,
+    message: Option<String>,
+}
+
+impl Export {
+    /// An export of `file` under its usual names.
+    pub fn new(file: ContractFile) -> Self {
+        Self { file, name: None, event_version: 1, message: None }
+    }
+
+    /// The name of the event, in place of the record's name, or of the Iglu or Glue schema, in
+    /// place of the subject without `-value`.
+    #[must_use]
+    pub fn with_name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// The Protobuf message to export, in place of the file's first.
+    #[must_use]
+    pub fn with_message(mut self, name: impl Into<String>) -> Self {
+        self.message = Some(name.into());
+        self
+    }
+
+    /// The version of the event in a Segment plan, in place of 1.
+    #[must_use]
+    pub fn with_event_version(mut self, version: u32) -> Self {
+        self.event_version = version;
+        self
+    }
+
+    /// The self-describing schema of `vendor`. Its version is `1-0-0`, or follows from how it
+    /// differs from `previous`, the text of the self-describing schema before it.
+    pub fn to_iglu(&self, vendor: &str, previous: Option<&str>) -> Result<Document> {
+        Ok(iglu::document(self, vendor, previous)?.1)
+    }
+
+    /// The rule of a `track` event in a Segment tracking plan.
+    pub fn to_segment(&self) -> Result<Document> {
+        plans::segment::document(self)
+    }
+
+    /// The body that adds a `track` event to a RudderStack tracking plan.
+    pub fn to_rudderstack(&self) -> Result<Document> {
+        plans::rudderstack::document(self)
+    }
+
+    /// Translates the schema, and lets `finish` make a target's document of it.
+    pub(crate) fn translate<T: Send>(
+        &self,
+        finish: impl FnOnce(Bundle) -> Result<T> + Send,
+    ) -> Result<T> {
+        let schema = self.file.schema()?;
+        let root = schema.message(self.message.as_deref())?;
+        with_deep_stack(self.file.contract().schema.len(), || {
+            let mut bundle = Bundle::default();
+            bundle.unenforced = self.rules();
+            bundle.root = match schema.shape.format {
+                Format::Avro => from::avro(&schema.shape, root, &mut bundle),
+                Format::Protobuf => from::protobuf(schema, root, &mut bundle),
+                _ => from::json_schema(schema, &mut bundle)?,
+            };
+            finish(bundle)
+        })
+    }
+
+    pub(crate) fn event_name(&self) -> Result<String> {
+        let schema = self.file.schema()?;
+        let record = schema.record_name(schema.message(self.message.as_deref())?);
+        let simple = match schema.shape.format {
+            Format::Json => record,
+            _ => record.and_then(|full| full.rsplit('.').next()),
+        };
+        let usual = simple.filter(|name| !name.is_empty());
+        let usual = usual.unwrap_or(crate::contracts::topic_of(self.file.subject()));
+        Ok(self.name.as_deref().unwrap_or(usual).to_owned())
+    }
+
+    pub(crate) fn rules(&self) -> Vec<Unenforced> {
+        let unenforced = |phase| {
+            let enabled = self.file.contract().rules(phase).iter().filter(|rule| !rule.disabled);
+            enabled.map(move |rule| Unenforced::of_rule(&rule.name, "", consequence(rule, phase)))
+        };
+        [Phase::Domain, Phase::Encoding, Phase::Migration]
+            .into_iter()
+            .flat_map(unenforced)
+            .collect()
+    }
+}
+
+fn consequence(rule: &Rule, phase: Phase) -> String {
+    let rule_type = &rule.rule_type;
+    if rule.has_type("ENCRYPT") || rule.has_type("ENCRYPT_PAYLOAD") {
+        format!("{rule_type} is not applied, so what others send there is in clear")
+    } else if phase == Phase::Migration {
+        format!("the {rule_type} migration is not run")
+    } else if rule.kind == RuleKind::Condition {
+        format!("the {rule_type} condition is not checked")
+    } else {
+        format!("the {rule_type} transform is not applied")
+    }
+}

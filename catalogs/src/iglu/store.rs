@@ -1,0 +1,157 @@
+//! An Iglu repository as the serializers see it.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use kafka_contracts_authoring::ContractFile;
+use kafka_contracts_serdes::{
+    Contract, ContractVersion, Error, ErrorKind, Format, Phase, Result, SchemaId, Subject, Version,
+    framing::Framing,
+};
+
+use super::{
+    document::{self, fingerprint},
+    framing::{SelfDescribing, URI_PROPERTY},
+    key::{Family, Key, SchemaVer},
+    repository::Repository,
+};
+use crate::{
+    Export, Published,
+    contracts::{SchemaStore, if_found, topic_of},
+    published::Run,
+};
+
+pub struct Store {
+    pub repository: Repository,
+    pub vendor: String,
+}
+
+impl Store {
+    pub async fn publish(&self, export: &Export, run: Run) -> Result<(Key, Published)> {
+        let family = document::family(export, &self.vendor)?;
+        let latest = self.repository.versions(&family).await?.pop();
+        let previous = match latest {
+            Some(version) => Some(self.repository.read(&Key { family, version }).await?),
+            None => None,
+        };
+        let (key, document) = document::document(export, &self.vendor, previous.as_deref())?;
+        if let Some(latest) = latest.filter(|latest| *latest > key.version) {
+            let message = format!("the `self` of version {latest} of {} names another", key.family);
+            return Err(Error::new(ErrorKind::Registry, message));
+        }
+        let changed = latest != Some(key.version);
+        if changed && run == Run::Real {
+            // A conflict may be with this very request, if its first reply was lost.
+            let conflict = match self.repository.write(&key, &document.json).await {
+                Err(error) if error.kind() == ErrorKind::Conflict => Some(error),
+                other => other.map(|()| None)?,
+            };
+            let kept = if_found(self.repository.read(&key).await)?;
+            let kept = kept.and_then(|text| fingerprint(&text).ok());
+            if kept != Some(fingerprint(&document.json.to_string())?) {
+                let message = format!("{key} does not read back as it was sent");
+                return Err(conflict.unwrap_or_else(|| Error::new(ErrorKind::Registry, message)));
+            }
+        }
+        let published =
+            Published { location: key.to_string(), changed, unenforced: document.unenforced };
+        Ok((key, published))
+    }
+
+    fn family(&self, subject: &Subject) -> Result<Family> {
+        Family::of_subject(subject.as_str(), &self.vendor)
+    }
+
+    /// Versions are numbered by their position among `all`.
+    async fn load(&self, key: Key, all: &[SchemaVer]) -> Result<ContractVersion> {
+        let text = self.repository.read(&key).await?;
+        let contract =
+            Contract::new(Format::Json, text).with_property(URI_PROPERTY, key.to_string());
+        let mut found = ContractVersion::from(contract);
+        let position = all.iter().position(|version| *version == key.version);
+        found.version = position.and_then(|position| u32::try_from(position + 1).ok());
+        let is_own = key.family.vendor == self.vendor;
+        found.subject = Some(if is_own { key.family.name } else { key.family.to_string() }.into());
+        Ok(found)
+    }
+
+    async fn load_listed(&self, key: Key) -> Result<ContractVersion> {
+        let all = self.repository.versions(&key.family).await?;
+        self.load(key, &all).await
+    }
+}
+
+#[async_trait]
+impl SchemaStore for Store {
+    const NAME: &str = "Iglu";
+
+    fn definition(&self, file: &ContractFile) -> Result<Contract> {
+        let contract = file.contract();
+        let has = |phase| contract.rules(phase).iter().any(|rule| !rule.disabled);
+        let obstacle = if contract.format != Format::Json {
+            "self-describing JSON needs a contract whose `schemaType` is JSON"
+        } else if has(Phase::Encoding) {
+            "encoding rules cannot be used with Iglu: a record's `data` must stay JSON"
+        } else if has(Phase::Migration) {
+            "migration rules cannot be used with Iglu, whose versions do not form one line"
+        } else {
+            let body = document::body(&Export::new(file.clone()))?;
+            return Ok(Contract::new(Format::Json, body.json.to_string()));
+        };
+        Err(Error::new(ErrorKind::Unsupported, obstacle))
+    }
+
+    fn fingerprint(&self, definition: &Contract) -> Result<String> {
+        fingerprint(&definition.schema)
+    }
+
+    fn canonical_name(&self, subject: &Subject) -> String {
+        let name = topic_of(subject);
+        Family::of_subject(name, &self.vendor).map_or_else(|_| name.into(), |it| it.to_string())
+    }
+
+    fn framing(&self) -> Arc<dyn Framing> {
+        Arc::new(SelfDescribing)
+    }
+
+    async fn by_id(&self, id: &SchemaId) -> Result<ContractVersion> {
+        let key = Key::parse(&id.to_string())
+            .ok_or_else(|| Error::new(ErrorKind::NotFound, "Iglu knows schemas by `iglu:` URIs"))?;
+        self.load_listed(key).await
+    }
+
+    async fn version(&self, subject: &Subject, version: Version) -> Result<ContractVersion> {
+        let family = self.family(subject)?;
+        let all = self.repository.versions(&family).await?;
+        let found = match version {
+            Version::Latest => all.last(),
+            Version::Number(number) => (number as usize).checked_sub(1).and_then(|at| all.get(at)),
+        };
+        let Some(&version) = found else {
+            let message = format!("Iglu has no version {version} of {family} that may be read");
+            return Err(Error::new(ErrorKind::NotFound, message));
+        };
+        self.load(Key { family, version }, &all).await
+    }
+
+    async fn find(&self, subject: &Subject, definition: &Contract) -> Result<ContractVersion> {
+        let (family, wanted) = (self.family(subject)?, self.fingerprint(definition)?);
+        let all = self.repository.versions(&family).await?;
+        for &version in all.iter().rev() {
+            let stored = self.load(Key { family: family.clone(), version }, &all).await?;
+            if self.fingerprint(&stored.contract).is_ok_and(|found| found == wanted) {
+                return Ok(stored);
+            }
+        }
+        Err(Error::new(ErrorKind::NotFound, format!("no version of {family} has this schema")))
+    }
+
+    async fn add(&self, subject: &Subject, definition: &Contract) -> Result<ContractVersion> {
+        if let Some(stored) = if_found(self.find(subject, definition).await)? {
+            return Ok(stored);
+        }
+        // An export drops one `-value`.
+        let file = ContractFile::new(format!("{subject}-value"), definition.clone());
+        self.load_listed(self.publish(&Export::new(file), Run::Real).await?.0).await
+    }
+}
