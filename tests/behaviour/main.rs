@@ -7,6 +7,9 @@ mod keys;
 
 mod migrations;
 
+#[cfg(feature = "http")]
+mod registry;
+
 mod support;
 
 mod writing;

@@ -102,7 +102,7 @@ impl Catalog {
         let (this, owned) = (Arc::clone(self), subject.clone());
         let load = move || async move {
             let version = this.registry.version(&owned, Version::Number(number)).await?;
-            this.load(version, Some(&owned)).await
+            this.load_version_of(&owned, version).await
         };
         self.by_number.get((subject.clone(), number), load).await
     }
@@ -135,6 +135,21 @@ impl Catalog {
             found.version.ok_or_else(unnumbered)
         };
         self.numbers.get((subject.clone(), loaded.serial), load).await
+    }
+
+    /// Also keeps it under its ids, so that reading its records takes no further request.
+    pub(super) async fn load_version_of(
+        &self,
+        subject: &Subject,
+        version: ContractVersion,
+    ) -> Result<Arc<Loaded>> {
+        let ids = [version.id.map(SchemaId::Number), version.guid.map(SchemaId::Guid)];
+        let loaded = self.load(version, Some(subject)).await?;
+        // The id of a deleted version may be a live one's too.
+        for id in ids.into_iter().flatten().filter(|_| !loaded.version.deleted) {
+            self.by_id.insert((id, Some(subject.clone())), Arc::clone(&loaded));
+        }
+        Ok(loaded)
     }
 
     /// Fetches the references of `version`, and parses it.

@@ -14,6 +14,8 @@ use crate::{ErrorKind, Result, Subject, Version, schema::Loaded, support::runtim
 
 /// A watch that no plan depends on ends after this many refreshes that nobody asked for.
 const IDLE_REFRESHES: u32 = 10;
+/// The generation of a watch that has ended. Nobody has seen it, not even a caller who came just then.
+const ENDED: u64 = u64::MAX;
 
 /// A subject, and the metadata that its version must have.
 pub(super) type Watched = (Subject, BTreeMap<String, String>);
@@ -50,7 +52,8 @@ impl Catalog {
         let watch = self.watches.get(watched, move || this.start_watch(owned)).await?;
         watch.idle_refreshes.store(0, Relaxed);
         let current = watch.current.lock().unwrap_or_else(PoisonError::into_inner);
-        let (seen, user) = (watch.generation.load(Relaxed), Arc::clone(&watch.users));
+        let (seen, user) =
+            (watch.generation.load(Relaxed).min(ENDED - 1), Arc::clone(&watch.users));
         let freshness = Freshness(Some((Arc::clone(&watch), seen, user)));
         current.clone().map(|loaded| Selected { loaded, freshness })
     }
@@ -85,7 +88,7 @@ impl Catalog {
         };
         match known.filter(|known| known.version == version) {
             Some(unchanged) => Ok(Arc::clone(unchanged)),
-            None => self.load(version, Some(subject)).await,
+            None => self.load_version_of(subject, version).await,
         }
     }
 }
@@ -97,16 +100,16 @@ async fn refresh(catalog: Weak<Catalog>, watch: Weak<Watch>, watched: Watched, i
         let is_idle = watch.idle_refreshes.fetch_add(1, Relaxed) >= IDLE_REFRESHES;
         if is_idle && Arc::strong_count(&watch.users) == 1 {
             catalog.watches.forget(&watched);
-            let _held = watch.current.lock();
-            watch.generation.fetch_add(1, Relaxed);
+            watch.generation.store(ENDED, Relaxed);
             return;
         }
         let known = watch.current.lock().unwrap_or_else(PoisonError::into_inner).clone().ok();
         match catalog.fetch_latest(&watched, known.as_ref()).await {
             Ok(latest) if known.is_some_and(|known| Arc::ptr_eq(&known, &latest)) => {}
-            // Only the registry's own word takes a contract away.
+            // Only the registry's own word takes a contract away. A bare 404 may be a gateway's.
             Err(error)
                 if error.is_retriable()
+                    || error.code() == Some(404)
                     || matches!(error.kind(), ErrorKind::Denied | ErrorKind::Registry) =>
             {
                 let subject = watched.0.as_str();
