@@ -125,5 +125,9 @@ doc_pages! {
     migrations: "../docs/migrations.md",
     #[cfg(feature = "glue")]
     other_registries: "../docs/other-registries.md",
+    #[cfg(all(feature = "http", feature = "registry-server"))]
+    development_registry: "../docs/development-registry.md",
+    #[cfg(feature = "http")]
+    registries: "../docs/registries.md",
     rules_page: "../docs/rules.md",
 }
