@@ -13,7 +13,7 @@ use crate::{
         codec::as_json,
         json,
     },
-    record::{Names, capture, is_null},
+    record::{capture_record, is_null},
 };
 
 /// A value that a [`Serializer`](super::Serializer) takes: any serde type, a [`Protobuf`] message,
@@ -61,7 +61,12 @@ impl<T: Serialize + ?Sized> Put for T {
             let root = sink.begin();
             return avro::fill(sink.tape, record.shape(), record.node, root, self, 0);
         }
-        sink.put(Dialect::PLAIN_JSON, |tape| capture(tape, self, Names::AsJson, 0))
+        // A schema may describe serde's own form of an enum, with a field for the variant.
+        let has_field = |name: &str| {
+            record.shape().record(record.node).is_some_and(|it| it.field(name).is_some())
+        };
+        let record_name = |variant: &str| record.name().filter(|_| !has_field(variant));
+        sink.put(Dialect::PLAIN_JSON, |tape| capture_record(tape, self, record_name))
     }
 
     #[inline]

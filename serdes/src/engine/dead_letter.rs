@@ -169,7 +169,7 @@ impl Visitor for Eraser {
         Ok(())
     }
 
-    fn unreachable(&mut self, _: usize, _: &'static str) -> Result<(), Halt> {
-        Ok(())
+    fn unreachable(&mut self, _: usize, why: &'static str) -> Result<(), Halt> {
+        Err(Error::new(crate::ErrorKind::Encryption, why).into())
     }
 }

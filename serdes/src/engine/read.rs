@@ -235,11 +235,8 @@ impl<'s, 'de> Source<'s, 'de> {
             }
             Body::Message(payload) => {
                 own_tape = Tape { limits: self.plan.limits, ..Tape::default() };
-                // Our decoder holds the payload to the limits first.
-                self.plan.chain.last.decoder.decode_copied(&mut own_tape, payload)?;
-                own_tape = own_tape.recycle();
-                let form = form.unwrap_or(Form::Dynamic);
-                let cell = record.untyped_message(&mut own_tape, payload, form)?;
+                let root = self.plan.chain.last.decoder.decode_copied(&mut own_tape, payload)?;
+                let cell = record.untyped(&mut own_tape, root, form.unwrap_or(Form::Dynamic))?;
                 (&mut own_tape, cell)
             }
         };

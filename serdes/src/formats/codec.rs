@@ -109,28 +109,16 @@ impl RecordType {
         let cell = tape.cells[root];
         match &self.loaded.schema.detail {
             Detail::Avro => avro::unbind(tape, self.shape(), cell, self.node, form),
-            Detail::Protobuf(_) => {
-                let mut payload = Vec::new();
-                self.encode(tape, root, &mut payload)?;
-                self.untyped_message(tape, &payload, form)
+            Detail::Protobuf(schema) => {
+                let mapping = match form {
+                    Form::PlainJson => Mapping::PlainJson,
+                    Form::Json | Form::BareJson => Mapping::JsonForm,
+                    Form::Dynamic => Mapping::Native,
+                };
+                protobuf::to_untyped(tape, schema, &cell, mapping)
             }
             Detail::Json(_) => Ok(cell),
         }
-    }
-
-    /// A Protobuf payload as untyped values.
-    pub fn untyped_message<'a>(
-        &self,
-        tape: &mut Tape<'a>,
-        payload: &[u8],
-        form: Form,
-    ) -> Result<Cell<'a>> {
-        let mapping = match form {
-            Form::PlainJson => Mapping::PlainJson,
-            Form::Json | Form::BareJson => Mapping::JsonForm,
-            Form::Dynamic => Mapping::Native,
-        };
-        protobuf::to_untyped(tape, &self.layout()?.descriptor, payload, mapping)
     }
 
     /// Gives untyped values this type, and returns the new root. Other cells may be gone after it.

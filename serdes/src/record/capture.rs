@@ -27,8 +27,32 @@ pub(crate) fn capture<'a, T: Serialize + ?Sized>(
     names: Names,
     depth: usize,
 ) -> Result<Cell<'a>> {
-    value.serialize(&mut Capture { tape, names, depth }).map_err(|error| error.0)?;
+    value.serialize(&mut Capture { tape, names, depth, variant: None }).map_err(|error| error.0)?;
     Ok(tape.open.pop().unwrap_or(Cell::NULL))
+}
+
+/// A whole record as JSON. A variant that is named after the record's type is that record, as on a
+/// read; wrapped in the name, its fields would not be where the schema tags them.
+#[inline]
+pub(crate) fn capture_record<'a, 'n, T: Serialize + ?Sized>(
+    tape: &mut Tape<'a>,
+    value: &T,
+    record_name: impl FnOnce(&str) -> Option<&'n str>,
+) -> Result<Cell<'a>> {
+    let mut capture = Capture { tape, names: Names::AsJson, depth: 0, variant: None };
+    value.serialize(&mut capture).map_err(|error| error.0)?;
+    let (variant, root) = (capture.variant, tape.open.pop().unwrap_or(Cell::NULL));
+    if let (Some((name, at)), Slot::Map(span)) = (variant, root.slot)
+        && at == span.start
+        && span.len == 2
+        && record_name(name).is_some_and(|full| {
+            name == full
+                || full.rsplit('.').next().is_some_and(|simple| name.eq_ignore_ascii_case(simple))
+        })
+    {
+        return Ok(tape.cells[at as usize + 1]);
+    }
+    Ok(root)
 }
 
 /// Each value ends as one more cell in [`Tape::open`].
@@ -36,6 +60,8 @@ struct Capture<'s, 'a> {
     tape: &'s mut Tape<'a>,
     names: Names,
     depth: usize,
+    /// The last variant that became an object, and where its cells begin.
+    variant: Option<(&'static str, u32)>,
 }
 
 type Done = Result<(), SerdeError>;
@@ -60,6 +86,7 @@ impl<'s, 'a> Capture<'s, 'a> {
             return self.put(named.slot);
         }
         let span = self.tape.reserve(2)?;
+        self.variant = Some((name, span.start));
         self.tape.cells[span.range()].copy_from_slice(&[Cell::untyped(Slot::Str(name)), value]);
         self.put(Slot::Map(span))
     }
@@ -366,6 +393,7 @@ impl ser::SerializeMap for Container<'_, '_, '_> {
         let key = tape.open.pop().map_or(Slot::Null, |key| tape.unnamed(key).slot);
         let key = match key {
             Slot::Str(_) | Slot::Text(_) => key,
+            Slot::Number(digits) => Slot::Text(digits),
             Slot::Int(number) => Slot::Text(tape.add_text(itoa::Buffer::new().format(number))?),
             Slot::UInt(number) => Slot::Text(tape.add_text(itoa::Buffer::new().format(number))?),
             Slot::Bool(flag) => Slot::Str(if flag { "true" } else { "false" }),

@@ -9,7 +9,7 @@ mod tape;
 mod value;
 mod view;
 
-pub(crate) use capture::{Names, capture, is_null};
+pub(crate) use capture::{Names, capture, capture_record, is_null};
 pub(crate) use path::path_to;
 pub(crate) use release::Release;
 pub(crate) use serde_error::{SerdeError, Unusual, step_aside};

@@ -200,6 +200,15 @@ impl<'de> Deserializer<'de> for Release<'_, 'de> {
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
         match self.cell.slot {
             Slot::Double(number) => visitor.visit_f64(number),
+            // Protobuf's JSON mapping quotes the numbers that JSON lacks.
+            Slot::Str(_) | Slot::Text(_) if self.cell.node == NodeId::UNTYPED => {
+                match self.symbol() {
+                    Some("NaN") => visitor.visit_f64(f64::NAN),
+                    Some("Infinity") => visitor.visit_f64(f64::INFINITY),
+                    Some("-Infinity") => visitor.visit_f64(f64::NEG_INFINITY),
+                    _ => self.any(visitor),
+                }
+            }
             Slot::Bytes(_) | Slot::Blob(_) => match self.logical_text()?.map(|text| text.parse()) {
                 Some(Ok(decimal)) => visitor.visit_f64(decimal),
                 _ => self.any(visitor),

@@ -35,9 +35,12 @@ pub(super) fn check(
             return lacks(rule, "this encryption rule");
         }
         let now = tagged_fields(chosen, &tags)?;
-        for (name, count) in tagged_fields(latest, &rule.tags.iter().collect())? {
-            if count > 0 && now.get(&name).is_some_and(|tagged| *tagged == 0) {
-                return lacks(rule, &format!("the tags on `{name}`"));
+        for (key, wanted) in tagged_fields(latest, &rule.tags.iter().collect())? {
+            let loses = |own: &Declarations| {
+                own.tagged < wanted.tagged && (own.tagged == 0 || own.untagged > wanted.untagged)
+            };
+            if now.get(&key).is_some_and(loses) {
+                return lacks(rule, &format!("the tags on `{}`", wanted.name));
             }
         }
     }
@@ -55,9 +58,21 @@ fn encryption_rules<'a>(wiring: &Wiring, loaded: &'a Loaded) -> Result<Vec<&'a R
     Ok(rules)
 }
 
-/// For each field, how many of its declarations have one of `tags`. JSON Schema's objects need not
-/// have names, so its properties go by their own names, and its patterns stand for themselves.
-fn tagged_fields(loaded: &Loaded, tags: &BTreeSet<&String>) -> Result<HashMap<String, usize>> {
+/// How many of a field's declarations have one of the tags, and how many have none.
+#[derive(Default)]
+struct Declarations {
+    name: String,
+    tagged: usize,
+    untagged: usize,
+}
+
+/// The fields by what pairs them between versions: a Protobuf number, or an Avro name or alias.
+/// JSON Schema's objects need not have names, so its properties go by their own names, and its
+/// patterns stand for themselves.
+fn tagged_fields(
+    loaded: &Loaded,
+    tags: &BTreeSet<&String>,
+) -> Result<HashMap<String, Declarations>> {
     let shape = &loaded.schema.shape;
     let has = |own: &[String]| own.iter().any(|tag| tags.contains(tag));
     let patterns: Vec<_> =
@@ -76,7 +91,14 @@ fn tagged_fields(loaded: &Loaded, tags: &BTreeSet<&String>) -> Result<HashMap<St
                 (name, by_pattern)
             };
             let is_tagged = by_pattern || has(&field.tags) || type_has(shape, field.node, &has, 8);
-            *fields.entry(name).or_default() += usize::from(is_tagged);
+            let owner = if shape.format == Format::Json { "" } else { record.name.simple() };
+            let own =
+                field.protobuf.as_ref().map_or(field.name.clone(), |it| it.number.to_string());
+            for key in field.aliases.iter().chain([&own]) {
+                let found: &mut Declarations = fields.entry(format!("{owner}.{key}")).or_default();
+                found.name.clone_from(&name);
+                *(if is_tagged { &mut found.tagged } else { &mut found.untagged }) += 1;
+            }
         }
     }
     Ok(fields)

@@ -114,6 +114,12 @@ impl Visitor for Vec<usize> {
 }
 
 impl Selector<'_> {
+    /// Whether no covered value may be passed over: it is for encryption, or for a dead letter.
+    fn hides(&self) -> bool {
+        self.reach == TagReach::Everywhere
+            && (self.protects == Some(Direction::Write) || self.all_branches)
+    }
+
     fn wants<'t>(&self, tags: impl IntoIterator<Item = &'t String>) -> bool {
         tags.into_iter().any(|tag| self.tags.contains(tag))
     }

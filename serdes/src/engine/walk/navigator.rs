@@ -26,6 +26,8 @@ pub(crate) struct Navigator {
     stops: Vec<Stop>,
     as_java: bool,
     all_branches: bool,
+    /// What is unevaluated matters, so every branch does: it may evaluate a member or an item.
+    needs_every_branch: bool,
 }
 
 struct Stop {
@@ -34,6 +36,9 @@ struct Stop {
     patterns: Vec<(Test, usize)>,
     test: OnceLock<Result<Arc<Test>>>,
 }
+
+/// `unevaluatedProperties` or `unevaluatedItems`.
+type Rest = fn(&Subschema) -> Option<usize>;
 
 /// The reusable state of a walk.
 #[derive(Default)]
@@ -108,8 +113,11 @@ impl Navigator {
             let bit = |name: &String| Types::NAMES.iter().position(|it| it == name);
             Types(subschema.types.iter().filter_map(bit).fold(0, |bits, bit| bits | 1 << bit))
         };
+        let mut unevaluated =
+            all.iter().flat_map(|it| [it.unevaluated_properties, it.unevaluated_items]).flatten();
         Ok(Self {
             loaded: Arc::clone(&record.loaded),
+            needs_every_branch: unevaluated.any(|it| matters[it]),
             matters,
             types: all.iter().map(types).collect(),
             stops: all.iter().map(stop).collect::<Result<_>>()?,
@@ -130,8 +138,13 @@ impl Navigator {
             (schema.one_of.iter().chain(&schema.any_of).copied())
                 .chain(conditional.flatten())
                 .chain(schema.contains)
-                .any(|branch| self.matters[branch])
+                .any(|branch| self.decides(branch))
         })
+    }
+
+    #[inline]
+    fn decides(&self, branch: usize) -> bool {
+        self.matters[branch] || self.needs_every_branch
     }
 
     /// Starts at the root's schema.
@@ -185,7 +198,7 @@ impl Navigator {
             }
             if let Some((test, then, otherwise)) = schema.condition {
                 let mut all = [Some(test), then, otherwise];
-                if !self.all_branches && all.iter().flatten().any(|&it| self.matters[it]) {
+                if !self.all_branches && all.iter().flatten().any(|&it| self.decides(it)) {
                     let passes = self.test(test)?.passes(tape, cell);
                     all = if passes { [Some(test), then, None] } else { [None, None, otherwise] };
                 }
@@ -214,7 +227,7 @@ impl Navigator {
     ) -> Result<()> {
         let of_its_type = branches.iter().copied().filter(|&it| self.types[it].admits(cell.slot));
         let count = of_its_type.clone().count();
-        if count > 1 && !self.all_branches && branches.iter().any(|&it| self.matters[it]) {
+        if count > 1 && !self.all_branches && branches.iter().any(|&it| self.decides(it)) {
             for passes in [Test::passes, Test::passes_but_for_strings] {
                 let mut found = false;
                 for branch in of_its_type.clone() {
@@ -252,10 +265,14 @@ impl Navigator {
                 }
             }
         }
-        if trail.stack.len() == from && !self.as_java {
-            for index in active {
-                trail.stack.extend(all[trail.stack[index]].unevaluated_properties);
-            }
+        if !self.as_java && (trail.stack.len() == from || self.needs_every_branch) {
+            let evaluates = |at: usize| {
+                let Stop { properties, patterns, .. } = &self.stops[at];
+                properties.contains_key(name)
+                    || all[at].additional_properties.is_some()
+                    || patterns.iter().any(|it| it.0.passes(tape, key))
+            };
+            self.add_unevaluated(active, |it| it.unevaluated_properties, &evaluates, trail);
         }
     }
 
@@ -282,12 +299,55 @@ impl Navigator {
                 trail.stack.push(contains);
             }
         }
-        if trail.stack.len() == from && !self.as_java {
-            for position in active {
-                trail.stack.extend(all[trail.stack[position]].unevaluated_items);
-            }
+        if !self.as_java && (trail.stack.len() == from || self.needs_every_branch) {
+            let given = trail.stack[from..].to_vec();
+            let evaluates = |at: usize| {
+                index < all[at].prefix_items.len()
+                    || all[at].items.is_some()
+                    || !self.all_branches && all[at].contains.is_some_and(|it| given.contains(&it))
+            };
+            self.add_unevaluated(active, |it| it.unevaluated_items, &evaluates, trail);
         }
         Ok(())
+    }
+
+    /// Adds the `rest` of each active subschema in which nothing `evaluates` the member or item.
+    fn add_unevaluated(
+        &self,
+        active: Range<usize>,
+        rest: Rest,
+        evaluates: &dyn Fn(usize) -> bool,
+        trail: &mut Trail,
+    ) {
+        for position in active.clone() {
+            let at = trail.stack[position];
+            if let Some(inner) = rest(&self.subschemas()[at])
+                && !self.is_evaluated(at, &trail.stack[active.clone()], rest, evaluates)
+            {
+                trail.stack.push(inner);
+            }
+        }
+    }
+
+    /// Only what stands inside a subschema counts for it, and of that only what is sure to apply.
+    fn is_evaluated(
+        &self,
+        at: usize,
+        active: &[usize],
+        rest: Rest,
+        evaluates: &dyn Fn(usize) -> bool,
+    ) -> bool {
+        let (all, schema) = (self.subschemas(), &self.subschemas()[at]);
+        let sure = if self.all_branches {
+            schema.references.len() + schema.all_of.len()
+        } else {
+            usize::MAX
+        };
+        let mut inside = schema.in_place().take(sure).filter(|inner| active.contains(inner));
+        evaluates(at)
+            || inside.any(|inner| {
+                rest(&all[inner]).is_some() || self.is_evaluated(inner, active, rest, evaluates)
+            })
     }
 
     /// Compiled on first use, since most branches are told apart by their types.

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::{Leaf, LeafName, Patterns, Selector, Visitor};
 use crate::{
     Direction, Format, Result, TagReach,
+    formats::protobuf::ANY,
     record::{Slot, Tape},
     rules::{FieldSite, FieldType, Halt},
     schema::{Field, Kind, NodeId, RecordType, invalid},
@@ -30,6 +31,8 @@ enum Place {
     Values(usize),
     Union(Vec<(NodeId, usize)>),
     Unreachable(&'static str),
+    /// The type URL of a Protobuf `Any`, and the places of the messages that it may name.
+    TypeUrl(HashMap<String, usize>),
 }
 
 struct Site {
@@ -45,7 +48,8 @@ struct Site {
 impl TypedWalk {
     pub fn new(record: &RecordType, selector: &Selector<'_>, patterns: &Patterns) -> Result<Self> {
         let (places, known, queue) = (vec![Place::Nothing], HashMap::new(), Vec::new());
-        let mut builder = Builder { record, selector, patterns, places, known, queue };
+        let mut builder =
+            Builder { record, selector, patterns, places, known, queue, type_url: None };
         let top = Holder { name: "", full_name: "", exists_unset: false };
         let root = builder.place(record.node, record.node, &BTreeSet::new(), top);
         while let Some((place, node, tags)) = builder.queue.pop() {
@@ -114,6 +118,14 @@ impl TypedWalk {
             (Place::Unreachable(why), Slot::Record(_) | Slot::Map(_) | Slot::List(_)) => {
                 visitor.unreachable(at, why)
             }
+            (Place::TypeUrl(tagged), slot) => {
+                match tape.str(&slot).and_then(|url| url.rsplit('/').next()) {
+                    Some(name) if tagged.contains_key(name.trim_start_matches('.')) => {
+                        visitor.unreachable(parent, "it is inside a `google.protobuf.Any`")
+                    }
+                    _ => Ok(()),
+                }
+            }
             _ => Ok(()),
         }
     }
@@ -136,6 +148,7 @@ struct Builder<'a> {
     places: Vec<Place>,
     known: HashMap<(NodeId, Tags), usize>,
     queue: Vec<(usize, NodeId, Tags)>,
+    type_url: Option<usize>,
 }
 
 impl Builder<'_> {
@@ -198,16 +211,34 @@ impl Builder<'_> {
 
     fn record(&mut self, id: NodeId, inherited: &Tags) -> Place {
         let Some(record) = self.record.shape().record(id) else { return Place::Nothing };
-        let fields = (record.fields.iter().enumerate())
+        let mut fields: Vec<_> = (record.fields.iter().enumerate())
             .map(|(position, field)| {
                 let full_name = format!("{}.{}", record.name.full, field.name);
                 (position, self.field((id, position), field, &full_name, inherited))
             })
             .collect();
+        let is_open = |value: &(usize, usize)| !matches!(self.places[value.1], Place::Leaf(_));
+        if record.name.full == ANY && self.selector.hides() && fields.get(1).is_some_and(is_open) {
+            fields.insert(0, (0, self.type_url()));
+        }
         let covers_unknown = self.record.format() == Format::Protobuf
             && self.selector.protects == Some(Direction::Write)
             && self.selector.wants(inherited);
         Place::Record(fields, covers_unknown)
+    }
+
+    fn type_url(&mut self) -> usize {
+        if let Some(place) = self.type_url {
+            return place;
+        }
+        let (shape, holder) =
+            (self.record.shape(), Holder { name: "", full_name: "", exists_unset: false });
+        let messages = (0..shape.nodes.len() as u32).map(NodeId).filter_map(|id| {
+            Some((shape.record(id)?.name.full.clone(), self.place(id, id, &Tags::new(), holder)))
+        });
+        let messages = Place::TypeUrl(messages.collect());
+        let place = self.add(messages);
+        *self.type_url.insert(place)
     }
 
     fn field(
@@ -265,6 +296,7 @@ fn prune(places: &mut [Place]) {
         Place::Record(fields, _) => fields.iter().map(|field| field.1).collect(),
         Place::Union(branches) => branches.iter().map(|branch| branch.1).collect(),
         Place::Items(inner) | Place::Values(inner) => vec![*inner],
+        Place::TypeUrl(messages) => messages.values().copied().collect(),
         _ => Vec::new(),
     });
     for (at, place) in places.iter_mut().enumerate() {
@@ -272,6 +304,7 @@ fn prune(places: &mut [Place]) {
             _ if !live[at] => *place = Place::Nothing,
             Place::Record(fields, _) => fields.retain(|field| live[field.1]),
             Place::Union(branches) => branches.retain(|branch| live[branch.1]),
+            Place::TypeUrl(messages) => messages.retain(|_, place| live[*place]),
             _ => {}
         }
     }

@@ -8,8 +8,8 @@ use crate::{
     Contract, Format, Limits, Result, Value,
     formats::{inline_rules, inline_tags, text_member},
     schema::{
-        Detail, Enum, Field, Kind, Logical, Name, Node, NodeId, Record, Schema, Shape, TimeUnit,
-        invalid, json_document,
+        Detail, Enum, Field, Kind, Logical, Name, NodeId, Record, Schema, Shape, TimeUnit, invalid,
+        json_document,
     },
     support::did_you_mean,
 };
@@ -128,7 +128,7 @@ impl Parser {
             "fixed" => size(schema).map(|size| Kind::Fixed { name, size }),
             _ => self.fields(schema, namespace).map(|all| Kind::Record(Record::new(name, all))),
         };
-        *self.shape.node_mut(id) = Node::new(kind?);
+        self.shape.node_mut(id).kind = kind?;
         Ok(id)
     }
 

@@ -16,6 +16,8 @@ use crate::{
 /// The subschemas that can be reached from the root, which is the first. They link by position.
 pub(crate) struct Graph {
     pub subschemas: Vec<Subschema>,
+    /// The longest chain of them that applies to one value.
+    pub height: usize,
 }
 
 #[derive(Default)]
@@ -130,10 +132,10 @@ impl Graph {
             })?;
             subschemas.push(Subschema { location, references, ..subschema });
         }
-        let graph = Self { subschemas };
+        let mut graph = Self { subschemas, height: 0 };
         let mut weights = vec![Weight::Unknown; graph.subschemas.len()];
         for subschema in 0..weights.len() {
-            graph.weigh(subschema, 0, &mut weights, limits)?;
+            graph.height = graph.height.max(graph.weigh(subschema, 0, &mut weights, limits)?.0);
         }
         Ok(graph)
     }

@@ -1,5 +1,6 @@
 //! JSON and JSON Schema.
 
+mod effort;
 mod graph;
 mod outline;
 mod parse;

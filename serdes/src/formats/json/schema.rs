@@ -51,7 +51,7 @@ impl JsonSchema {
 
         let registry = registry(&documents, references, draft)?;
         let graph = Graph::new(&registry, &documents, limits)?;
-        let test = Test::new(&json!({ "$ref": base }), &registry)?;
+        let test = Test::new(&json!({ "$ref": base }), &registry, graph.height)?;
         let (shape, root) = outline(&graph);
         let title = text_member(&documents[0].1, "title");
         let branch_tests = graph.subschemas.iter().map(|_| OnceLock::new()).collect();
@@ -63,14 +63,14 @@ impl JsonSchema {
     pub fn branch_test(&self, subschema: usize) -> Result<Arc<Test>> {
         let compile = || {
             let location = &self.graph.subschemas[subschema].location;
-            Test::new(&json!({ "$ref": location }), &self.registry).map(Arc::new)
+            Test::new(&json!({ "$ref": location }), &self.registry, self.graph.height).map(Arc::new)
         };
         self.branch_tests[subschema].get_or_init(compile).clone()
     }
 
     /// Tells whether a string matches a `patternProperties` key, exactly as validation does.
     pub fn pattern_test(&self, pattern: &str) -> Result<Test> {
-        Test::new(&json!({ "pattern": pattern }), &self.registry)
+        Test::new(&json!({ "pattern": pattern }), &self.registry, 0)
     }
 }
 

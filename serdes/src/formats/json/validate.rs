@@ -10,6 +10,7 @@ use jsonschema::{
 };
 use serde_json::{Number, Value};
 
+use super::effort;
 use crate::{
     Error, Result,
     formats::unfit,
@@ -18,28 +19,38 @@ use crate::{
 };
 
 /// A compiled schema or subschema.
-pub(crate) struct Test(Validator<OnTape>);
+pub(crate) struct Test {
+    validator: Validator<OnTape>,
+    /// The longest chain of subschemas that apply to one value.
+    height: usize,
+}
 
 impl Test {
-    pub fn new(schema: &Value, registry: &Registry<'_>) -> Result<Self> {
+    pub fn new(schema: &Value, registry: &Registry<'_>, height: usize) -> Result<Self> {
         let options = jsonschema::options_for::<OnTape>().with_registry(registry).offline();
         let options = options.with_base_uri("kafka-contracts:///test");
-        options.build(schema).map(Self).map_err(|error| match error.kind() {
-            Violation::Referencing(cause) => {
-                invalid(format!("a `$ref` cannot be resolved: {cause}"))
+        options.build(schema).map(|validator| Self { validator, height }).map_err(|error| {
+            match error.kind() {
+                Violation::Referencing(cause) => {
+                    invalid(format!("a `$ref` cannot be resolved: {cause}"))
+                }
+                _ => invalid(format!("the JSON Schema is not valid: {error}")),
             }
-            _ => invalid(format!("the JSON Schema is not valid: {error}")),
         })
     }
 
     #[inline]
     pub fn passes(&self, tape: &Tape<'_>, cell: &Cell<'_>) -> bool {
-        self.0.is_valid(Place { tape, slot: &cell.slot })
+        effort::with_room(tape, self.height, || {
+            self.validator.is_valid(Place { tape, slot: &cell.slot })
+        })
     }
 
     /// Whether it would pass if its strings were other strings, as they were before encryption.
     pub fn passes_but_for_strings(&self, tape: &Tape<'_>, cell: &Cell<'_>) -> bool {
-        self.0.iter_errors(Place { tape, slot: &cell.slot }).all(|error| about_a_string(&error))
+        let place = Place { tape, slot: &cell.slot };
+        let search = || self.validator.iter_errors(place).all(|error| about_a_string(&error));
+        effort::metered(tape, place.slot, self.height, search) == (true, true)
     }
 
     #[inline]
@@ -47,7 +58,20 @@ impl Test {
         if self.passes(tape, cell) {
             return Ok(());
         }
-        self.0.validate(Place { tape, slot: &cell.slot }).map_err(|error| explain(&error))
+        Err(self.violation(Place { tape, slot: &cell.slot }))
+    }
+
+    #[cold]
+    fn violation(&self, place: Place<'_>) -> Error {
+        let search = || {
+            let error = self.validator.validate(place).err()?;
+            Some((explain(&error), matches!(error.kind().keyword(), "oneOf" | "anyOf")))
+        };
+        match effort::metered(place.tape, place.slot, self.height, search) {
+            // A choice fails before its branches' errors are sought, so a cut search does not change it.
+            (Some((error, is_choice)), is_whole) if is_whole || is_choice => error,
+            _ => unfit("the value does not fit the schema").with_path("$"),
+        }
     }
 }
 
@@ -147,13 +171,19 @@ impl<'a> Node<'a, OnTape> for Place<'a> {
     #[inline]
     fn as_object(&self) -> Option<Children<'a>> {
         let Slot::Map(span) = self.slot else { return None };
-        Some(Children { tape: self.tape, cells: self.tape.cells[span.range()].iter() })
+        Some(Children {
+            tape: self.tape,
+            cells: self.tape.cells[effort::visit(*span).range()].iter(),
+        })
     }
 
     #[inline]
     fn as_array(&self) -> Option<Children<'a>> {
         let Slot::List(span) = self.slot else { return None };
-        Some(Children { tape: self.tape, cells: self.tape.cells[span.range()].iter() })
+        Some(Children {
+            tape: self.tape,
+            cells: self.tape.cells[effort::visit(*span).range()].iter(),
+        })
     }
 
     #[inline]

@@ -8,6 +8,7 @@ use prost_reflect::{
     MessageDescriptor, Value as Reflected,
 };
 
+use super::{ANY, is_builtin_import};
 use crate::{
     Format, Result, Value,
     schema::{
@@ -101,6 +102,13 @@ pub(super) fn describe(
     let nodes = messages.map(|message| describer.message(message)).collect();
     let mut layouts = Vec::new();
     while let Some((id, descriptor)) = describer.queue.pop() {
+        if descriptor.full_name() == ANY {
+            // It may hold any message that the schema knows, with that message's tags.
+            let known = descriptor.parent_pool().all_messages();
+            for message in known.filter(|it| !is_builtin_import(it.parent_file().name())) {
+                describer.message(message);
+            }
+        }
         let layout = describer.fill(id, descriptor)?;
         layouts.resize_with(describer.shape.nodes.len(), || None);
         layouts[id.0 as usize] = Some(layout);

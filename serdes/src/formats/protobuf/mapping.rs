@@ -1,12 +1,16 @@
 //! Protobuf's standard JSON mapping, by way of `prost-reflect`.
 
 use prost::Message;
-use prost_reflect::{DeserializeOptions, DynamicMessage, MessageDescriptor, SerializeOptions};
+use prost_reflect::{
+    Cardinality, DeserializeOptions, DynamicMessage, FieldDescriptor, MessageDescriptor,
+    ReflectMessage, SerializeOptions, Value,
+};
 use serde::{Serialize, Serializer};
 
+use super::{ProtobufSchema, reflect::reflect};
 use crate::{
     Format, Result,
-    formats::malformed,
+    formats::unfit,
     record::{Cell, Names, Release, Tape, capture},
     schema::{NodeId, Shape},
 };
@@ -35,14 +39,36 @@ pub(crate) fn from_untyped(
     let options = DeserializeOptions::new().deny_unknown_fields(!ignores_unknown_fields);
     let message = DynamicMessage::deserialize_with_options(descriptor.clone(), json, &options)
         .map_err(|error| error.0)?;
+    check_required(&message)?;
     message.encode_raw(out);
     Ok(())
 }
 
+/// Java's parser refuses a message that lacks a proto2 `required` field.
+fn check_required(message: &DynamicMessage) -> Result<()> {
+    fn inside(value: &Value) -> Result<()> {
+        match value {
+            Value::Message(message) => check_required(message),
+            Value::List(items) => (items.iter().enumerate())
+                .try_for_each(|(index, item)| inside(item).map_err(|error| error.in_item(index))),
+            Value::Map(entries) => entries.values().try_for_each(inside),
+            _ => Ok(()),
+        }
+    }
+    let is_missing = |field: &FieldDescriptor| {
+        field.cardinality() == Cardinality::Required && !message.has_field(field)
+    };
+    if let Some(field) = message.descriptor().fields().find(is_missing) {
+        return Err(unfit("the field is required").in_field(field.name()));
+    }
+    (message.fields())
+        .try_for_each(|(field, value)| inside(value).map_err(|error| error.in_field(field.name())))
+}
+
 pub(crate) fn to_untyped<'a>(
     tape: &mut Tape<'a>,
-    descriptor: &MessageDescriptor,
-    payload: &[u8],
+    schema: &ProtobufSchema,
+    root: &Cell<'_>,
     mapping: Mapping,
 ) -> Result<Cell<'a>> {
     struct Mapped(DynamicMessage, SerializeOptions);
@@ -52,8 +78,7 @@ pub(crate) fn to_untyped<'a>(
         }
     }
 
-    let message = DynamicMessage::decode(descriptor.clone(), payload)
-        .map_err(|cause| malformed(cause.to_string()))?;
+    let message = reflect(tape, schema, root)?;
     let options = SerializeOptions::new()
         .use_proto_field_name(!matches!(mapping, Mapping::JsonForm))
         .skip_default_fields(matches!(mapping, Mapping::PlainJson))

@@ -5,6 +5,7 @@ mod decode;
 mod describe;
 mod encode;
 mod mapping;
+mod reflect;
 mod schema;
 
 pub use builtin::is_builtin_import;
@@ -14,3 +15,6 @@ pub(crate) use encode::encode;
 pub(crate) use mapping::{Mapping, from_untyped, to_untyped};
 pub(crate) use schema::ProtobufSchema;
 pub use schema::{declaring_file, imports_of};
+
+/// The message that holds another one as bytes.
+pub(crate) const ANY: &str = "google.protobuf.Any";

@@ -184,6 +184,7 @@ impl<'de> Deserializer<'de> for Key<'_, 'de> {
     parsed_keys!(deserialize_i8 visit_i64, deserialize_i16 visit_i64, deserialize_i32 visit_i64);
     parsed_keys!(deserialize_u8 visit_u64, deserialize_u16 visit_u64, deserialize_u32 visit_u64);
     parsed_keys!(deserialize_i64 visit_i64, deserialize_u64 visit_u64, deserialize_bool visit_bool);
+    parsed_keys!(deserialize_i128 visit_i128, deserialize_u128 visit_u128);
     forward_to_deserialize_any! {
         f32 f64 char str string bytes byte_buf option unit unit_struct seq tuple tuple_struct map
         struct identifier ignored_any
@@ -212,6 +213,8 @@ impl<'de> Deserializer<'de> for Key<'_, 'de> {
 pub(super) struct Variant<'t, 'de> {
     name: &'t str,
     contents: Release<'t, 'de>,
+    /// Only its position speaks for it, so it must take the contents.
+    is_guess: bool,
 }
 
 impl<'t, 'de> Variant<'t, 'de> {
@@ -219,7 +222,7 @@ impl<'t, 'de> Variant<'t, 'de> {
     pub fn of(value: Release<'t, 'de>, variants: &'static [&'static str]) -> Outcome<Self> {
         let alone = value.shape.unless_null(value.declared) == value.cell.node;
         match value.symbol() {
-            Some(name) if alone => Ok(Self { name, contents: value }),
+            Some(name) if alone => Ok(Self { name, contents: value, is_guess: false }),
             _ => Self::search(value, variants, alone),
         }
     }
@@ -234,7 +237,11 @@ impl<'t, 'de> Variant<'t, 'de> {
             (cell.node, cell.slot, value.children())
             && let Some(name) = value.tape.str(&key.slot)
         {
-            return Ok(Self { name, contents: value.at(contents, NodeId::UNTYPED) });
+            return Ok(Self {
+                name,
+                contents: value.at(contents, NodeId::UNTYPED),
+                is_guess: false,
+            });
         }
         let kind = &value.node().kind;
         let find = |suits: &dyn Fn(&str) -> bool| variants.iter().copied().find(|it| suits(it));
@@ -248,15 +255,14 @@ impl<'t, 'de> Variant<'t, 'de> {
                 shape.branches(&declared).iter().any(|&it| shape[it].kind.answers_to(variant));
             (!taken).then_some(*variant)
         };
-        let name = find(&|variant| variant == kind.label())
+        let named = find(&|variant| variant == kind.label())
             .or_else(|| find(&|variant| kind.answers_to(variant)))
-            .or_else(|| value.symbol().filter(|symbol| variants.contains(symbol)))
-            .or_else(by_position)
-            .ok_or_else(|| {
-                let (found, label, all) = (value.describe(), kind.label(), variants.join(", "));
-                unfit(format!("found {found} (`{label}`), which is none of the variants {all}"))
-            })?;
-        Ok(Self { name, contents: value.at(cell, cell.node) })
+            .or_else(|| value.symbol().filter(|symbol| variants.contains(symbol)));
+        let name = named.or_else(by_position).ok_or_else(|| {
+            let (found, label, all) = (value.describe(), kind.label(), variants.join(", "));
+            unfit(format!("found {found} (`{label}`), which is none of the variants {all}"))
+        })?;
+        Ok(Self { name, contents: value.at(cell, cell.node), is_guess: named.is_none() })
     }
 }
 
@@ -275,7 +281,11 @@ impl<'de> VariantAccess<'de> for Variant<'_, 'de> {
 
     #[inline]
     fn unit_variant(self) -> Outcome<()> {
-        Ok(())
+        if self.is_guess {
+            Err(unfit("the value is none of the Rust enum's variants").into())
+        } else {
+            Ok(())
+        }
     }
 
     fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Outcome<S::Value> {
@@ -339,7 +349,9 @@ impl<'de> Deserializer<'de> for Event<'_, 'de> {
             if self.value.cell.node == NodeId::UNTYPED
                 && self.value.tape.str(&key.slot).is_some_and(|key| variants.contains(&key)));
         match named.filter(|_| !tagged) {
-            Some(name) => visitor.visit_enum(Variant { name, contents: self.value }),
+            Some(name) => {
+                visitor.visit_enum(Variant { name, contents: self.value, is_guess: false })
+            }
             None => self.value.deserialize_enum(name, variants, visitor),
         }
     }
