@@ -197,6 +197,11 @@ impl<'a> Binder<'_, 'a> {
     fn union(&mut self, cell: Cell<'a>, branches: &[NodeId], depth: usize) -> Result<Cell<'a>> {
         let mut failure = None;
         if let Some((branch, inner)) = self.named_branch(cell, branches) {
+            if matches!(self.shape[branch].kind, Kind::Null)
+                && self.is_null_variant(inner, branches)
+            {
+                return Ok(Cell::new(Slot::Null, branch));
+            }
             match self.attempt(inner, branch, depth)? {
                 Ok(bound) => return Ok(bound),
                 Err(error) => failure = Some(error),
@@ -268,6 +273,13 @@ impl<'a> Binder<'_, 'a> {
         }
         (exact.or_else(|| find(&|kind| kind.answers_to(name))).map(|&branch| (branch, inner)))
             .or_else(|| self.named_branch(inner, branches))
+    }
+
+    /// A unit variant called `Null` is the null branch, unless an enum has that symbol.
+    fn is_null_variant(&self, cell: Cell<'a>, branches: &[NodeId]) -> bool {
+        let Slot::Str(name) = cell.slot else { return false };
+        let has_it = |branch: &NodeId| matches!(&self.shape[*branch].kind, Kind::Enum(symbols) if symbols.number(name).is_some());
+        self.dialect.typed && name.eq_ignore_ascii_case("null") && !branches.iter().any(has_it)
     }
 
     /// Variants that name no branch stand for the branches other than `null`, in order.

@@ -233,7 +233,38 @@ impl<'a> Decoder<'_, 'a> {
                 self.tape.cells.copy_within(entry.start as usize..entry.start as usize + 2, to);
             }
         }
-        Ok(Slot::Map(span))
+        Ok(Slot::Map(if span.len > 2 { self.without_repeats(span) } else { span }))
+    }
+
+    /// Of two entries with one key the last stays, so that no rule can judge one value while a
+    /// reader takes another.
+    fn without_repeats(&mut self, entries: Span) -> Span {
+        // The end of `open` serves as the index to sort, so that nothing is allocated.
+        let Tape { cells, open, .. } = &mut *self.tape;
+        let mark = open.len();
+        open.extend(
+            entries.range().step_by(2).map(|at| Cell::new(cells[at].slot, NodeId(at as u32))),
+        );
+        let key = |cell: &Cell<'a>| match cell.slot {
+            Slot::Str(text) => (text.len() as u64, text),
+            Slot::Int(number) => (number as u64, ""),
+            Slot::UInt(number) => (number, ""),
+            Slot::Bool(flag) => (u64::from(flag), ""),
+            _ => (0, ""),
+        };
+        open[mark..].sort_unstable_by_key(|cell| (key(cell), cell.node));
+        for pair in open[mark..].windows(2).filter(|pair| key(&pair[0]) == key(&pair[1])) {
+            cells[pair[0].node.0 as usize].slot = Slot::Null;
+        }
+        open.truncate(mark);
+        let mut end = entries.start as usize;
+        for at in entries.range().step_by(2) {
+            if !matches!(cells[at].slot, Slot::Null) {
+                cells.copy_within(at..at + 2, end);
+                end += 2;
+            }
+        }
+        Span::new(entries.start as usize..end)
     }
 
     fn unknown(&mut self, pieces: std::ops::Range<usize>) -> Result<Slot<'a>> {
