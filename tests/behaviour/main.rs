@@ -1,14 +1,35 @@
 //! The library as users meet it, a module for each topic.
 
+mod avro;
+
 mod cel;
 
+mod framing;
+
+mod generated;
+
 mod interop;
+
+mod json_schema;
+
 mod keys;
+
+mod leaks;
+
+mod limits;
 
 mod migrations;
 
+mod protobuf;
+
 #[cfg(feature = "http")]
 mod registry;
+
+mod rules;
+
+mod selection;
+
+mod subjects;
 
 mod support;
 

@@ -1,5 +1,9 @@
 //! What the behaviour tests share: a topic with its contract, and the usual rules.
 
+pub mod protobuf;
+pub mod schemas;
+pub mod stored;
+
 use kafka_contracts::{
     Builder, Contract, Contracts, Deserializer, Format, Incoming, PlainJson, Result, Rule,
     RuleMode, Serialized, Serializer, kms::LocalKms, registry::EmbeddedRegistry,

@@ -1,0 +1,5 @@
+//! JSON records under a JSON Schema.
+
+mod agreement;
+mod schemas;
+mod values;
