@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use kafka_contracts_serdes::{
     Parts,
-    rules::{Action, DeadLetterSink, Executor, Monitor},
+    rules::{Action, DeadLetterSink, Executor},
 };
 
 use crate::{
@@ -12,6 +12,7 @@ use crate::{
     kms::{KeyStore, Keyring, Kms},
     property_check,
     registry::Registry,
+    service_levels::ServiceLevelMonitor,
 };
 
 /// Builds a [`Contracts`] client. Of two settings for one thing, the later counts.
@@ -82,9 +83,9 @@ impl Builder {
         self
     }
 
-    #[doc(hidden)]
-    pub fn record_monitor(mut self, monitor: Arc<dyn Monitor>) -> Self {
-        self.parts.monitor = Some(monitor);
+    /// Measures the service levels that contracts declare, on every record written or read.
+    pub fn service_levels(mut self, monitor: ServiceLevelMonitor) -> Self {
+        self.parts.monitor = Some(Arc::new(monitor));
         self
     }
 

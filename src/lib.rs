@@ -104,6 +104,11 @@ pub mod rules {
     };
 }
 
+/// Freshness, volume and null rates, measured against what contracts promise.
+pub mod service_levels {
+    pub use kafka_contracts_serdes::service_levels::{Measurement, Objective, ServiceLevelMonitor};
+}
+
 /// Compiles the code in the manual as documentation tests.
 macro_rules! doc_pages {
     ($($(#[$needs:meta])* $name:ident: $path:literal,)*) => {$(

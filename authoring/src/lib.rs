@@ -13,13 +13,15 @@ mod odcs;
 mod personal;
 mod publish;
 mod records;
+mod trial;
 mod wording;
 
 pub use diff::{Area, Change, Diff, diff};
 pub use explain::{ExplainedField, Explanation, explain};
 pub use file::ContractFile;
 pub use lint::{Finding, Severity, lint, lint_file};
-pub use odcs::{Converted, OdcsImport, Unmapped, export_odcs};
+pub use odcs::{Converted, OdcsDocument, OdcsImport, Unmapped, export_odcs};
 pub use publish::{PublishOutcome, Published, Publisher};
 #[doc(hidden)]
 pub use records::JsonRecords;
+pub use trial::{Check, CheckReport, ExampleResult, Examples, TestReport, Violation};

@@ -35,7 +35,7 @@ impl<'a> JsonRecords<'a> {
         Ok(Self { input, line: 0, rest: String::new(), taken: 0, in_array: None })
     }
 
-    /// Takes only one value a line, so that a record may itself be an array of objects.
+    /// For records that are themselves arrays.
     #[must_use]
     pub fn without_outer_array(self) -> Self {
         Self { in_array: Some(false), ..self }

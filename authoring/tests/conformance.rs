@@ -13,7 +13,7 @@ fn folder() -> PathBuf {
 fn assert_valid_export(file: &ContractFile) {
     let standard = fs::read_to_string(folder().join("odcs-json-schema-v3.1.0.json")).unwrap();
     let validator = jsonschema::validator_for(&serde_json::from_str(&standard).unwrap()).unwrap();
-    let yaml = export_odcs(file).unwrap().output;
+    let yaml = export_odcs(file).unwrap().output.to_yaml().unwrap();
     let mut document: Value = serde_saphyr::from_str(&yaml).unwrap();
     let errors = validator.iter_errors(&document).map(|it| format!("{}: {it}", it.instance_path()));
     assert_eq!(errors.collect::<Vec<_>>(), [""; 0], "{yaml}");

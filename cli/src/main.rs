@@ -2,6 +2,7 @@
 
 mod commands;
 mod connection;
+mod contract_files;
 mod lines;
 mod outcome;
 

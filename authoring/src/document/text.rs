@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io::Read,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use kafka_contracts_serdes::{Error, ErrorKind, Result};
@@ -44,6 +44,11 @@ pub fn write_text(path: &Path, text: &str) -> Result<()> {
             let _ = fs::remove_file(&partial);
             failed(cause)
         })
+}
+
+/// A path from a file, which may have been written on Windows.
+pub fn beside(folder: &Path, name: &str) -> PathBuf {
+    folder.join(name.trim().replace('\\', "/"))
 }
 
 pub(super) fn normalized(text: &str) -> String {

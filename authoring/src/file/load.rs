@@ -13,7 +13,7 @@ use kafka_contracts_serdes::{
 };
 
 use super::{ContractFile, read};
-use crate::document::{self, Members, Misread, Node, read_text, without_comments};
+use crate::document::{self, Members, Misread, Node, beside, read_text, without_comments};
 
 /// Why a file did not load.
 pub(crate) enum LoadFailure {
@@ -236,11 +236,6 @@ fn without_references(members: Members<'_>, folder: &Path) -> Result<ContractFil
     file.config = read::read_config(members)?;
     file.origin.schema_path = schema_path;
     Ok(file)
-}
-
-/// A path from a file, which may have been written on Windows.
-fn beside(folder: &Path, name: &str) -> PathBuf {
-    folder.join(name.trim().replace('\\', "/"))
 }
 
 fn index(folder: &Path) -> Vec<(Subject, PathBuf)> {

@@ -17,11 +17,27 @@ use crate::{
     file::rule_json,
 };
 
-/// The contract as an ODCS 3.1 document in YAML. Sensitive properties are left out.
+/// An ODCS 3.1 document.
+#[derive(Debug, Clone)]
+pub struct OdcsDocument(Json);
+
+impl OdcsDocument {
+    /// The document as YAML, the standard's usual form.
+    pub fn to_yaml(&self) -> Result<String> {
+        to_yaml(&self.0)
+    }
+
+    /// The document as JSON.
+    pub fn to_json(&self) -> String {
+        format!("{:#}\n", self.0)
+    }
+}
+
+/// The contract as an ODCS 3.1 document. Sensitive properties are left out.
 ///
 /// Rules become custom quality checks, and the exact schema a custom property, so that
 /// [`OdcsImport`](super::OdcsImport) gives the contract back.
-pub fn export_odcs(file: &ContractFile) -> Result<Converted<String>> {
+pub fn export_odcs(file: &ContractFile) -> Result<Converted<OdcsDocument>> {
     let mut notes = Notes::default();
     let mut shown = file.clone();
     if let Some(metadata) = &mut shown.contract.metadata {
@@ -31,7 +47,7 @@ pub fn export_odcs(file: &ContractFile) -> Result<Converted<String>> {
         }
     }
     let document = document(&shown, &mut notes).map_err(|error| error.context(file.label()))?;
-    Ok(Converted { output: to_yaml(&document)?, unmapped: notes.0 })
+    Ok(Converted { output: OdcsDocument(document), unmapped: notes.0 })
 }
 
 fn document(file: &ContractFile, notes: &mut Notes) -> Result<Json> {

@@ -8,7 +8,7 @@ mod schemas;
 
 use std::fmt;
 
-pub use export::export_odcs;
+pub use export::{OdcsDocument, export_odcs};
 pub use import::OdcsImport;
 use serde::Serialize;
 

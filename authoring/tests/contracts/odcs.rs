@@ -11,7 +11,7 @@ fn an_export_imports_as_the_same_contract() {
     for name in ["types/avro.yaml", "types/json.yaml", "types/protobuf.yaml"] {
         let file = fixture(name);
         let path = Folder::new();
-        let path = path.write("odcs.yaml", export_odcs(&file).unwrap().output);
+        let path = path.write("odcs.yaml", export_odcs(&file).unwrap().output.to_yaml().unwrap());
         let imported = OdcsImport::new().read(path).unwrap();
         assert_eq!(imported.unmapped, []);
         let changes = diff(&file, &imported.output).unwrap();
@@ -39,13 +39,13 @@ fn what_odcs_cannot_say_is_reported() {
     assert_eq!(lost("types/protobuf.yaml"), ["things.Other", "by_name"]);
 
     let exported = export_odcs(&fixture("format-1/orders.yaml")).unwrap();
-    assert!(!exported.output.contains("rota-7"));
+    assert!(!exported.output.to_json().contains("rota-7"));
     assert_eq!(exported.unmapped[0].to_string(), "metadata.properties.pager: it is sensitive");
 }
 
 #[test]
 fn an_edit_to_an_export_wins_over_the_schema_inside_it() {
-    let yaml = export_odcs(&fixture("types/json.yaml")).unwrap().output;
+    let yaml = export_odcs(&fixture("types/json.yaml")).unwrap().output.to_yaml().unwrap();
     let folder = Folder::new();
     let path = folder.write("odcs.yaml", yaml.replace("name: count", "name: amount"));
     let imported = OdcsImport::new().read(path).unwrap();

@@ -1,6 +1,16 @@
 //! One module for each command.
 
 mod completions;
+mod init;
+mod lint;
+mod explain;
+mod test;
+mod diff;
+mod publish;
+mod pull;
+mod check;
+mod import;
+mod export;
 mod deserialize;
 mod keys;
 mod registry;
@@ -25,6 +35,36 @@ pub enum Command {
     /// Serve a registry that keeps rules and keys, for development and CI
     Registry(registry::Args),
 
+    /// Start a contract from a schema or from sample records
+    Init(init::Args),
+
+    /// Find what is wrong with contract files
+    Lint(lint::Args),
+
+    /// Show which rules touch each field, and in what order
+    Explain(explain::Args),
+
+    /// Run a contract's example records through its rules and migrations
+    Test(test::Args),
+
+    /// Compare two versions of a contract, and fail on a breaking change
+    Diff(diff::Args),
+
+    /// Register contract files, with their references first
+    Publish(publish::Args),
+
+    /// Write a version from the registry as a contract file
+    Pull(pull::Args),
+
+    /// Hold a file of records, or a topic, to a contract's rules and service levels
+    Check(check::Args),
+
+    /// Make a contract file from an ODCS document
+    Import(import::Args),
+
+    /// Write a contract in another tool's format
+    Export(export::Args),
+
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -36,6 +76,16 @@ impl Command {
             Self::Deserialize(args) => deserialize::run(&args),
             Self::Keys(args) => keys::run(&args),
             Self::Registry(args) => registry::run(&args),
+            Self::Init(args) => init::run(&args),
+            Self::Lint(args) => lint::run(&args),
+            Self::Explain(args) => explain::run(&args),
+            Self::Test(args) => test::run(&args),
+            Self::Diff(args) => diff::run(&args),
+            Self::Publish(args) => publish::run(&args),
+            Self::Pull(args) => pull::run(&args),
+            Self::Check(args) => check::run(&args),
+            Self::Import(args) => import::run(&args),
+            Self::Export(args) => export::run(&args),
             Self::Completions(args) => completions::run(&args),
         }
     }

@@ -6,7 +6,7 @@ use super::FieldPath;
 use crate::{Contract, Error, ErrorKind, Result, support::did_you_mean};
 
 /// What the names of service level properties begin with.
-pub const PROPERTY_PREFIX: &str = "slo.";
+const PROPERTY_PREFIX: &str = "slo.";
 
 /// Longer times would overflow an `Instant`.
 const LONGEST: Duration = Duration::from_secs(100 * 365 * 86_400);

@@ -2,6 +2,11 @@
 
 mod declared;
 mod field_path;
+mod measurement;
+mod meter;
+mod monitor;
 
-pub use declared::{PROPERTY_PREFIX, ServiceLevels, duration_text, parse_duration};
-pub use field_path::FieldPath;
+pub use declared::{ServiceLevels, duration_text, parse_duration};
+pub use field_path::{FieldPath, Probe, now_ms};
+pub use measurement::{Measurement, Objective};
+pub use monitor::ServiceLevelMonitor;

@@ -1,0 +1,11 @@
+//! Records run through the real engine, against a registry and a KMS inside the process.
+
+mod check;
+mod compare;
+mod examples;
+mod run;
+mod sandbox;
+
+pub use check::{Check, CheckReport, Violation};
+pub use examples::Examples;
+pub use run::{ExampleResult, TestReport};

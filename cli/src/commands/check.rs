@@ -1,0 +1,56 @@
+//! `kafka-contracts check`
+
+use std::{
+    fs::File,
+    io::{self, BufReader},
+    path::PathBuf,
+};
+
+use kafka_contracts::{Result, authoring::Check};
+
+use crate::{
+    connection::ClientArgs,
+    contract_files::{ReportArgs, Sources, SubjectArgs, existing, passed_if},
+    outcome::{Outcome, io_error, wrong_call},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A contract file, or with a registry SUBJECT[@VERSION]; without one, the topic's latest
+    contract: Option<String>,
+    /// Plain JSON records; without a file, standard input
+    #[arg(value_name = "RECORDS")]
+    records: Option<PathBuf>,
+    /// The same as RECORDS
+    #[arg(long, value_name = "RECORDS", conflicts_with = "records")]
+    file: Option<PathBuf>,
+    /// The Protobuf message
+    #[arg(long, value_name = "FULL.NAME")]
+    message: Option<String>,
+    #[command(flatten)]
+    subject: SubjectArgs,
+    #[command(flatten)]
+    report: ReportArgs,
+    #[command(flatten)]
+    client: ClientArgs,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let (sources, subject) = (Sources::new(&args.client)?, args.subject.subject());
+    let contract = match (&args.contract, &subject) {
+        (Some(name), _) => sources.contract(name, subject.as_deref())?,
+        (None, Some(subject)) => sources.registry().and_then(|_| sources.contract("latest", Some(subject)))?,
+        (None, None) => return Err(wrong_call("name a contract file, or give `--topic T`")),
+    };
+    let mut check = Check::new(&contract, args.message.as_deref())?;
+    match args.records.as_ref().or(args.file.as_ref()).filter(|path| path.as_os_str() != "-") {
+        Some(path) => {
+            let records = File::open(existing(path)?).map_err(|it| io_error("read the records", &it))?;
+            check.add_file(BufReader::new(records))?;
+        }
+        None => check.add_file(io::stdin().lock())?,
+    }
+    let report = check.report();
+    args.report.print(&report, &report)?;
+    Ok(passed_if(report.passed))
+}

@@ -1,0 +1,64 @@
+//! `kafka-contracts publish`
+
+use std::path::PathBuf;
+
+use kafka_contracts::{
+    Result,
+    authoring::{ContractFile, Publisher},
+};
+use serde_json::json;
+
+use crate::{
+    connection::ClientArgs,
+    contract_files::{ReportArgs, Sources, contract_paths, wait_for},
+    outcome::Outcome,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Contract files, or folders of them
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The kind of registry
+    #[arg(long, value_enum, default_value_t = Target::Confluent)]
+    to: Target,
+    /// Make every check and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Accept what `diff` marks as breaking
+    #[arg(long)]
+    allow_breaking: bool,
+    #[command(flatten)]
+    report: ReportArgs,
+    #[command(flatten)]
+    client: ClientArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Target {
+    /// A registry with Confluent's API
+    Confluent,
+}
+
+pub fn run(args: &Args) -> Result<Outcome> {
+    let paths = contract_paths(&args.files)?;
+    let published = match args.to {
+        Target::Confluent => to_confluent(args, &paths),
+    };
+    if let (Err(error), true) = (&published, args.report.json) {
+        let (kind, retriable) = (error.kind().as_str(), error.is_retriable());
+        let error = json!({"kind": kind, "message": error.message(), "retriable": retriable});
+        args.report.print("", json!({"error": error}))?;
+    }
+    published.map(|()| Outcome::Passed)
+}
+
+fn to_confluent(args: &Args, paths: &[PathBuf]) -> Result<()> {
+    let sources = Sources::new(&args.client)?;
+    let publisher = Publisher::new(sources.registry()?);
+    let publisher = publisher.dry_run(args.dry_run).allow_breaking(args.allow_breaking);
+    let files: Vec<_> = paths.iter().map(ContractFile::load).collect::<Result<_>>()?;
+    let published = wait_for(publisher.publish(&files))?;
+    let text: Vec<_> = published.iter().map(ToString::to_string).collect();
+    args.report.print(text.join("\n"), json!({"published": published}))
+}
