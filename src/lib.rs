@@ -123,6 +123,9 @@ doc_pages! {
     #[cfg(feature = "http")]
     readme: "../README.md",
     cel: "../docs/cel.md",
+    #[cfg(feature = "authoring")]
+    contracts_as_code: "../docs/contracts-as-code.md",
+    service_levels_page: "../docs/service-levels.md",
     configuration: "../docs/configuration.md",
     contracts: "../docs/contracts.md",
     encryption: "../docs/encryption.md",

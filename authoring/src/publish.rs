@@ -78,7 +78,7 @@ impl<'a> Publisher<'a> {
         Self { allow_breaking, ..self }
     }
 
-    /// Publishes `files` and the files that they refer to, and reports on each in that order.
+    /// Publishes `files` and the files that they refer to, lower major versions first.
     ///
     /// A lint error is [`ErrorKind::InvalidContract`], and a refused change
     /// [`ErrorKind::Conflict`]. If the registry drops a rule or a tag, the new version is
@@ -130,7 +130,9 @@ impl<'a> Run<'a> {
     async fn all(publisher: Publisher<'a>, files: &'a [ContractFile]) -> Result<Vec<Published>> {
         let (visited, pending) = (HashMap::new(), HashMap::new());
         let mut run = Self { publisher, files, visited, pending, report: Vec::new() };
-        for file in files {
+        let mut in_order: Vec<_> = files.iter().collect();
+        in_order.sort_by_key(|file| file.major_version());
+        for file in in_order {
             run.visit(file).await?;
         }
         Ok(run.report)

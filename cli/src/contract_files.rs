@@ -29,11 +29,15 @@ impl Sources {
     pub fn new(client: &ClientArgs) -> Result<Self> {
         let properties = client.properties()?;
         let has_url = properties.get("schema.registry.url").or(properties.get("url")).is_some();
-        Ok(Self { registry: has_url.then(|| HttpRegistry::from_properties(&properties)).transpose()? })
+        Ok(Self {
+            registry: has_url.then(|| HttpRegistry::from_properties(&properties)).transpose()?,
+        })
     }
 
     pub fn registry(&self) -> Result<&HttpRegistry> {
-        self.registry.as_ref().ok_or_else(|| wrong_call("give `--registry URL`, or set `schema.registry.url`"))
+        self.registry
+            .as_ref()
+            .ok_or_else(|| wrong_call("give `--registry URL`, or set `schema.registry.url`"))
     }
 
     /// A file, with its references from the registry where that has them.
@@ -49,9 +53,13 @@ impl Sources {
     pub fn contract(&self, name: &str, subject: Option<&str>) -> Result<ContractFile> {
         let path = Path::new(name);
         let is_file = path.exists() || has_contract_extension(path);
-        let Some(registry) = self.registry.as_ref().filter(|_| !is_file) else { return self.file(path) };
-        let versioned = name.rsplit_once(['@', ':']).and_then(|(it, v)| Some((it, version(v).ok()?)));
-        let (subject, version) = versioned.or(subject.zip(version(name).ok())).unwrap_or((name, Version::Latest));
+        let Some(registry) = self.registry.as_ref().filter(|_| !is_file) else {
+            return self.file(path);
+        };
+        let versioned =
+            name.rsplit_once(['@', ':']).and_then(|(it, v)| Some((it, version(v).ok()?)));
+        let (subject, version) =
+            versioned.or(subject.zip(version(name).ok())).unwrap_or((name, Version::Latest));
         wait_for(ContractFile::pull(registry, subject, version))
     }
 }
@@ -113,8 +121,11 @@ impl OutputArgs {
     }
 
     pub fn write_text(&self, text: &str) -> Result<()> {
-        let Some(path) = self.free_path()? else { return print(text.strip_suffix('\n').unwrap_or(text)) };
-        fs::write(path, text).map_err(|cause| io_error(&format!("write {}", path.display()), &cause))
+        let Some(path) = self.free_path()? else {
+            return print(text.strip_suffix('\n').unwrap_or(text));
+        };
+        fs::write(path, text)
+            .map_err(|cause| io_error(&format!("write {}", path.display()), &cause))
     }
 
     fn free_path(&self) -> Result<Option<&Path>> {
@@ -133,26 +144,31 @@ pub fn contract_paths(given: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for path in given {
         if existing(path)?.is_dir() {
-            collect(path, &mut paths)?;
+            paths.extend(contracts_under(path)?);
         } else {
             paths.push(path.clone());
         }
     }
-    paths.retain(|path| path.file_stem().is_none_or(|it| !it.to_string_lossy().ends_with(".examples")));
-    if paths.is_empty() { Err(wrong_call("there is no contract file among these")) } else { Ok(paths) }
+    paths.retain(|path| !holds_examples(path));
+    if paths.is_empty() {
+        Err(wrong_call("there is no contract file among these"))
+    } else {
+        Ok(paths)
+    }
 }
 
 /// A folder's other YAML and JSON files are schemas and records. A broken contract must not pass
 /// for one of those, so the text is searched rather than parsed.
-fn collect(folder: &Path, paths: &mut Vec<PathBuf>) -> Result<()> {
+pub fn contracts_under(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
     let failed = |cause| io_error(&format!("read {}", folder.display()), &cause);
     let mut entries: Vec<_> = fs::read_dir(folder).and_then(Iterator::collect).map_err(failed)?;
     entries.sort_by_key(fs::DirEntry::file_name);
     for entry in entries.iter().filter(|it| !it.file_name().to_string_lossy().starts_with('.')) {
         let path = entry.path();
         if entry.file_type().map_err(failed)?.is_dir() {
-            collect(&path, paths)?;
-        } else if has_contract_extension(&path) && path.is_file() {
+            paths.extend(contracts_under(&path)?);
+        } else if has_contract_extension(&path) && !holds_examples(&path) && path.is_file() {
             let mut bytes = fs::read(&path).map_err(failed)?;
             bytes.retain(|byte| !matches!(byte, 0 | b'"' | b'\'' | b' '));
             let text = String::from_utf8_lossy(&bytes);
@@ -162,7 +178,11 @@ fn collect(folder: &Path, paths: &mut Vec<PathBuf>) -> Result<()> {
             paths.extend((is_contract && !has(&["kind:DataContract"])).then_some(path));
         }
     }
-    Ok(())
+    Ok(paths)
+}
+
+fn holds_examples(path: &Path) -> bool {
+    path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with(".examples"))
 }
 
 fn has_contract_extension(path: &Path) -> bool {
@@ -170,7 +190,11 @@ fn has_contract_extension(path: &Path) -> bool {
 }
 
 pub fn existing(path: &Path) -> Result<&Path> {
-    if path.exists() { Ok(path) } else { Err(wrong_call(format!("there is no file {}", path.display()))) }
+    if path.exists() {
+        Ok(path)
+    } else {
+        Err(wrong_call(format!("there is no file {}", path.display())))
+    }
 }
 
 pub fn version(text: &str) -> Result<Version, String> {

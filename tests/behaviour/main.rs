@@ -16,6 +16,7 @@ mod keys;
 
 mod leaks;
 
+mod lifecycle;
 mod limits;
 
 mod migrations;
@@ -29,6 +30,7 @@ mod rules;
 
 mod selection;
 
+mod service_levels;
 mod subjects;
 
 mod support;

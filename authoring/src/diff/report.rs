@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use crate::wording::counted;
 
-/// The changes from one version of a contract to another. `Display` gives a line for each.
+/// The changes from one version of a contract to another. `Display` gives a line for each, and
+/// `{:#}` also names the two versions.
 #[derive(Debug, Clone, Serialize)]
 pub struct Diff {
     old: String,
@@ -63,8 +64,7 @@ impl Diff {
 
     /// A heading and a table, for a pull request.
     pub fn to_markdown(&self) -> String {
-        let (old, new) = (cell(&format!("`{}`", self.old)), cell(&format!("`{}`", self.new)));
-        let mut text = format!("### {old} to {new}: {}\n", self.summary());
+        let mut text = format!("### {}: {}\n", cell(&format!("`{}`", self.new)), self.summary());
         if !self.changes.is_empty() {
             text.push_str("\n| Impact | Area | Where | Change |\n| --- | --- | --- | --- |\n");
         }
@@ -99,6 +99,9 @@ impl Change {
 
 impl fmt::Display for Diff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if f.alternate() {
+            writeln!(f, "{} to {}:", self.old, self.new)?;
+        }
         self.changes.iter().try_for_each(|change| writeln!(f, "{change}"))?;
         f.write_str(&self.summary())
     }

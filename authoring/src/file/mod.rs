@@ -18,7 +18,10 @@ pub(crate) use load::{LoadFailure, Loader};
 pub(crate) use read::{PHASES, read_rule};
 pub(crate) use write::rule_json;
 
-use crate::document::Node;
+use crate::{
+    diff::{major_version, major_version_property},
+    document::Node,
+};
 
 /// What stands for the value of a sensitive property wherever a contract is shown.
 pub(crate) const REDACTED: &str = "<REDACTED>";
@@ -90,6 +93,12 @@ impl ContractFile {
     /// Its version number, if it was read from a registry.
     pub fn version(&self) -> Option<u32> {
         self.origin.version
+    }
+
+    /// Its major version, if that is a number. A contract that states none is at the first.
+    pub fn major_version(&self) -> Option<u32> {
+        let stated = major_version_property(self).map_or("1", |name| major_version(self, name));
+        stated.trim_start_matches('v').parse().ok()
     }
 
     /// A copy that is safe to show: each sensitive property has the value `<REDACTED>`.

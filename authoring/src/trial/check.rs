@@ -105,7 +105,8 @@ impl Check {
                 (rule.on_success, rule.on_failure) = (None, Some(NOTE.to_owned()));
             })?;
             let monitor = Some(Arc::new(Observer(Arc::clone(&notes))) as _);
-            let parts = Parts { actions: vec![Arc::clone(&notes) as _], monitor, ..Parts::default() };
+            let parts =
+                Parts { actions: vec![Arc::clone(&notes) as _], monitor, ..Parts::default() };
             Ok::<_, Error>(staged.serializer(&sandbox.client(parts)?))
         };
         let serializers = [serializer(false)?, serializer(true)?];
@@ -148,7 +149,12 @@ impl Check {
 
     /// Checks a record that was read from a topic as plain JSON, or counts the error of reading
     /// it. Transforms do not run again. `timestamp_ms` is Kafka's, and `position` is for messages.
-    pub fn add_consumed(&mut self, position: &dyn fmt::Display, record: Result<&str>, timestamp_ms: i64) {
+    pub fn add_consumed(
+        &mut self,
+        position: &dyn fmt::Display,
+        record: Result<&str>,
+        timestamp_ms: i64,
+    ) {
         self.add(position, record, Some(timestamp_ms));
     }
 
@@ -156,9 +162,17 @@ impl Check {
     pub fn report(&self) -> CheckReport {
         let mut violations: Vec<_> = self.groups.values().cloned().collect();
         violations.sort_by_key(|violation| std::cmp::Reverse(violation.count));
-        let (service_levels, unmeasured) = self.levels.as_ref().map(|it| self.measure(it)).unwrap_or_default();
+        let (service_levels, unmeasured) =
+            self.levels.as_ref().map(|it| self.measure(it)).unwrap_or_default();
         let passed = self.failed == 0 && !service_levels.iter().any(|level| level.breached);
-        CheckReport { passed, records: self.records, failed: self.failed, violations, service_levels, unmeasured }
+        CheckReport {
+            passed,
+            records: self.records,
+            failed: self.failed,
+            violations,
+            service_levels,
+            unmeasured,
+        }
     }
 
     fn add(&mut self, position: &dyn fmt::Display, record: Result<&str>, arrived_ms: Option<i64>) {
@@ -182,13 +196,15 @@ impl Check {
         let age = arrived_ms.zip(own_ms).map(|(arrived, own)| arrived.saturating_sub(own));
         self.greatest_age_ms = self.greatest_age_ms.max(age);
         if let Some((levels, time)) = self.levels.as_ref().zip(arrived_ms.or(own_ms)) {
-            *self.windows.entry(time.div_euclid(levels.window.as_millis() as i64)).or_default() += 1;
+            *self.windows.entry(time.div_euclid(levels.window.as_millis() as i64)).or_default() +=
+                1;
         }
     }
 
     /// Whether the error refuses its record.
     fn count(&mut self, error: &Error, position: &dyn fmt::Display) -> bool {
-        let (tolerated, named) = error.rule().and_then(|rule| self.rules.get(rule)).cloned().unwrap_or_default();
+        let (tolerated, named) =
+            error.rule().and_then(|rule| self.rules.get(rule)).cloned().unwrap_or_default();
         let tolerated = tolerated && error.kind() != ErrorKind::InvalidRule;
         let field = error.path().map(without_positions).filter(|it| !it.is_empty()).or(named);
         let mut key = (error.rule().map(str::to_owned), field);
@@ -210,7 +226,12 @@ impl Check {
     fn measure(&self, levels: &ServiceLevels) -> (Vec<Measurement>, Vec<String>) {
         let (mut all, mut unmeasured) = (Vec::new(), Vec::new());
         let mut add = |objective, field, values| {
-            all.push(Measurement::new((&self.subject, self.owner.as_deref()), objective, field, values));
+            all.push(Measurement::new(
+                (&self.subject, self.owner.as_deref()),
+                objective,
+                field,
+                values,
+            ));
         };
         if let Some((field, limit)) = &levels.freshness {
             // A file does not say when its records arrived, so it is as fresh as its newest.
@@ -221,7 +242,9 @@ impl Check {
         if let Some(limit) = levels.min_volume {
             match self.fewest_in_a_whole_window() {
                 Some(count) => add(Objective::MinVolume, None, (count as f64, limit as f64)),
-                None => unmeasured.push("least volume: the records' times span no whole window".into()),
+                None => {
+                    unmeasured.push("least volume: the records' times span no whole window".into())
+                }
             }
         }
         if let Some(limit) = levels.max_volume {
@@ -230,7 +253,9 @@ impl Check {
                 None => unmeasured.push("greatest volume: no record has a time".into()),
             }
         }
-        for ((field, limit), (nulls, others)) in levels.null_rates.iter().zip(&self.notes.seen().nulls) {
+        for ((field, limit), (nulls, others)) in
+            levels.null_rates.iter().zip(&self.notes.seen().nulls)
+        {
             match nulls + others {
                 0 => unmeasured.push(format!("null rate: no record reached `{field}`")),
                 all => add(Objective::NullRate, Some(field), (*nulls as f64 / all as f64, *limit)),
@@ -266,7 +291,8 @@ struct Observer(Arc<Notes>);
 
 impl Notes {
     fn new(levels: Option<&ServiceLevels>) -> Self {
-        let nullable: Vec<_> = levels.iter().flat_map(|it| &it.null_rates).map(|it| it.0.probe()).collect();
+        let nullable: Vec<_> =
+            levels.iter().flat_map(|it| &it.null_rates).map(|it| it.0.probe()).collect();
         Self {
             clock: levels.and_then(|levels| Some(levels.freshness.as_ref()?.0.probe())),
             seen: Mutex::new(Seen { nulls: vec![(0, 0); nullable.len()], ..Seen::default() }),
@@ -285,7 +311,9 @@ impl Action for Notes {
     }
 
     fn run(&self, event: &RuleEvent<'_>) -> Result<()> {
-        self.seen().errors.extend(event.error.map(|error| error.clone().with_rule(&event.rule.name)));
+        self.seen()
+            .errors
+            .extend(event.error.map(|error| error.clone().with_rule(&event.rule.name)));
         Ok(())
     }
 }

@@ -20,14 +20,20 @@ pub(super) fn difference<'a>(expected: &'a Json, found: &'a Json) -> Option<Diff
         inner
     };
     match (expected, found) {
-        (Json::Object(members), Json::Object(_)) => (members.iter())
-            .find_map(|(name, member)| Some(inside(name.clone(), difference(member, &found[name])?))),
+        (Json::Object(members), Json::Object(_)) => (members.iter()).find_map(|(name, member)| {
+            Some(inside(name.clone(), difference(member, &found[name])?))
+        }),
         (Json::Array(wanted), Json::Array(items)) if wanted.len() == items.len() => {
             let mut pairs = wanted.iter().zip(items).enumerate();
-            pairs.find_map(|(at, (wanted, item))| Some(inside(format!("[{at}]"), difference(wanted, item)?)))
+            pairs.find_map(|(at, (wanted, item))| {
+                Some(inside(format!("[{at}]"), difference(wanted, item)?))
+            })
         }
         (Json::Number(number), Json::String(text)) | (Json::String(text), Json::Number(number))
-            if text.parse().is_ok_and(|parsed| is_same_number(number, &parsed)) => None,
+            if text.parse().is_ok_and(|parsed| is_same_number(number, &parsed)) =>
+        {
+            None
+        }
         (Json::Number(a), Json::Number(b)) if is_same_number(a, b) => None,
         _ if expected == found => None,
         _ => Some(Difference { path: String::new(), expected, found }),
@@ -44,7 +50,9 @@ pub(super) fn values_at<'a>(record: &'a Json, path: &FieldPath) -> Vec<&'a Json>
         match (value, names) {
             (Json::Array(items), _) => items.iter().for_each(|item| collect(item, names, found)),
             (Json::Object(_), [name, rest @ ..]) => collect(&value[name], rest, found),
-            (Json::Object(members), []) => members.values().for_each(|it| collect(it, names, found)),
+            (Json::Object(members), []) => {
+                members.values().for_each(|it| collect(it, names, found))
+            }
             (Json::Null, _) | (_, [_, ..]) => {}
             _ => found.push(value),
         }

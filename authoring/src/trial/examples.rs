@@ -44,8 +44,10 @@ impl Examples {
     /// Reads the examples of `orders.yaml` from `orders.examples.yaml`, `.yml` or `.json`. It is
     /// [`ErrorKind::NotFound`] if there is no such file.
     pub fn beside(contract: impl AsRef<Path>) -> Result<Self> {
-        let paths = ["yaml", "yml", "json"].map(|it| contract.as_ref().with_extension(format!("examples.{it}")));
-        let missing = || Error::new(ErrorKind::NotFound, format!("there is no {}", paths[0].display()));
+        let paths = ["yaml", "yml", "json"]
+            .map(|it| contract.as_ref().with_extension(format!("examples.{it}")));
+        let missing =
+            || Error::new(ErrorKind::NotFound, format!("there is no {}", paths[0].display()));
         Self::load(paths.iter().find(|path| path.is_file()).ok_or_else(missing)?)
     }
 
@@ -98,8 +100,16 @@ impl Examples {
 impl Example {
     fn read(node: &Node, position: usize, folder: &Path) -> Result<Self, Misread> {
         let keys = [
-            "name", "record", "recordFile", "with", "writtenBy", "refusedBy", "reads",
-            "previousReads", "encrypted", "lossy",
+            "name",
+            "record",
+            "recordFile",
+            "with",
+            "writtenBy",
+            "refusedBy",
+            "reads",
+            "previousReads",
+            "encrypted",
+            "lossy",
         ];
         let members = node.members("an example", &keys)?;
         let mut record = read_record(node, members, folder)?;
@@ -138,7 +148,8 @@ fn read_record(node: &Node, members: Members<'_>, folder: &Path) -> Result<Node,
 
 /// Sets the members that `changes` has, at any depth.
 fn overlay(record: &mut Node, changes: &Node) {
-    let (Content::Map(members), Content::Map(changes)) = (&mut record.content, &changes.content) else {
+    let (Content::Map(members), Content::Map(changes)) = (&mut record.content, &changes.content)
+    else {
         return record.clone_from(changes);
     };
     for (name, change) in changes {

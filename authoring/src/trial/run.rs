@@ -55,11 +55,13 @@ impl Examples {
         let speaks_of_previous = |it: &Example| it.is_previous || it.previous_reads.is_some();
         if self.previous.is_none() && (migrates || self.examples.iter().any(speaks_of_previous)) {
             let path = self.path.display();
-            let message = format!("{path}: name the `previous` version, so that migrations can run");
+            let message =
+                format!("{path}: name the `previous` version, so that migrations can run");
             return Err(Error::new(ErrorKind::InvalidContract, message));
         }
         let mut sandbox = Sandbox::new(&contract.subject)?;
-        let mut stage = |file| Ok::<_, Error>((file, sandbox.stage(file, self.message.as_deref(), |_| {})?));
+        let mut stage =
+            |file| Ok::<_, Error>((file, sandbox.stage(file, self.message.as_deref(), |_| {})?));
         let previous = self.previous.as_ref().map(&mut stage).transpose()?;
         let current = stage(contract)?;
         let parts = || Parts { executors: self.executors.clone(), ..Parts::default() };
@@ -72,7 +74,8 @@ impl Examples {
             let rules = Rules::of(file, schema);
             let seals_payload = !rules.protection(None, Direction::Write).is_empty();
             let is_secret = |place| !rules.protection(Some(place), Direction::Write).is_empty();
-            let plain = places.iter().filter(|it| it.tags.is_empty() && !is_secret(it) && !seals_payload);
+            let plain =
+                places.iter().filter(|it| it.tags.is_empty() && !is_secret(it) && !seals_payload);
             Ok::<_, Error>(Side {
                 name,
                 serializer: staged.serializer(&clients[0]),
@@ -123,9 +126,13 @@ fn judge(example: &Example, writer: &Side, other: Option<&Side>) -> Result<(), S
     });
     let (record, own, migrated) = match (outcome, &example.refused_by) {
         (Ok(outcome), None) => outcome,
-        (Ok(_), Some(rule)) => return Err(format!("it is accepted, but `{rule}` should refuse it")),
+        (Ok(_), Some(rule)) => {
+            return Err(format!("it is accepted, but `{rule}` should refuse it"));
+        }
         (Err((_, error)), Some(rule)) if is_refusal_by(&error, rule) => return Ok(()),
-        (Err(refusal), Some(rule)) => return Err(format!("`{rule}` should refuse it, but {}", describe(refusal))),
+        (Err(refusal), Some(rule)) => {
+            return Err(format!("`{rule}` should refuse it, but {}", describe(refusal)));
+        }
         (Err(refusal), None) => return Err(describe(refusal)),
     };
     let mut expected = [example.reads.as_ref(), example.previous_reads.as_ref()];
@@ -133,7 +140,9 @@ fn judge(example: &Example, writer: &Side, other: Option<&Side>) -> Result<(), S
         expected.reverse();
     }
     let readings = [Some((writer, &own)), other.zip(migrated.as_ref())];
-    for (expected, (side, (_, found))) in expected.into_iter().zip(readings).filter_map(|(a, b)| a.zip(b)) {
+    for (expected, (side, (_, found))) in
+        expected.into_iter().zip(readings).filter_map(|(a, b)| a.zip(b))
+    {
         if let Some(difference) = difference(expected, found) {
             return Err(format!("{} reads {}", side.name, side.show(&difference)));
         }
@@ -169,17 +178,23 @@ impl Side {
     }
 
     /// The record as text, with every digit, and as a tree.
-    fn read(&self, deserializer: &Deserializer, record: &Serialized) -> Result<(String, Json), Refusal> {
+    fn read(
+        &self,
+        deserializer: &Deserializer,
+        record: &Serialized,
+    ) -> Result<(String, Json), Refusal> {
         let failed = |error| (format!("{} cannot read it", self.name), error);
         let text: Option<PlainJson> = deserializer.deserialize_blocking(record).map_err(failed)?;
         let text = text.map_or("null".to_owned(), |text| text.0);
-        let too_deep = |_| failed(Error::new(ErrorKind::Limit, "it is nested too deeply to compare"));
+        let too_deep =
+            |_| failed(Error::new(ErrorKind::Limit, "it is nested too deeply to compare"));
         let tree = serde_json::from_str(&text).map_err(too_deep)?;
         Ok((text, tree))
     }
 
     fn check_encrypted(&self, fields: &[String], record: &Serialized) -> Result<(), String> {
-        let read = |reader| self.read(reader, record).map_err(|(step, error)| format!("{step}: {error}"));
+        let read =
+            |reader| self.read(reader, record).map_err(|(step, error)| format!("{step}: {error}"));
         let decrypting = self.deserializer.clone().only_protecting();
         let ((_, stored), (_, clear)) = (read(&self.keyless)?, read(&decrypting)?);
         for field in fields {
@@ -187,7 +202,9 @@ impl Side {
             if clear.is_empty() {
                 return Err(format!("it has no value in `{field}` to be encrypted"));
             }
-            if !self.seals_payload && stored.iter().zip(&clear).any(|(stored, clear)| stored == clear) {
+            if !self.seals_payload
+                && stored.iter().zip(&clear).any(|(stored, clear)| stored == clear)
+            {
                 return Err(format!("`{field}` is written in clear"));
             }
         }

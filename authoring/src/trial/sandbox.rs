@@ -8,9 +8,8 @@ use kafka_contracts_rules_cel::{CelExecutor, CelFieldExecutor};
 use kafka_contracts_rules_encryption::Keyring;
 use kafka_contracts_rules_migration::JsonataExecutor;
 use kafka_contracts_serdes::{
-    Contract, Contracts, Deserializer, Format, Parts, Properties, Reference, Registry, Result, Rule,
-    Selection, Serializer, Subject, SubjectStrategy,
-    rules::Executor,
+    Contract, Contracts, Deserializer, Format, Parts, Properties, Reference, Registry, Result,
+    Rule, Selection, Serializer, Subject, SubjectStrategy, rules::Executor,
 };
 
 use crate::{
@@ -40,7 +39,12 @@ impl Sandbox {
 
     /// Adds the next version, after `adjust` has seen each of its rules. Its keys are the local
     /// KMS's, its lifecycle refuses nothing, and a dead letter is a plain error.
-    pub fn stage(&mut self, file: &ContractFile, message: Option<&str>, adjust: impl Fn(&mut Rule)) -> Result<Staged> {
+    pub fn stage(
+        &mut self,
+        file: &ContractFile,
+        message: Option<&str>,
+        adjust: impl Fn(&mut Rule),
+    ) -> Result<Staged> {
         self.add(file, message, adjust).map_err(|error| error.context(file.label()))
     }
 
@@ -48,18 +52,28 @@ impl Sandbox {
     pub fn client(&self, mut parts: Parts) -> Result<Contracts> {
         let kms = Arc::new(LocalKms::new("keys that last as long as one trial"));
         let keyring = Keyring::new(self.registry.key_store(), vec![kms], &Properties::new())?;
-        let built_in: [Arc<dyn Executor>; 3] =
-            [Arc::new(CelExecutor::new()), Arc::new(CelFieldExecutor::new()), Arc::new(JsonataExecutor::new())];
+        let built_in: [Arc<dyn Executor>; 3] = [
+            Arc::new(CelExecutor::new()),
+            Arc::new(CelFieldExecutor::new()),
+            Arc::new(JsonataExecutor::new()),
+        ];
         parts.executors.splice(..0, keyring.executors().into_iter().chain(built_in));
         parts.registries.push(Arc::new(self.registry.clone()));
         Contracts::assemble(parts)
     }
 
-    fn add(&mut self, file: &ContractFile, message: Option<&str>, adjust: impl Fn(&mut Rule)) -> Result<Staged> {
+    fn add(
+        &mut self,
+        file: &ContractFile,
+        message: Option<&str>,
+        adjust: impl Fn(&mut Rule),
+    ) -> Result<Staged> {
         let schema = file.schema()?;
         let mut staged: Vec<Reference> = Vec::new();
         let relink = |contract: &mut Contract, staged: &[Reference]| {
-            let used = staged.iter().filter(|it| contract.references.iter().any(|own| own.name == it.name));
+            let used = staged
+                .iter()
+                .filter(|it| contract.references.iter().any(|own| own.name == it.name));
             contract.references = used.cloned().collect();
         };
         for (name, mut contract) in file.dependencies()? {
@@ -73,14 +87,20 @@ impl Sandbox {
         relink(&mut contract, &staged);
         contract.metadata.get_or_insert_default().properties.remove("lifecycle");
         let rule_set = contract.rule_set.get_or_insert_default();
-        let lists = [&mut rule_set.migration_rules, &mut rule_set.domain_rules, &mut rule_set.encoding_rules];
+        let lists = [
+            &mut rule_set.migration_rules,
+            &mut rule_set.domain_rules,
+            &mut rule_set.encoding_rules,
+        ];
         for rule in lists.into_iter().flatten() {
             if is_encryption(rule) {
                 rule.params.insert("encrypt.kms.type".into(), "local-kms".into());
                 rule.params.insert("encrypt.kms.key.id".into(), "trial".into());
             }
             for actions in [&mut rule.on_success, &mut rule.on_failure].into_iter().flatten() {
-                let each = actions.split(',').map(|it| if it.trim().eq_ignore_ascii_case("DLQ") { "ERROR" } else { it });
+                let each = actions
+                    .split(',')
+                    .map(|it| if it.trim().eq_ignore_ascii_case("DLQ") { "ERROR" } else { it });
                 *actions = each.collect::<Vec<_>>().join(",");
             }
             adjust(rule);

@@ -39,13 +39,16 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let (sources, subject) = (Sources::new(&args.client)?, args.subject.subject());
     let contract = match (&args.contract, &subject) {
         (Some(name), _) => sources.contract(name, subject.as_deref())?,
-        (None, Some(subject)) => sources.registry().and_then(|_| sources.contract("latest", Some(subject)))?,
+        (None, Some(subject)) => {
+            sources.registry().and_then(|_| sources.contract("latest", Some(subject)))?
+        }
         (None, None) => return Err(wrong_call("name a contract file, or give `--topic T`")),
     };
     let mut check = Check::new(&contract, args.message.as_deref())?;
     match args.records.as_ref().or(args.file.as_ref()).filter(|path| path.as_os_str() != "-") {
         Some(path) => {
-            let records = File::open(existing(path)?).map_err(|it| io_error("read the records", &it))?;
+            let records =
+                File::open(existing(path)?).map_err(|it| io_error("read the records", &it))?;
             check.add_file(BufReader::new(records))?;
         }
         None => check.add_file(io::stdin().lock())?,

@@ -1,21 +1,25 @@
 //! `kafka-contracts diff`
 
-use std::path::Path;
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use kafka_contracts::{
-    Result,
+    Result, Subject,
     authoring::{ContractFile, diff},
 };
+use serde_json::json;
 
 use crate::{
     connection::ClientArgs,
-    contract_files::{ReportArgs, Sources, SubjectArgs, passed_if, print},
+    contract_files::{ReportArgs, Sources, SubjectArgs, contracts_under, passed_if, print},
     outcome::Outcome,
 };
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A contract file; or with a registry SUBJECT@VERSION, or a bare number or `latest`
+    /// A contract file or a folder; or with a registry SUBJECT@VERSION, a number or `latest`
     old: String,
     /// The same for the new version
     new: String,
@@ -32,8 +36,12 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let sources = Sources::new(&args.client)?;
-    let in_file = |name| ContractFile::load(Path::new(name)).ok().map(|it| it.subject().to_string());
-    let subject = args.subject.subject().or_else(|| in_file(&args.new)).or_else(|| in_file(&args.old));
+    if [&args.old, &args.new].iter().all(|name| Path::new(name).is_dir()) {
+        return compare_folders(args, &sources);
+    }
+    let in_file = |name: &str| ContractFile::load(name).ok().map(|it| it.subject().to_string());
+    let subject =
+        args.subject.subject().or_else(|| in_file(&args.new)).or_else(|| in_file(&args.old));
     let [old, new] = [&args.old, &args.new].map(|name| sources.contract(name, subject.as_deref()));
     let changes = diff(&old?, &new?)?;
     if args.markdown {
@@ -42,4 +50,40 @@ pub fn run(args: &Args) -> Result<Outcome> {
         args.report.print(&changes, &changes)?;
     }
     Ok(passed_if(!changes.is_breaking()))
+}
+
+/// Pairs contracts by subject. Where a folder keeps several versions of one, files with the same
+/// path are paired, and any other with the old folder's highest major version.
+fn compare_folders(args: &Args, sources: &Sources) -> Result<Outcome> {
+    let load = |folder: &String| {
+        let mut all: BTreeMap<Subject, Vec<(PathBuf, ContractFile)>> = BTreeMap::new();
+        for path in contracts_under(Path::new(folder))? {
+            let (file, name) = (sources.file(&path)?, path.strip_prefix(folder).unwrap_or(&path));
+            all.entry(file.subject().clone()).or_default().push((name.to_owned(), file));
+        }
+        Result::<_>::Ok(all)
+    };
+    let (old, new) = (load(&args.old)?, load(&args.new)?);
+    let mut diffs = Vec::new();
+    for (subject, before) in &old {
+        for (name, after) in new.get(subject).into_iter().flatten() {
+            let likeliest = before.iter().max_by_key(|(own, it)| (own == name, it.major_version()));
+            diffs.extend(likeliest.map(|(_, before)| diff(before, after)).transpose()?);
+        }
+    }
+    diffs.retain(|changes| !changes.changes().is_empty());
+    let added: Vec<_> = new.keys().filter(|subject| !old.contains_key(subject)).collect();
+    let removed: Vec<_> = old.keys().filter(|subject| !new.contains_key(subject)).collect();
+
+    let mut parts: Vec<_> = (diffs.iter())
+        .map(|it| if args.markdown { it.to_markdown() } else { format!("{it:#}\n") })
+        .collect();
+    parts.extend(added.iter().map(|subject| format!("`{subject}` is new.\n")));
+    parts
+        .extend(removed.iter().map(|it| format!("`{it}` has no file now; a registry keeps it.\n")));
+    let text = if parts.is_empty() { "no changes".to_owned() } else { parts.join("\n") };
+    let breaking = diffs.iter().any(|changes| changes.is_breaking());
+    let data = json!({"breaking": breaking, "changed": diffs, "added": added, "removed": removed});
+    args.report.print(text.trim_end(), data)?;
+    Ok(passed_if(!breaking))
 }

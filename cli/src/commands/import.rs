@@ -35,7 +35,8 @@ enum Standard {
 pub fn run(args: &Args) -> Result<Outcome> {
     let Standard::Odcs = args.from;
     let import = args.object.iter().fold(OdcsImport::new(), OdcsImport::object);
-    let imported = args.format.into_iter().fold(import, OdcsImport::format).read(existing(&args.file)?)?;
+    let imported =
+        args.format.into_iter().fold(import, OdcsImport::format).read(existing(&args.file)?)?;
     args.output.write_contract(&imported.output)?;
     note_unmapped(&imported.unmapped);
     Ok(Outcome::Passed)

@@ -39,7 +39,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let lines: String = findings.iter().map(|finding| format!("{finding}\n")).collect();
     let counts = [(paths.len(), "file"), (errors, "error"), (warnings, "warning")]
         .map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));
-    let data = json!({"passed": passed, "errors": errors, "warnings": warnings, "findings": findings});
+    let data =
+        json!({"passed": passed, "errors": errors, "warnings": warnings, "findings": findings});
     args.report.print(format_args!("{lines}{}", counts.join(", ")), data)?;
     Ok(passed_if(passed))
 }

@@ -1,20 +1,20 @@
 //! One module for each command.
 
+mod check;
 mod completions;
-mod init;
-mod lint;
-mod explain;
-mod test;
+mod deserialize;
 mod diff;
+mod explain;
+mod export;
+mod import;
+mod init;
+mod keys;
+mod lint;
 mod publish;
 mod pull;
-mod check;
-mod import;
-mod export;
-mod deserialize;
-mod keys;
 mod registry;
 mod serialize;
+mod test;
 
 use clap::Subcommand;
 use kafka_contracts::Result;

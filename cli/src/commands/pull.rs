@@ -30,9 +30,11 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Outcome> {
     let name = args.name.clone().or(args.subject.subject());
     let name = name.ok_or_else(|| wrong_call("name a subject, or give `--topic T`"))?;
-    let versioned = name.rsplit_once('@').and_then(|(it, number)| Some((it, version(number).ok()?)));
+    let versioned =
+        name.rsplit_once('@').and_then(|(it, number)| Some((it, version(number).ok()?)));
     let (subject, version) = versioned.unwrap_or((&name, args.version));
-    let file = wait_for(ContractFile::pull(Sources::new(&args.client)?.registry()?, subject, version))?;
+    let file =
+        wait_for(ContractFile::pull(Sources::new(&args.client)?.registry()?, subject, version))?;
     args.output.write_contract(&if args.include_sensitive { file } else { file.redacted() })?;
     Ok(Outcome::Passed)
 }

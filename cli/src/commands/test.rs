@@ -44,7 +44,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
         };
         let contract = sources.file(&path)?;
         if let Some(previous) = &args.previous {
-            examples = examples.with_previous(sources.contract(previous, Some(contract.subject().as_str()))?);
+            examples = examples
+                .with_previous(sources.contract(previous, Some(contract.subject().as_str()))?);
         }
         reports.push(examples.run(&contract)?);
     }

@@ -1,6 +1,9 @@
 //! Runs the built binary against servers on loopback.
 
+mod contracts;
 mod keys;
 mod records;
 mod registry;
 mod support;
+#[cfg(unix)]
+mod walkthrough;

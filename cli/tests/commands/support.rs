@@ -2,6 +2,7 @@
 
 use std::{
     io::Write,
+    path::PathBuf,
     process::{Command, Stdio},
 };
 
@@ -15,8 +16,12 @@ pub struct Ran {
     pub stderr: String,
 }
 
+pub fn binary() -> PathBuf {
+    std::env::var_os("CARGO_BIN_EXE_kafka-contracts").expect("cargo runs the tests").into()
+}
+
 pub fn command(arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_kafka-contracts"));
+    let mut command = Command::new(binary());
     command.args(arguments).env("LOCAL_SECRET", SECRET);
     command
 }

@@ -64,7 +64,11 @@ pub fn now_ms() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as i64)
 }
 
-fn visit<'a>(keys: &[FieldKey], value: Option<ValueRef<'a>>, see: &mut impl FnMut(Option<ValueRef<'a>>)) {
+fn visit<'a>(
+    keys: &[FieldKey],
+    value: Option<ValueRef<'a>>,
+    see: &mut impl FnMut(Option<ValueRef<'a>>),
+) {
     let value = value.filter(|value| value.is_set() && !matches!(value.data(), Data::Null));
     match (keys, value) {
         ([_, ..], Some(list)) if matches!(list.data(), Data::List) => {
@@ -76,7 +80,8 @@ fn visit<'a>(keys: &[FieldKey], value: Option<ValueRef<'a>>, see: &mut impl FnMu
 }
 
 fn time_ms(value: ValueRef<'_>) -> Option<i64> {
-    let whole = |name| if let Data::Int(number) = value.get(name)?.data() { Some(number) } else { None };
+    let whole =
+        |name| if let Data::Int(number) = value.get(name)?.data() { Some(number) } else { None };
     match (value.data(), value.logical()) {
         (Data::Int(days), Some(Logical::Date)) => days.checked_mul(86_400_000),
         (Data::Int(count), Some(Logical::Timestamp(unit) | Logical::LocalTimestamp(unit))) => {
@@ -87,7 +92,9 @@ fn time_ms(value: ValueRef<'_>) -> Option<i64> {
         (Data::Double(count), _) => by_magnitude(count),
         (Data::Number(digits), _) => by_magnitude(digits.parse().ok()?),
         (Data::Str(text), _) => parse_time(text.trim()),
-        (Data::Record, _) => whole("seconds")?.checked_mul(1_000)?.checked_add(whole("nanos")? / 1_000_000),
+        (Data::Record, _) => {
+            whole("seconds")?.checked_mul(1_000)?.checked_add(whole("nanos")? / 1_000_000)
+        }
         _ => None,
     }
 }

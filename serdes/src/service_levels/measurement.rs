@@ -69,7 +69,11 @@ impl Measurement {
             field: field.map(FieldPath::to_string),
             measured,
             limit,
-            breached: if objective == Objective::MinVolume { measured < limit } else { measured > limit },
+            breached: if objective == Objective::MinVolume {
+                measured < limit
+            } else {
+                measured > limit
+            },
         }
     }
 }
@@ -82,7 +86,9 @@ impl fmt::Display for Measurement {
             Objective::Freshness if measured.is_infinite() => {
                 write!(f, "freshness: no record has a time in `{field}`")
             }
-            Objective::Freshness => write!(f, "freshness: `{field}` is {measured:.1} s old, at most {limit} s"),
+            Objective::Freshness => {
+                write!(f, "freshness: `{field}` is {measured:.1} s old, at most {limit} s")
+            }
             Objective::MinVolume => write!(f, "volume: {measured} in a window, at least {limit}"),
             Objective::MaxVolume => write!(f, "volume: {measured} in a window, at most {limit}"),
             Objective::NullRate => {

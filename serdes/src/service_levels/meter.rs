@@ -54,14 +54,19 @@ impl Meter {
         let mut add = |objective, field, values| {
             all.push(Measurement::new((subject, self.owner.as_deref()), objective, field, values));
         };
-        let (records, age) = (self.records.swap(0, Relaxed), self.greatest_age_ms.swap(NO_AGE, Relaxed));
+        let (records, age) =
+            (self.records.swap(0, Relaxed), self.greatest_age_ms.swap(NO_AGE, Relaxed));
         // A record that straddles two windows has left its age in the one before, so one is no proof.
-        if let Some((field, limit)) = self.levels.freshness.as_ref().filter(|_| age != NO_AGE || records > 1) {
+        if let Some((field, limit)) =
+            self.levels.freshness.as_ref().filter(|_| age != NO_AGE || records > 1)
+        {
             let age = if age == NO_AGE { f64::INFINITY } else { age as f64 / 1e3 };
             add(Objective::Freshness, Some(field), (age, limit.as_secs_f64()));
         }
-        let bounds =
-            [(Objective::MinVolume, self.levels.min_volume), (Objective::MaxVolume, self.levels.max_volume)];
+        let bounds = [
+            (Objective::MinVolume, self.levels.min_volume),
+            (Objective::MaxVolume, self.levels.max_volume),
+        ];
         for (objective, limit) in bounds {
             limit.into_iter().for_each(|limit| add(objective, None, (volume as f64, limit as f64)));
         }

@@ -64,7 +64,10 @@ impl ServiceLevelMonitor {
     /// Also calls `callback` for each breach, with the way that the records were travelling. It
     /// runs on the monitor's own thread, or on the one that calls [`flush`](Self::flush).
     #[must_use]
-    pub fn on_breach(self, callback: impl Fn(&Measurement, Direction) + Send + Sync + 'static) -> Self {
+    pub fn on_breach(
+        self,
+        callback: impl Fn(&Measurement, Direction) + Send + Sync + 'static,
+    ) -> Self {
         self.state().callbacks.push(Arc::new(callback));
         self
     }
@@ -87,7 +90,9 @@ impl ServiceLevelMonitor {
         for ((subject, direction), stream) in &mut state.streams {
             let total = stream.volume.load(Relaxed);
             for window in stream.windows.iter_mut().filter(|window| early || window.ends <= now) {
-                all.extend(window.close(subject, total, now).into_iter().map(|it| (it, *direction)));
+                all.extend(
+                    window.close(subject, total, now).into_iter().map(|it| (it, *direction)),
+                );
             }
         }
         let callbacks = state.callbacks.clone();
@@ -127,14 +132,21 @@ impl Monitor for ServiceLevelMonitor {
             return Ok(volume.map(|volume| Box::new(Tap { volume, meter: None }) as _));
         };
         let stream = state.streams.entry(key).or_default();
-        let is_same = |it: &&Window| it.meter.levels == levels && it.meter.owner.as_deref() == contract.owner();
+        let is_same = |it: &&Window| {
+            it.meter.levels == levels && it.meter.owner.as_deref() == contract.owner()
+        };
         let meter = match stream.windows.iter().find(is_same) {
             Some(window) => Arc::clone(&window.meter),
             None => {
                 let ends = Instant::now() + levels.window;
                 let meter = Arc::new(Meter::new(levels, contract.owner()));
                 let volume_at_start = stream.volume.load(Relaxed);
-                stream.windows.push(Window { meter: Arc::clone(&meter), ends, volume_at_start, is_current: true });
+                stream.windows.push(Window {
+                    meter: Arc::clone(&meter),
+                    ends,
+                    volume_at_start,
+                    is_current: true,
+                });
                 meter
             }
         };
@@ -150,7 +162,8 @@ impl Window {
         (self.volume_at_start, self.ends) = (total, now + self.meter.levels.window);
         self.is_current = self.meter.has_records() || self.is_current && volume == 0;
         let mut measurements = self.meter.close(subject, volume);
-        measurements.retain(|it| self.is_current && (is_whole || it.objective != Objective::MinVolume));
+        measurements
+            .retain(|it| self.is_current && (is_whole || it.objective != Objective::MinVolume));
         measurements
     }
 }
@@ -160,9 +173,11 @@ fn keep_time(state: &Weak<Mutex<State>>, wakes: &Receiver<()>) {
     const SHORTEST_SLEEP: Duration = Duration::from_millis(10);
     while let Some(monitor) = state.upgrade().map(ServiceLevelMonitor) {
         monitor.close_due(Instant::now());
-        let next = monitor.state().streams.values().flat_map(|it| &it.windows).map(|it| it.ends).min();
+        let next =
+            monitor.state().streams.values().flat_map(|it| &it.windows).map(|it| it.ends).min();
         drop(monitor);
-        let sleep = next.map_or(Duration::MAX, |next| next.saturating_duration_since(Instant::now()));
+        let sleep =
+            next.map_or(Duration::MAX, |next| next.saturating_duration_since(Instant::now()));
         if wakes.recv_timeout(sleep.max(SHORTEST_SLEEP)) == Err(RecvTimeoutError::Disconnected) {
             return;
         }

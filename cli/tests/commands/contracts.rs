@@ -1,0 +1,169 @@
+//! The commands on contract files: exit statuses, JSON, and what they must not print or replace.
+
+use std::fs;
+
+use kafka_contracts::registry::RegistryServer;
+use serde_json::{Value as Json, json};
+
+use crate::support::{Ran, command, finish};
+
+const CONTRACT: &str = "subject: users-value
+schema: {type: record, name: User, fields: [{name: id, type: long}, {name: ssn, type: string}]}
+metadata:
+  tags: {'**.ssn': PII}
+  properties: {owner: accounts, pager: s3cret}
+  sensitive: pager
+ruleSet:
+  domainRules:
+    - {name: positive, kind: condition, mode: write, type: cel, expr: message.id > 0}
+    - {name: encrypt, type: encrypt, tags: PII, params: {encrypt.kek.name: kek}}
+";
+
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        files.iter().for_each(|(name, text)| fs::write(folder.path().join(name), text).unwrap());
+        Self(folder)
+    }
+
+    fn run(&self, line: &str) -> Ran {
+        let arguments: Vec<_> = line.split(' ').collect();
+        let ran = finish(command(&arguments).current_dir(self.0.path()), "");
+        assert!(!format!("{}{}", ran.stdout, ran.stderr).contains("s3cret"), "{line}");
+        ran
+    }
+
+    #[track_caller]
+    fn json(&self, line: &str, status: i32) -> Json {
+        let ran = self.run(&format!("{line} --json"));
+        assert_eq!(ran.status, status, "{}{}", ran.stdout, ran.stderr);
+        serde_json::from_str(&ran.stdout).unwrap()
+    }
+}
+
+#[test]
+fn lint_exits_0_for_warnings_1_for_errors_and_2_for_a_wrong_call() {
+    let folder = Folder::with(&[
+        ("good.yaml", CONTRACT),
+        ("good.examples.yaml", "- record: {id: 1, ssn: x}"),
+        ("record.json", "{}"),
+        ("unowned.yaml", &CONTRACT.replace("owner: accounts, ", "")),
+        ("wrong.yaml", &CONTRACT.replace("message.id", "message.idd")),
+    ]);
+    let calls = [
+        "good.yaml good.examples.yaml",
+        "unowned.yaml",
+        "--strict unowned.yaml",
+        "wrong.yaml",
+        "gone.yaml",
+    ];
+    assert_eq!(calls.map(|call| folder.run(&format!("lint {call}")).status), [0, 0, 1, 1, 2]);
+    let report = folder.json("lint .", 1);
+    assert_eq!((&report["errors"], &report["warnings"]), (&json!(1), &json!(1)));
+    let error = &report["findings"][1];
+    assert_eq!(
+        [&error["file"], &error["line"], &error["rule"]],
+        [&json!("./wrong.yaml"), &json!(9), &json!("positive")]
+    );
+}
+
+#[test]
+fn test_and_check_exit_1_for_a_failed_record() {
+    let folder = Folder::with(&[
+        ("c.yaml", CONTRACT),
+        (
+            "c.examples.yaml",
+            "- record: {id: 1, ssn: x}\n- {record: {id: 1, ssn: s3cret}, reads: {ssn: y}}",
+        ),
+        ("good.jsonl", "{\"id\": 1, \"ssn\": \"s3cret\"}"),
+        ("bad.jsonl", "{\"id\": 0, \"ssn\": \"s3cret\"}\n{\"id\": 1, \"ssn\": s3cret}"),
+    ]);
+    let examples = &folder.json("test", 1)["files"][0]["examples"];
+    assert!(examples[0]["failure"].is_null() && examples[1]["failure"].is_string());
+    assert_eq!(folder.json("check c.yaml good.jsonl", 0)["records"], 1);
+    let report = folder.json("check c.yaml bad.jsonl", 1);
+    assert_eq!(report["failed"], 2);
+    assert_eq!(
+        [&report["violations"][1]["rule"], &report["violations"][1]["field"]],
+        ["positive", "id"]
+    );
+}
+
+#[test]
+fn versions_in_a_registry_are_published_compared_and_pulled() {
+    let server = RegistryServer::start().unwrap();
+    let clear = CONTRACT.split("    - {name: encrypt").next().unwrap();
+    let folder = Folder::with(&[("c.yaml", CONTRACT), ("clear.yaml", clear)]);
+    let at = |line: &str| format!("{line} --registry {}", server.url());
+    assert_eq!(folder.run("publish c.yaml").status, 2);
+    assert_eq!(
+        folder.json(&at("publish c.yaml --dry-run"), 0)["published"][0]["outcome"],
+        "would_register"
+    );
+    assert_eq!(folder.json(&at("publish c.yaml"), 0)["published"][0]["version"], 1);
+    assert_eq!(folder.json(&at("publish clear.yaml"), 1)["error"]["kind"], "conflict");
+    assert_eq!(
+        folder.json(&at("publish clear.yaml --allow-breaking"), 0)["published"][0]["version"],
+        2
+    );
+
+    assert_eq!(folder.json(&at("diff 1 2 --topic users"), 1)["changes"][0]["area"], "encryption");
+    assert_eq!(folder.json(&at("diff users-value@1 c.yaml"), 0)["changes"], json!([]));
+    assert_eq!(folder.json(&at("explain users-value@1"), 0)["fields"][1]["encrypted"], true);
+    assert_eq!(
+        folder.json(&at("pull --topic users"), 0)["metadata"]["properties"]["pager"],
+        "<REDACTED>"
+    );
+    assert_eq!(folder.run(&at("pull users-value -o c.yaml")).status, 2);
+    assert_eq!(fs::read_to_string(folder.0.path().join("c.yaml")).unwrap(), CONTRACT);
+    assert_eq!(folder.run(&at("pull users-value@1 -o p.yaml --include-sensitive")).status, 0);
+    assert!(fs::read_to_string(folder.0.path().join("p.yaml")).unwrap().contains("s3cret"));
+}
+
+#[test]
+fn a_registry_that_drops_rules_is_not_left_with_a_version_that_lacks_them() {
+    let server = RegistryServer::start().unwrap();
+    server.set_community_edition(true);
+    let folder = Folder::with(&[("c.yaml", CONTRACT)]);
+    for _ in 0..2 {
+        let ran = folder.run(&format!("publish c.yaml --registry {}", server.url()));
+        assert!(
+            ran.status == 1 && ran.stderr.contains("dropped `positive`, `encrypt`"),
+            "{}",
+            ran.stderr
+        );
+        assert_eq!(folder.run(&format!("pull users-value --registry {}", server.url())).status, 1);
+    }
+}
+
+#[test]
+fn an_export_to_odcs_imports_and_says_what_it_left_out() {
+    let folder = Folder::with(&[("c.yaml", CONTRACT)]);
+    let exported = folder.run("export --to odcs c.yaml -o c.odcs.yaml");
+    assert!(
+        exported.stderr.contains("not mapped: metadata.properties.pager"),
+        "{}",
+        exported.stderr
+    );
+    assert_eq!(
+        folder.json("import c.odcs.yaml", 0)["ruleSet"]["domainRules"][1]["name"],
+        "encrypt"
+    );
+    assert_eq!(folder.run("import c.yaml").status, 1);
+    assert_eq!(folder.json("lint .", 0)["findings"], json!([]));
+}
+
+#[test]
+fn a_deprecated_contract_writes_with_one_warning_that_names_its_owner() {
+    let server = RegistryServer::start().unwrap();
+    let plain = CONTRACT.split("ruleSet").next().unwrap();
+    let folder =
+        Folder::with(&[("c.yaml", &plain.replace("owner:", "lifecycle: deprecated, owner:"))]);
+    folder.json(&format!("publish c.yaml --registry {}", server.url()), 0);
+    let arguments = ["serialize", "--topic", "users", "--registry", server.url()];
+    let ran = finish(&mut command(&arguments), "{\"id\": 1, \"ssn\": \"x\"}\n".repeat(3));
+    assert_eq!((ran.status, ran.lines().len(), ran.stderr.lines().count()), (0, 3, 1));
+    assert!(ran.stderr.contains("deprecated") && ran.stderr.contains("accounts"), "{}", ran.stderr);
+}
