@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use kafka_contracts_rules_encryption::{PROPERTY_NAMES, RuleParameters};
 use kafka_contracts_serdes::{
-    Direction, Phase, RuleKind, RuleMode, rules::FieldType, schema::Logical, support::did_you_mean,
+    Direction, Phase, RuleKind, RuleMode, rules::FieldType, support::did_you_mean,
 };
 
 use super::{
@@ -57,10 +57,7 @@ fn check_field(
     place: &Place<'_>,
     findings: &mut Findings<'_>,
 ) {
-    let can_encrypt = |(leaf, logical): &(FieldType, Option<Logical>)| {
-        matches!(leaf, FieldType::String | FieldType::Bytes)
-            && !matches!(logical, Some(Logical::Decimal { .. }))
-    };
+    let can_encrypt = |(leaf, _): &(_, _)| matches!(leaf, FieldType::String | FieldType::Bytes);
     let path = &place.path;
     let (severity, message) = if !place.leaves.iter().all(can_encrypt) {
         let found = type_name(&review.schema.shape, place.node);

@@ -151,6 +151,11 @@ fn check_fields(review: &Review<'_>, placed: &Placed<'_>, warn: &mut impl FnMut(
     let effect = if rule.has_type("ENCRYPT") { " in clear" } else { " alone" };
     let advice = "; they honour a tag only on a declared field that holds the value itself";
     about(&is_ignored, "Confluent's clients may leave", &format!("{effect}{advice}"));
+    if rule.has_type("ENCRYPT") {
+        let is_logical = |it: &Place<'_>| it.leaves.iter().any(|(_, logical)| logical.is_some());
+        let is_converted = |place: &Place<'_>| placed.selects(place) && is_logical(place);
+        about(&is_converted, "a client that converts logical types cannot decrypt", "");
+    }
     if rule.kind == RuleKind::Condition {
         let in_collection = |it: &Place<'_>| placed.selects(it) && (it.in_list || it.in_map);
         about(&in_collection, "Confluent's clients ignore a false result inside", "");

@@ -12,8 +12,13 @@ pub(super) struct Difference<'a> {
 }
 
 /// The first place where `found` differs. An object may have members that `expected` leaves out,
-/// and a number may be text, as Protobuf's 64-bit integers are.
-pub(super) fn difference<'a>(expected: &'a Json, found: &'a Json) -> Option<Difference<'a>> {
+/// and a number may be text, as Protobuf's 64-bit integers are. An absent member may be
+/// expected as one of `unset`.
+pub(super) fn difference<'a>(
+    expected: &'a Json,
+    found: &'a Json,
+    unset: &[Json],
+) -> Option<Difference<'a>> {
     let inside = |step: String, mut inner: Difference<'a>| {
         let dot = if inner.path.is_empty() || inner.path.starts_with('[') { "" } else { "." };
         inner.path = format!("{step}{dot}{}", inner.path);
@@ -21,12 +26,12 @@ pub(super) fn difference<'a>(expected: &'a Json, found: &'a Json) -> Option<Diff
     };
     match (expected, found) {
         (Json::Object(members), Json::Object(_)) => (members.iter()).find_map(|(name, member)| {
-            Some(inside(name.clone(), difference(member, &found[name])?))
+            Some(inside(name.clone(), difference(member, &found[name], unset)?))
         }),
         (Json::Array(wanted), Json::Array(items)) if wanted.len() == items.len() => {
             let mut pairs = wanted.iter().zip(items).enumerate();
             pairs.find_map(|(at, (wanted, item))| {
-                Some(inside(format!("[{at}]"), difference(wanted, item)?))
+                Some(inside(format!("[{at}]"), difference(wanted, item, unset)?))
             })
         }
         (Json::Number(number), Json::String(text)) | (Json::String(text), Json::Number(number))
@@ -35,7 +40,7 @@ pub(super) fn difference<'a>(expected: &'a Json, found: &'a Json) -> Option<Diff
             None
         }
         (Json::Number(a), Json::Number(b)) if is_same_number(a, b) => None,
-        _ if expected == found => None,
+        _ if expected == found || found.is_null() && unset.contains(expected) => None,
         _ => Some(Difference { path: String::new(), expected, found }),
     }
 }

@@ -3,11 +3,13 @@
 use std::fmt;
 
 use kafka_contracts_serdes::{
-    Deserializer, Direction, Error, ErrorKind, Parts, Phase, PlainJson, Result, Serialized,
-    Serializer, service_levels::FieldPath,
+    Deserializer, Direction, Error, ErrorKind, Format, Parts, Phase, PlainJson, Result, Serialized,
+    Serializer,
+    schema::{Kind, Shape},
+    service_levels::FieldPath,
 };
 use serde::Serialize;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::{
     Examples,
@@ -83,6 +85,7 @@ impl Examples {
                 keyless: staged.deserializer(&clients[1]).only_protecting(),
                 plain_fields: plain.map(|place| place.field_path(&places)).collect(),
                 seals_payload,
+                unset: unset_values(&schema.shape),
             })
         };
         let previous = previous.map(|it| side("the previous version", it)).transpose()?;
@@ -112,6 +115,8 @@ struct Side {
     /// The fields whose values may be shown.
     plain_fields: Vec<FieldPath>,
     seals_payload: bool,
+    /// The values that plain JSON leaves out.
+    unset: Vec<Json>,
 }
 
 /// What a record went through before it failed, and the error.
@@ -143,7 +148,7 @@ fn judge(example: &Example, writer: &Side, other: Option<&Side>) -> Result<(), S
     for (expected, (side, (_, found))) in
         expected.into_iter().zip(readings).filter_map(|(a, b)| a.zip(b))
     {
-        if let Some(difference) = difference(expected, found) {
+        if let Some(difference) = difference(expected, found, &side.unset) {
             return Err(format!("{} reads {}", side.name, side.show(&difference)));
         }
     }
@@ -155,13 +160,25 @@ fn judge(example: &Example, writer: &Side, other: Option<&Side>) -> Result<(), S
     let back = (other.write(&other.serializer.clone().only_protecting(), &migrated))
         .and_then(|record| writer.read(&writer.deserializer, &record));
     let (_, back) = back.map_err(|refusal| format!("on the way back, {}", describe(refusal)))?;
-    match difference(&own.1, &back).filter(|_| !example.lossy) {
+    match difference(&own.1, &back, &[]).filter(|_| !example.lossy) {
         None => Ok(()),
         Some(lost) => Err(format!(
             "migrated there and back, it has {}; say `lossy: true` if that is meant",
             writer.show(&lost)
         )),
     }
+}
+
+fn unset_values(shape: &Shape) -> Vec<Json> {
+    if shape.format != Format::Protobuf {
+        return Vec::new();
+    }
+    let first_symbols = shape.nodes.iter().filter_map(|node| match &node.kind {
+        Kind::Enum(symbols) => symbols.symbol(0).map(Json::from),
+        _ => None,
+    });
+    let zeros = [json!(0), json!(0.0), json!("0"), json!(""), json!(false), json!([]), json!({})];
+    zeros.into_iter().chain(first_symbols).collect()
 }
 
 fn is_refusal_by(error: &Error, rule: &str) -> bool {
