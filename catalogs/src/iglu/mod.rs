@@ -52,7 +52,7 @@ impl IgluRegistry {
         IgluRegistryBuilder { vendor, location: None, is_public: false, files }
     }
 
-    /// Adds the export as the version that follows the highest one, unless that is the same
+    /// Adds the export as the version that follows the highest one, unless a version has this
     /// schema, and reads it back.
     pub async fn publish(&self, export: &Export) -> Result<Published> {
         Ok(self.0.store.publish(export, Run::Real).await?.1)

@@ -16,7 +16,7 @@ use super::{
     repository::Repository,
 };
 use crate::{
-    Export, Published,
+    Document, Export, Published,
     contracts::{SchemaStore, if_found, topic_of},
     published::Run,
 };
@@ -29,33 +29,57 @@ pub struct Store {
 impl Store {
     pub async fn publish(&self, export: &Export, run: Run) -> Result<(Key, Published)> {
         let family = document::family(export, &self.vendor)?;
-        let latest = self.repository.versions(&family).await?.pop();
+        let all = self.repository.versions(&family).await?;
+        let Document { json, unenforced } = document::body(export)?;
+        let wanted = fingerprint(&json.to_string())?;
+        let (key, changed) = match self.key_of(&family, &all, &wanted).await? {
+            Some(key) => (key, false),
+            None => (self.add_after(export, family, all.last(), &wanted, run).await?, true),
+        };
+        Ok((key.clone(), Published { location: key.to_string(), changed, unenforced }))
+    }
+
+    /// The highest of `all` whose fingerprint is `wanted`.
+    async fn key_of(&self, family: &Family, all: &[SchemaVer], wanted: &str) -> Result<Option<Key>> {
+        for &version in all.iter().rev() {
+            let key = Key { family: family.clone(), version };
+            if fingerprint(&self.repository.read(&key).await?).is_ok_and(|found| found == wanted) {
+                return Ok(Some(key));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn add_after(
+        &self,
+        export: &Export,
+        family: Family,
+        latest: Option<&SchemaVer>,
+        wanted: &str,
+        run: Run,
+    ) -> Result<Key> {
         let previous = match latest {
-            Some(version) => Some(self.repository.read(&Key { family, version }).await?),
+            Some(&version) => Some(self.repository.read(&Key { family, version }).await?),
             None => None,
         };
         let (key, document) = document::document(export, &self.vendor, previous.as_deref())?;
-        if let Some(latest) = latest.filter(|latest| *latest > key.version) {
+        if let Some(latest) = latest.filter(|latest| **latest >= key.version) {
             let message = format!("the `self` of version {latest} of {} names another", key.family);
             return Err(Error::new(ErrorKind::Registry, message));
         }
-        let changed = latest != Some(key.version);
-        if changed && run == Run::Real {
-            // A conflict may be with this very request, if its first reply was lost.
-            let conflict = match self.repository.write(&key, &document.json).await {
-                Err(error) if error.kind() == ErrorKind::Conflict => Some(error),
-                other => other.map(|()| None)?,
-            };
-            let kept = if_found(self.repository.read(&key).await)?;
-            let kept = kept.and_then(|text| fingerprint(&text).ok());
-            if kept != Some(fingerprint(&document.json.to_string())?) {
-                let message = format!("{key} does not read back as it was sent");
-                return Err(conflict.unwrap_or_else(|| Error::new(ErrorKind::Registry, message)));
-            }
+        if run == Run::Dry {
+            return Ok(key);
         }
-        let published =
-            Published { location: key.to_string(), changed, unenforced: document.unenforced };
-        Ok((key, published))
+        // A conflict may be with this very request, if its first reply was lost.
+        let conflict = match self.repository.write(&key, &document.json).await {
+            Err(error) if error.kind() == ErrorKind::Conflict => Some(error),
+            other => other.map(|()| None)?,
+        };
+        let kept = if_found(self.key_of(&key.family, &[key.version], wanted).await)?;
+        kept.flatten().ok_or_else(|| {
+            let message = format!("{key} does not read back as it was sent");
+            conflict.unwrap_or_else(|| Error::new(ErrorKind::Registry, message))
+        })
     }
 
     fn family(&self, subject: &Subject) -> Result<Family> {
@@ -137,19 +161,13 @@ impl SchemaStore for Store {
     async fn find(&self, subject: &Subject, definition: &Contract) -> Result<ContractVersion> {
         let (family, wanted) = (self.family(subject)?, self.fingerprint(definition)?);
         let all = self.repository.versions(&family).await?;
-        for &version in all.iter().rev() {
-            let stored = self.load(Key { family: family.clone(), version }, &all).await?;
-            if self.fingerprint(&stored.contract).is_ok_and(|found| found == wanted) {
-                return Ok(stored);
-            }
-        }
-        Err(Error::new(ErrorKind::NotFound, format!("no version of {family} has this schema")))
+        let key = self.key_of(&family, &all, &wanted).await?.ok_or_else(|| {
+            Error::new(ErrorKind::NotFound, format!("no version of {family} has this schema"))
+        })?;
+        self.load(key, &all).await
     }
 
     async fn add(&self, subject: &Subject, definition: &Contract) -> Result<ContractVersion> {
-        if let Some(stored) = if_found(self.find(subject, definition).await)? {
-            return Ok(stored);
-        }
         // An export drops one `-value`.
         let file = ContractFile::new(format!("{subject}-value"), definition.clone());
         self.load_listed(self.publish(&Export::new(file), Run::Real).await?.0).await

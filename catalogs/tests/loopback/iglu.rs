@@ -76,9 +76,9 @@ async fn versions_follow_one_another_on_a_server_and_in_a_folder() {
     let in_folder = IgluRegistry::builder("org.example").folder(folder.path()).build().unwrap();
     let (_server, on_server) = on_server().await;
     for registry in [on_server, in_folder] {
-        let names: Vec<_> = (0..11).map(|at| format!("f{at}")).collect();
+        let names: Vec<_> = (0..10).map(|at| format!("f{at}")).collect();
         let names: Vec<_> = names.iter().map(String::as_str).collect();
-        for count in 0..=11 {
+        for count in 0..=10 {
             let export = order_with(&names[..count]);
             let expected = format!("iglu:org.example/orders/jsonschema/1-0-{count}");
             for published in [registry.dry_run(&export).await, registry.publish(&export).await] {
@@ -90,8 +90,11 @@ async fn versions_follow_one_another_on_a_server_and_in_a_folder() {
         let breaking = export(Format::Avro, order(json!([{"name": "id", "type": "string"}])));
         assert!(registry.publish(&breaking).await.unwrap().location().ends_with("/2-0-0"));
 
+        let earlier = registry.publish(&order_with(&[])).await.unwrap();
+        assert!(!earlier.changed() && earlier.location().ends_with("/1-0-0"));
+
         let latest = registry.version(&"orders".into(), Version::Latest).await.unwrap();
-        assert_eq!(latest.version, Some(13));
+        assert_eq!(latest.version, Some(12));
         assert!(latest.contract.schema.contains("2-0-0"));
         let id = SchemaId::Uri("iglu:org.example/orders/jsonschema/1-0-10".into());
         assert_eq!(registry.by_id(&id, None).await.unwrap().version, Some(11));
@@ -99,7 +102,7 @@ async fn versions_follow_one_another_on_a_server_and_in_a_folder() {
         assert_error(missing, ErrorKind::NotFound, "org.example/refunds");
     }
     let files = fs::read_dir(folder.path().join("schemas/org.example/orders/jsonschema")).unwrap();
-    assert_eq!(files.count(), 13);
+    assert_eq!(files.count(), 12);
 }
 
 #[tokio::test]
