@@ -1,5 +1,6 @@
 //! The `kafka-contracts` command line.
 
+mod catalogs;
 mod commands;
 mod connection;
 mod contract_files;

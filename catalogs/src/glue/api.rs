@@ -25,7 +25,7 @@ pub struct Api {
 
 pub enum Connection {
     Given(Client),
-    Configured { account: Account, region: String, retry: Retry, client: OnceCell<Client> },
+    Configured { account: Box<Account>, region: String, retry: Retry, client: OnceCell<Client> },
 }
 
 #[derive(Clone, Copy)]

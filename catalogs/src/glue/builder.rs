@@ -126,7 +126,7 @@ impl GlueRegistryBuilder {
             first_wait: self.duration("retries.wait.ms", 500)?,
             timeout: self.duration("http.read.timeout.ms", 10_000)?,
         };
-        let account = Account::from_properties(&self.properties)?;
+        let account = Box::new(Account::from_properties(&self.properties)?);
         Ok(Connection::Configured { account, region, retry, client: Default::default() })
     }
 

@@ -40,7 +40,12 @@ impl Store {
     }
 
     /// The highest of `all` whose fingerprint is `wanted`.
-    async fn key_of(&self, family: &Family, all: &[SchemaVer], wanted: &str) -> Result<Option<Key>> {
+    async fn key_of(
+        &self,
+        family: &Family,
+        all: &[SchemaVer],
+        wanted: &str,
+    ) -> Result<Option<Key>> {
         for &version in all.iter().rev() {
             let key = Key { family: family.clone(), version };
             if fingerprint(&self.repository.read(&key).await?).is_ok_and(|found| found == wanted) {

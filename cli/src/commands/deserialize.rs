@@ -4,6 +4,7 @@ use kafka_contracts::{Error, ErrorKind, Header, Incoming, Result};
 use serde_json::Value as Json;
 
 use crate::{
+    catalogs::RegistryArgs,
     connection::{ClientArgs, TopicArgs},
     lines::{answer_each, value_line},
     outcome::Outcome,
@@ -15,10 +16,12 @@ pub struct Args {
     client: ClientArgs,
     #[command(flatten)]
     topic: TopicArgs,
+    #[command(flatten)]
+    other: RegistryArgs,
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let deserializer = args.topic.deserializer(&args.client.builder()?.build()?);
+    let deserializer = args.topic.deserializer(&args.other.builder(&args.client)?.build()?);
     answer_each(|line| {
         let (value, headers) = parse(line)?;
         let record = Incoming::new(value.as_deref()).with_headers(&headers);

@@ -9,6 +9,7 @@ use kafka_contracts::{
 use serde_json::json;
 
 use crate::{
+    catalogs::{Service, ServiceArgs},
     connection::ClientArgs,
     contract_files::{ReportArgs, Sources, contract_paths, wait_for},
     outcome::Outcome,
@@ -29,6 +30,8 @@ pub struct Args {
     #[arg(long)]
     allow_breaking: bool,
     #[command(flatten)]
+    service: ServiceArgs,
+    #[command(flatten)]
     report: ReportArgs,
     #[command(flatten)]
     client: ClientArgs,
@@ -38,12 +41,26 @@ pub struct Args {
 enum Target {
     /// A registry with Confluent's API
     Confluent,
+    /// AWS Glue; `--registry` is the registry's name
+    Glue,
+    /// Snowplow's Iglu; `--registry` is a server's URL or a folder
+    Iglu,
+    /// A Segment tracking plan
+    Segment,
+    /// A RudderStack tracking plan
+    Rudderstack,
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let paths = contract_paths(&args.files)?;
+    let elsewhere =
+        |to| args.service.publish(to, &paths, args.dry_run, (&args.client, &args.report));
     let published = match args.to {
-        Target::Confluent => to_confluent(args, &paths),
+        Target::Confluent => args.service.check_unused().and_then(|()| to_confluent(args, &paths)),
+        Target::Glue => elsewhere(None),
+        Target::Iglu => elsewhere(Some(Service::Iglu)),
+        Target::Segment => elsewhere(Some(Service::Segment)),
+        Target::Rudderstack => elsewhere(Some(Service::RudderStack)),
     };
     if let (Err(error), true) = (&published, args.report.json) {
         let (kind, retriable) = (error.kind().as_str(), error.is_retriable());

@@ -5,6 +5,7 @@ use kafka_contracts::{PlainJson, Result};
 use serde_json::{Map, json};
 
 use crate::{
+    catalogs::RegistryArgs,
     connection::{ClientArgs, TopicArgs},
     lines::answer_each,
     outcome::Outcome,
@@ -16,10 +17,12 @@ pub struct Args {
     client: ClientArgs,
     #[command(flatten)]
     topic: TopicArgs,
+    #[command(flatten)]
+    other: RegistryArgs,
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let serializer = args.topic.serializer(&args.client.builder()?.build()?);
+    let serializer = args.topic.serializer(&args.other.builder(&args.client)?.build()?);
     let base64 = |bytes: Option<&[u8]>| json!(bytes.map(|it| STANDARD.encode_to_string(it)));
     answer_each(|line| {
         let record = serializer.serialize_blocking(&PlainJson(line))?;

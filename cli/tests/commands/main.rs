@@ -1,5 +1,6 @@
 //! Runs the built binary against servers on loopback.
 
+mod catalogs;
 mod contracts;
 mod keys;
 mod records;
