@@ -61,7 +61,7 @@ pub fn connect(urls: &str) -> Result<Contracts> {
 /// Where the `DLQ` action sends the records that rules refuse.
 pub mod dlq {
     pub use kafka_contracts_serdes::rules::{
-        DeadLetter, DeadLetterPayload, DeadLetterSink, DeadLetterStatus,
+        DeadLetter, DeadLetterPayload, DeadLetterSink, DeadLetterStatus, MemorySink,
     };
 }
 
@@ -129,6 +129,8 @@ doc_pages! {
     configuration: "../docs/configuration.md",
     contracts: "../docs/contracts.md",
     encryption: "../docs/encryption.md",
+    #[cfg(all(feature = "cel", feature = "kafka"))]
+    kafka_page: "../docs/kafka.md",
     #[cfg(feature = "jsonata")]
     migrations: "../docs/migrations.md",
     #[cfg(feature = "glue")]

@@ -4,6 +4,8 @@ mod catalogs;
 mod commands;
 mod connection;
 mod contract_files;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod lines;
 mod outcome;
 

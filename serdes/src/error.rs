@@ -22,6 +22,7 @@ struct Details {
     owner: Option<String>,
     code: Option<u32>,
     retriable: bool,
+    is_about_writer: bool,
     dead_letter: Option<DeadLetterStatus>,
     violations: Vec<Error>,
 }
@@ -84,6 +85,7 @@ impl Error {
             owner: None,
             code: None,
             retriable: false,
+            is_about_writer: false,
             dead_letter: None,
             violations: Vec::new(),
         }))
@@ -181,6 +183,17 @@ impl Error {
     #[must_use]
     pub fn with_dead_letter(mut self, status: DeadLetterStatus) -> Self {
         self.0.dead_letter = Some(status);
+        self
+    }
+
+    /// Whether it came from looking up the contract that a record names.
+    #[doc(hidden)]
+    pub fn is_about_writer(&self) -> bool {
+        self.0.is_about_writer
+    }
+
+    pub(crate) fn about_writer(mut self) -> Self {
+        self.0.is_about_writer = true;
         self
     }
 

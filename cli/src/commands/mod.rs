@@ -2,23 +2,33 @@
 
 mod check;
 mod completions;
+#[cfg(feature = "kafka")]
+mod consume;
 mod deserialize;
 mod diff;
+#[cfg(feature = "kafka")]
+mod dlq;
 mod explain;
 mod export;
 mod import;
 mod init;
 mod keys;
 mod lint;
+#[cfg(feature = "kafka")]
+mod produce;
 mod publish;
 mod pull;
 mod registry;
 mod serialize;
 mod test;
+#[cfg(not(feature = "kafka"))]
+mod without_kafka;
 
 use clap::Subcommand;
 use kafka_contracts::Result;
 
+#[cfg(not(feature = "kafka"))]
+use self::{without_kafka as consume, without_kafka as dlq, without_kafka as produce};
 use crate::outcome::Outcome;
 
 #[derive(Subcommand)]
@@ -28,6 +38,15 @@ pub enum Command {
 
     /// Turn the lines that `serialize` prints back into plain JSON
     Deserialize(deserialize::Args),
+
+    /// Send lines of plain JSON to a topic, under its contract
+    Produce(produce::Args),
+
+    /// Print a topic's records as plain JSON
+    Consume(consume::Args),
+
+    /// Show and replay dead letters
+    Dlq(dlq::Args),
 
     /// List, rotate and rewrap data encryption keys
     Keys(keys::Args),
@@ -74,6 +93,9 @@ impl Command {
         match self {
             Self::Serialize(args) => serialize::run(&args),
             Self::Deserialize(args) => deserialize::run(&args),
+            Self::Produce(args) => produce::run(&args),
+            Self::Consume(args) => consume::run(&args),
+            Self::Dlq(args) => dlq::run(&args),
             Self::Keys(args) => keys::run(&args),
             Self::Registry(args) => registry::run(&args),
             Self::Init(args) => init::run(&args),

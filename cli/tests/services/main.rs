@@ -5,5 +5,7 @@
 mod support;
 
 mod cases;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod kms;
 mod registration;

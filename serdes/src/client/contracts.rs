@@ -8,11 +8,11 @@ use super::{
     planning::{ReadKey, WriteKey},
 };
 use crate::{
-    Error, ErrorKind, Properties, Registry, Result,
+    Error, ErrorKind, Properties, Registry, Result, SubjectStrategy,
     config::Settings,
     engine::{ReadPlan, Wiring, WritePlan},
     resolve::{Catalog, LocalSchema},
-    rules::{Action, DeadLetterSink, Executor, Monitor},
+    rules::{Action, DeadLetter, DeadLetterSink, Executor, Monitor},
     schema::Loaded,
     support::Loader,
 };
@@ -51,6 +51,17 @@ impl Contracts {
     /// A deserializer for the values of `topic`. Keep it: it remembers its plans.
     pub fn deserializer(&self, topic: &str) -> Deserializer {
         Deserializer::new(self.clone(), Options::new(topic))
+    }
+
+    /// A deserializer for the [content](DeadLetter::content) of an `encrypted` or `original` dead
+    /// letter. It decrypts with the keys of the letter's subject, and runs no other rule.
+    pub fn letter_reader(&self, letter: &DeadLetter) -> Deserializer {
+        let mut options = Options::new(letter.header(DeadLetter::TOPIC).unwrap_or(&letter.topic));
+        let subject = letter.header(DeadLetter::SUBJECT);
+        options.naming.strategy = subject.map(|it| SubjectStrategy::Fixed(it.into()));
+        options.naming.part = letter.part();
+        options.only_protecting = true;
+        Deserializer::new(self.clone(), options)
     }
 
     #[doc(hidden)]

@@ -4,7 +4,7 @@ use std::any::type_name;
 
 use serde::Serialize;
 
-use super::{Outgoing, PlainJson, Protobuf};
+use super::{JsonForm, Outgoing, PlainJson, Protobuf};
 use crate::{
     Format, Header, Result, Value,
     engine::Sink,
@@ -114,6 +114,12 @@ impl<S: AsRef<str>> Put for PlainJson<S> {
 
     fn is_tombstone(&self) -> bool {
         self.0.as_ref().trim() == "null"
+    }
+}
+
+impl Put for JsonForm<'_> {
+    fn put(&self, sink: Sink<'_>) -> Result<()> {
+        sink.put(Dialect::JSON_FORM, |tape| json::parse_copied(tape, self.0, 0))
     }
 }
 

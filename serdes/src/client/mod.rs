@@ -17,4 +17,4 @@ pub use deserializer::Deserializer;
 pub use encode::Encode;
 pub use records::{Incoming, Outgoing, Received, Serialized, Written};
 pub use serializer::Serializer;
-pub use wrappers::{PlainJson, Protobuf};
+pub use wrappers::{JsonForm, PlainJson, Protobuf};

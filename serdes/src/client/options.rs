@@ -98,6 +98,23 @@ macro_rules! shared_options {
             self.with(|options| options.only_protecting = true)
         }
 
+        /// The same for another topic.
+        #[doc(hidden)]
+        #[must_use]
+        pub fn for_topic(self, topic: &str) -> Self {
+            self.with(|options| options.naming.topic = topic.into())
+        }
+
+        #[doc(hidden)]
+        pub fn contracts(&self) -> &crate::Contracts {
+            &self.0.contracts
+        }
+
+        #[doc(hidden)]
+        pub fn part(&self) -> crate::RecordPart {
+            self.0.options.naming.part
+        }
+
         /// The topic that it is for.
         pub fn topic(&self) -> &str {
             &self.0.options.naming.topic

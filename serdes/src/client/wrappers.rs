@@ -16,6 +16,11 @@ pub struct Protobuf<M>(pub M);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct PlainJson<S = String>(pub S);
 
+/// The JSON form that rules see and dead letters hold: unions may be wrapped, and Avro's bytes are
+/// Latin-1.
+#[doc(hidden)]
+pub struct JsonForm<'a>(pub &'a str);
+
 impl<M> fmt::Debug for Protobuf<M> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Protobuf(..)")

@@ -7,8 +7,8 @@ use super::{
     walk::{Leaf, Selector, Trail, Visitor, Walk},
 };
 use crate::{
-    Contract, Direction, Error, Format, Header, Phase, Properties, RecordPart, Result, Rule,
-    Subject, TagReach,
+    Contract, Direction, Error, ErrorKind, Format, Header, Phase, Properties, RecordPart, Result,
+    Rule, Subject, TagReach,
     formats::{
         avro::Form,
         json::{self, NonFinite},
@@ -37,6 +37,8 @@ pub(crate) struct Refusal {
     pub subject: Subject,
     pub destination: Destination,
     pub content: Content,
+    /// The Protobuf message that was being written, which its JSON form does not name.
+    pub message: Option<String>,
 }
 
 pub(crate) enum Content {
@@ -69,44 +71,30 @@ impl Refusal {
         (consumed, counterpart): (Option<&[u8]>, Option<&[u8]>),
         headers: Vec<Header>,
     ) -> Error {
-        let Self { error, has_failed, direction, subject, destination, content } = self;
+        let Self { error, has_failed, direction, subject, destination, content, message } = self;
         let (payload, bytes) = match content {
             Content::Consumed => (DeadLetterPayload::Original, consumed.map(<[u8]>::to_vec)),
             Content::Prepared(payload, bytes) => (payload, Some(bytes)),
             Content::Withheld => (DeadLetterPayload::Withheld, None),
         };
         let outcome = match (destination.topic, &wiring.sink) {
-            (None, _) => Err(("the rule has no `dlq.topic`".to_owned(), false)),
-            (_, None) => Err(("the client has no dead-letter sink".to_owned(), false)),
+            (None, _) => Err(Error::new(ErrorKind::Config, "the rule has no `dlq.topic`")),
+            (_, None) => Err(Error::new(ErrorKind::Config, "the client has no dead-letter sink")),
             (Some(topic), Some(sink)) => {
                 let other = counterpart.map(<[u8]>::to_vec);
                 let (key, value) =
                     if part == RecordPart::Key { (bytes, other) } else { (other, bytes) };
                 let mut letter = DeadLetter { topic, key, value, headers };
-                letter.explain(&error, direction, Some(&subject), source_topic, payload);
+                letter.explain(&error, direction, Some(&subject), (source_topic, part), payload);
+                letter.headers.extend(message.map(|name| Header::new(DeadLetter::RECORD, name)));
                 if !has_failed {
                     letter.headers.retain(|header| header.name() != DeadLetter::EXCEPTION);
                 }
                 let sink = Arc::clone(sink);
-                let sent = runtime::spawn(async move { sink.send(letter).await }).await;
-                sent.map_err(|cause| (cause.to_string(), cause.is_retriable()))
+                runtime::spawn(async move { sink.send(letter).await }).await
             }
         };
-        metrics::counter!(
-            "kafka_contracts_dead_letters_total",
-            "subject" => subject.to_string(),
-            "rule" => error.rule().unwrap_or_default().to_owned(),
-            "outcome" => if outcome.is_ok() { payload.as_str() } else { "not_stored" },
-        )
-        .increment(1);
-        match outcome {
-            Ok(()) => error.with_dead_letter(DeadLetterStatus::Stored(payload)),
-            Err((cause, is_retriable)) => {
-                tracing::error!(%subject, %error, cause, "a dead letter was not stored");
-                let error = error.remark(&cause).with_dead_letter(DeadLetterStatus::NotStored);
-                if is_retriable { error.retriable() } else { error }
-            }
-        }
+        DeadLetterStatus::settle(error, subject.as_str(), outcome.map(|()| payload))
     }
 }
 

@@ -108,6 +108,7 @@ impl WritePlan {
             out.truncate(start);
             if let Stop::Refused(refusal) = &mut stop {
                 refusal.content = self.redacted(fill).unwrap_or(Content::Withheld);
+                refusal.message = self.decoder.as_ref().and(self.record.name()).map(str::to_owned);
             }
             stop.owned_by(self.record.contract())
         })

@@ -4,7 +4,7 @@ use std::fmt;
 
 use async_trait::async_trait;
 
-use crate::{Direction, Error, Header, Result, Subject};
+use crate::{Direction, Error, Header, RecordPart, Result, Subject};
 
 /// Where the `DLQ` action sends dead letters. Implement it with [`macro@async_trait`].
 #[async_trait]
@@ -40,6 +40,11 @@ impl DeadLetter {
     pub const EXCEPTION: &str = "__rule.exception";
     /// The header with the [`DeadLetterPayload`]. Confluent's clients do not write it.
     pub const PAYLOAD: &str = "__rule.payload";
+    /// The header that is `key` if the record's key failed. Confluent's clients do not write it.
+    pub const PART: &str = "__rule.part";
+    /// The header with the Protobuf message that was being written. Confluent's clients do not
+    /// write it.
+    pub const RECORD: &str = "__rule.record";
 
     /// A letter for `topic` with no key, value or headers yet.
     pub fn new(topic: impl Into<String>) -> Self {
@@ -53,7 +58,7 @@ impl DeadLetter {
         error: &Error,
         direction: Direction,
         subject: Option<&Subject>,
-        source_topic: &str,
+        (source_topic, part): (&str, RecordPart),
         payload: DeadLetterPayload,
     ) {
         let cause = [
@@ -63,15 +68,61 @@ impl DeadLetter {
             (Self::TOPIC, Some(source_topic)),
             (Self::EXCEPTION, Some(error.message())),
             (Self::PAYLOAD, Some(payload.as_str())),
+            (Self::PART, (part == RecordPart::Key).then_some(part.as_str())),
         ];
-        self.headers.retain(|header| cause.iter().all(|(name, _)| *name != header.name()));
+        self.headers.retain(|header| !Self::explains(header));
         let known = cause.into_iter().filter_map(|(name, text)| Some(Header::new(name, text?)));
         self.headers.extend(known);
+    }
+
+    /// Whether `header` is a `__rule.*` one, rather than the record's own.
+    #[doc(hidden)]
+    pub fn explains(header: &Header) -> bool {
+        header.name().starts_with("__rule.")
     }
 
     /// The text of the last header called `name`.
     pub fn header(&self, name: &str) -> Option<&str> {
         std::str::from_utf8(Header::last(&self.headers, name)?).ok()
+    }
+
+    /// What the record was going through when it failed. `None` if this is no dead letter.
+    pub fn direction(&self) -> Option<Direction> {
+        let all = [Direction::Write, Direction::Read, Direction::Upgrade, Direction::Downgrade];
+        all.into_iter().find(|it| Some(it.as_str()) == self.header(Self::MODE))
+    }
+
+    /// The half of the record that failed.
+    pub fn part(&self) -> RecordPart {
+        let is_key = match self.header(Self::PAYLOAD) {
+            Some(_) => self.header(Self::PART) == Some(RecordPart::Key.as_str()),
+            // Confluent's clients send a failed key alone, and no rule fails on a tombstone.
+            None => self.value.is_none() && self.key.is_some(),
+        };
+        if is_key { RecordPart::Key } else { RecordPart::Value }
+    }
+
+    /// The bytes of the half that failed.
+    pub fn content(&self) -> Option<&[u8]> {
+        if self.part() == RecordPart::Key { &self.key } else { &self.value }.as_deref()
+    }
+
+    /// What the [content](Self::content) is. Confluent's clients do not say, so theirs is judged
+    /// by the direction and the text. `None` if this is no dead letter, or of an unknown kind.
+    pub fn payload(&self) -> Option<DeadLetterPayload> {
+        use DeadLetterPayload::{Encrypted, Json, Original, Redacted, Withheld};
+        if let Some(name) = self.header(Self::PAYLOAD) {
+            let all = [Original, Json, Redacted, Encrypted, Withheld];
+            return all.into_iter().find(|it| it.as_str() == name);
+        }
+        let text = String::from_utf8_lossy(self.content().unwrap_or_default());
+        // The second is the first in base64, as Protobuf's JSON has bytes.
+        let is_redacted = ["<REDACTED>", "PFJFREFDVEVEPg"].iter().any(|mark| text.contains(mark));
+        Some(match self.direction()? {
+            Direction::Read => Original,
+            _ if is_redacted => Redacted,
+            _ => Json,
+        })
     }
 }
 
@@ -119,6 +170,31 @@ pub enum DeadLetterStatus {
     Stored(DeadLetterPayload),
     /// It is nowhere: there is no sink or no `dlq.topic`, or the sink failed.
     NotStored,
+}
+
+impl DeadLetterStatus {
+    /// Counts a letter, and notes in the record's `error` what became of it.
+    #[doc(hidden)]
+    pub fn settle(error: Error, subject: &str, sent: Result<DeadLetterPayload>) -> Error {
+        metrics::counter!(
+            "kafka_contracts_dead_letters_total",
+            "subject" => subject.to_owned(),
+            "rule" => error.rule().unwrap_or_default().to_owned(),
+            "outcome" => sent.as_ref().map_or("not_stored", |payload| payload.as_str()),
+        )
+        .increment(1);
+        match sent {
+            Ok(payload) => {
+                tracing::info!(subject, %error, payload = payload.as_str(), "a dead letter was stored");
+                error.with_dead_letter(Self::Stored(payload))
+            }
+            Err(cause) => {
+                tracing::error!(subject, %error, %cause, "a dead letter was not stored");
+                let error = error.remark(&cause.to_string()).with_dead_letter(Self::NotStored);
+                if cause.is_retriable() { error.retriable() } else { error }
+            }
+        }
+    }
 }
 
 impl fmt::Display for DeadLetterStatus {

@@ -5,6 +5,7 @@ mod context;
 mod dead_letter;
 mod executor;
 mod field;
+mod memory_sink;
 mod reshape;
 
 pub use action::{Action, Monitor, RuleEvent};
@@ -16,4 +17,5 @@ pub use executor::{
     PayloadRule,
 };
 pub use field::{FieldOutcome, FieldRef, FieldSite, FieldType, Output};
+pub use memory_sink::MemorySink;
 pub use reshape::{Reshape, Source};

@@ -80,7 +80,7 @@ pub fn run_ours(arguments: &[&str], setup: &Setup, input: &[Value]) -> Result<Ve
     let mut lines = tempfile::tempfile().unwrap();
     input.iter().for_each(|value| writeln!(lines, "{value}").unwrap());
     lines.rewind().unwrap();
-    let mut command = isolated(env::var_os("CARGO_BIN_EXE_kafka-contracts").expect("run by Cargo"));
+    let mut command = our_command();
     command.args(arguments).args(["--registry", &setup.registry]).stdin(lines);
     if let (Some(message), true) = (&setup.message, arguments.contains(&"--topic")) {
         command.args(["--message", message]);
@@ -94,4 +94,9 @@ pub fn run_ours(arguments: &[&str], setup: &Setup, input: &[Value]) -> Result<Ve
         return Err(format!("{}\n{printed}{errors}", output.status));
     }
     Ok(printed.lines().map(|line| serde_json::from_str(line).unwrap()).collect())
+}
+
+/// The built binary, isolated.
+pub fn our_command() -> std::process::Command {
+    isolated(env::var_os("CARGO_BIN_EXE_kafka-contracts").expect("run by Cargo"))
 }

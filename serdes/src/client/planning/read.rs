@@ -215,5 +215,5 @@ fn names_no_contract(error: &Error, origin: &Origin) -> bool {
 }
 
 fn of_id(error: Error, id: &SchemaId) -> Error {
-    error.context(format_args!("schema id {id}"))
+    error.context(format_args!("schema id {id}")).about_writer()
 }

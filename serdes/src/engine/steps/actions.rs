@@ -85,6 +85,7 @@ impl Step {
                     subject: self.subject.clone(),
                     destination: destination.clone(),
                     content: Content::Consumed,
+                    message: None,
                 }))
             }
             _ => Stop::Failed(error),

@@ -1,0 +1,95 @@
+//! From a record's bytes to its value, a dead letter or an error.
+
+use std::{sync::Arc, time::Duration};
+
+use kafka_contracts_serdes::{
+    Decode, Deserializer, Direction, Error, ErrorKind, Received, RecordPart, Result,
+    rules::{DeadLetter, DeadLetterPayload, DeadLetterSink, DeadLetterStatus},
+    support::runtime,
+};
+
+use crate::{RawRecord, waiting::Retries};
+
+/// Reads the records of one topic.
+#[derive(Clone)]
+pub(super) struct Reader {
+    pub values: Deserializer,
+    pub keys: Option<Deserializer>,
+    /// Where the records go that no rule sends anywhere.
+    pub dead_letters: Option<(String, Arc<dyn DeadLetterSink>)>,
+    pub retry_timeout: Duration,
+}
+
+pub(super) type Halves<V, K> = (Option<K>, Option<Received<V>>);
+
+impl Reader {
+    pub fn for_topic(&self, topic: &str) -> Self {
+        let (values, keys) = (self.values.clone(), self.keys.clone());
+        let keys = keys.map(|keys| keys.for_topic(topic));
+        Self { values: values.for_topic(topic), keys, ..self.clone() }
+    }
+
+    /// Reads both halves, and waits out outages.
+    pub async fn read<V, K>(&self, record: &RawRecord) -> Result<Halves<V, K>>
+    where
+        V: for<'de> Decode<'de>,
+        K: for<'de> Decode<'de>,
+    {
+        let mut retries = Retries::new(&record.topic, self.retry_timeout);
+        let key = match &self.keys {
+            Some(keys) => self.half(keys, record, &mut retries).await?.map(Received::into_value),
+            None => None,
+        };
+        Ok((key, self.half(&self.values, record, &mut retries).await?))
+    }
+
+    async fn half<T: for<'de> Decode<'de>>(
+        &self,
+        deserializer: &Deserializer,
+        record: &RawRecord,
+        retries: &mut Retries<'_>,
+    ) -> Result<Option<Received<T>>> {
+        let part = deserializer.part();
+        loop {
+            let error = match deserializer.read(record.half(part)).await {
+                Ok(received) => return Ok(received),
+                Err(error) => error,
+            };
+            // Boxed, so that the usual record does not carry their state.
+            Box::pin(async { retries.after(self.set_aside(record, part, error).await).await })
+                .await?;
+        }
+    }
+
+    /// Sends a record that is at fault to the consumer's own dead-letter topic, if there is one.
+    async fn set_aside(&self, record: &RawRecord, part: RecordPart, error: Error) -> Error {
+        const PAYLOAD: DeadLetterPayload = DeadLetterPayload::Original;
+        let is_due = !is_stored(&error) && is_records_fault(&error);
+        let Some((topic, sink)) = self.dead_letters.clone().filter(|_| is_due) else {
+            return error;
+        };
+        let mut letter = DeadLetter::new(topic);
+        (letter.key, letter.value) = (record.key.clone(), record.value.clone());
+        letter.headers.clone_from(&record.headers);
+        letter.explain(&error, Direction::Read, None, (&record.topic, part), PAYLOAD);
+        let sent = runtime::spawn(async move { sink.send(letter).await }).await;
+        DeadLetterStatus::settle(error, "", sent.map(|()| PAYLOAD))
+    }
+}
+
+pub(super) fn is_stored(error: &Error) -> bool {
+    matches!(error.dead_letter(), Some(DeadLetterStatus::Stored(_)))
+}
+
+/// A wrong setting, a broken contract or a refused credential would fail every record.
+fn is_records_fault(error: &Error) -> bool {
+    use ErrorKind::*;
+    let kinds =
+        [Unframed, Malformed, InvalidValue, Violation, RuleFailed, Encryption, Migration, Limit];
+    !error.is_retriable() && (kinds.contains(&error.kind()) || names_the_unknown(error))
+}
+
+/// The record names a schema or a key that is not there. A missing version is the reader's choice.
+fn names_the_unknown(error: &Error) -> bool {
+    error.kind() == ErrorKind::NotFound && (error.is_about_writer() || error.rule().is_some())
+}

@@ -1,0 +1,156 @@
+//! Writing typed records.
+
+mod delivery;
+mod record;
+
+use std::{fmt, time::Duration};
+
+use kafka_contracts_serdes::{
+    Encode, Header, Outgoing, RecordPart, Result, Serialized, Serializer,
+    support::runtime::block_on,
+};
+use rdkafka::{ClientContext, client::DefaultClientContext, producer::FutureProducer};
+
+pub(crate) use self::delivery::{enqueue, wire_record};
+use self::record::Key;
+pub use self::{
+    delivery::{Delivery, Receipt},
+    record::Record,
+};
+use crate::waiting::Retries;
+
+/// As long as librdkafka tries a broker, by default.
+pub(crate) const RETRY_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// Writes records to one topic, under its contract.
+///
+/// Clones share the client, and so may the producers of several topics. While the registry, the
+/// KMS or the dead-letter topic is away, or the client's queue is full, a call waits.
+pub struct Producer<C: ClientContext + 'static = DefaultClientContext> {
+    client: FutureProducer<C>,
+    values: Serializer,
+    keys: Serializer,
+    retry_timeout: Duration,
+}
+
+impl<C: ClientContext + 'static> Producer<C> {
+    /// A producer for the topic of `serializer`.
+    pub fn new(client: FutureProducer<C>, serializer: Serializer) -> Self {
+        let keys = serializer.contracts().serializer(serializer.topic()).for_keys();
+        Self { client, values: serializer, keys, retry_timeout: RETRY_TIMEOUT }
+    }
+
+    /// Writes [typed keys](Record::with_typed_key) with `serializer`, instead of with the topic's
+    /// usual one.
+    #[must_use]
+    pub fn with_key_serializer(self, serializer: Serializer) -> Self {
+        Self { keys: serializer.for_keys(), ..self }
+    }
+
+    /// Sets how long a call waits for an outage to end, and for room in the queue: 5 minutes.
+    /// After that it fails with a retriable error.
+    #[must_use]
+    pub fn with_retry_timeout(self, retry_timeout: Duration) -> Self {
+        Self { retry_timeout, ..self }
+    }
+
+    /// The rdkafka producer, for flushing and for transactions.
+    pub fn client(&self) -> &FutureProducer<C> {
+        &self.client
+    }
+
+    /// Runs the contract on `record`, sends it, and waits until the broker has it.
+    pub async fn send<'a, V, K>(&self, record: impl Into<Record<'a, V, K>>) -> Result<Receipt>
+    where
+        V: Encode + ?Sized + 'a,
+        K: Encode + ?Sized + 'a,
+    {
+        self.enqueue(record).await?.await
+    }
+
+    /// As [`send`](Self::send). It needs no runtime.
+    pub fn send_blocking<'a, V, K>(&self, record: impl Into<Record<'a, V, K>>) -> Result<Receipt>
+    where
+        V: Encode + ?Sized + 'a,
+        K: Encode + ?Sized + 'a,
+    {
+        block_on(self.send(record))
+    }
+
+    /// Runs the contract on `record` and queues it, without waiting for the broker. Records leave
+    /// in the order of these calls, in batches.
+    pub async fn enqueue<'a, V, K>(&self, record: impl Into<Record<'a, V, K>>) -> Result<Delivery>
+    where
+        V: Encode + ?Sized + 'a,
+        K: Encode + ?Sized + 'a,
+    {
+        let Record { value, key, mut headers, partition, timestamp } = record.into();
+        let topic = self.values.topic();
+        let mut retries = Retries::new(topic, self.retry_timeout);
+        let typed_key;
+        let key = match key {
+            Key::Bytes(bytes) => bytes,
+            Key::Typed(key) => {
+                typed_key = write(&self.keys, key, None, &mut headers, &mut retries).await?;
+                typed_key.bytes()
+            }
+        };
+        let value = write(&self.values, value, key, &mut headers, &mut retries).await?;
+        let mut record = wire_record(topic, key, value.bytes(), &headers);
+        (record.partition, record.timestamp) = (partition, timestamp);
+        enqueue(&self.client, record, self.retry_timeout).await
+    }
+
+    /// As [`enqueue`](Self::enqueue). It needs no runtime.
+    pub fn enqueue_blocking<'a, V, K>(
+        &self,
+        record: impl Into<Record<'a, V, K>>,
+    ) -> Result<Delivery>
+    where
+        V: Encode + ?Sized + 'a,
+        K: Encode + ?Sized + 'a,
+    {
+        block_on(self.enqueue(record))
+    }
+}
+
+/// Serializes one half of a record, and makes `headers` agree with it.
+async fn write<T: Encode + ?Sized>(
+    serializer: &Serializer,
+    half: &T,
+    key: Option<&[u8]>,
+    headers: &mut Vec<Header>,
+    retries: &mut Retries<'_>,
+) -> Result<Serialized> {
+    // Readers believe this header over the bytes, so one from a consumed record must not stay.
+    let id_header = match serializer.part() {
+        RecordPart::Key => "__key_schema_id",
+        _ => "__value_schema_id",
+    };
+    headers.retain(|header| header.name() != id_header);
+    let mut outgoing = Outgoing::new(half).with_headers(headers);
+    if let Some(key) = key {
+        outgoing = outgoing.with_key(key);
+    }
+    let written = loop {
+        match serializer.serialize(&outgoing).await {
+            Ok(written) => break written,
+            Err(error) => retries.after(error).await?,
+        }
+    };
+    headers.extend(written.header().cloned());
+    Ok(written)
+}
+
+impl<C: ClientContext + 'static> Clone for Producer<C> {
+    fn clone(&self) -> Self {
+        let (values, keys) = (self.values.clone(), self.keys.clone());
+        Self { client: self.client.clone(), values, keys, retry_timeout: self.retry_timeout }
+    }
+}
+
+impl<C: ClientContext + 'static> fmt::Debug for Producer<C> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Producer").field("topic", &self.values.topic()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,54 @@
+//! A record as Kafka holds it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use kafka_contracts_serdes::{Header, Incoming, RecordPart};
+use rdkafka::{Message, message::Headers};
+
+/// A copy of a consumed record, with no contract applied.
+#[allow(missing_docs, reason = "the fields are Kafka's")]
+pub struct RawRecord {
+    pub topic: String,
+    pub partition: i32,
+    pub offset: i64,
+    pub timestamp: Option<i64>,
+    pub key: Option<Vec<u8>>,
+    pub value: Option<Vec<u8>>,
+    pub headers: Vec<Header>,
+}
+
+impl RawRecord {
+    /// Copies `message` out of librdkafka's buffers.
+    pub fn of(message: &impl Message) -> Self {
+        Self {
+            topic: message.topic().to_owned(),
+            partition: message.partition(),
+            offset: message.offset(),
+            timestamp: message.timestamp().to_millis(),
+            key: message.key().map(<[u8]>::to_vec),
+            value: message.payload().map(<[u8]>::to_vec),
+            headers: message.headers().map(copy_headers).unwrap_or_default(),
+        }
+    }
+
+    /// One half of the record, as a deserializer takes it.
+    pub fn half(&self, part: RecordPart) -> Incoming<'_> {
+        let (half, other) = match part {
+            RecordPart::Key => (&self.key, &self.value),
+            _ => (&self.value, &self.key),
+        };
+        Incoming::new(half.as_deref())
+            .with_counterpart(other.as_deref())
+            .with_headers(&self.headers)
+    }
+}
+
+fn copy_headers(headers: &impl Headers) -> Vec<Header> {
+    // rdkafka panics on a name that is not UTF-8, and has no safe way to read such a header.
+    let read = |index| catch_unwind(AssertUnwindSafe(|| headers.try_get(index))).ok().flatten();
+    let copy = |header: rdkafka::message::Header<'_, &[u8]>| match header.value {
+        Some(value) => Header::new(header.key, value),
+        None => Header::null(header.key),
+    };
+    (0..headers.count()).filter_map(read).map(copy).collect()
+}
