@@ -3,16 +3,12 @@
 //! `cargo bench -p benches --bench crypto` measures the rule on `aws-lc-rs`. Add
 //! `--no-default-features` for the rule on `aes-gcm`.
 
-use std::{
-    hint::black_box,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{hint::black_box, sync::Arc};
 
-use aes_gcm::{AeadInOut, Aes128Gcm, Aes256Gcm, KeyInit};
-use aes_siv::siv::Aes256Siv;
-use aws_lc_rs::aead::{AES_128_GCM, AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
-use base64_simd::STANDARD;
+use benches::{
+    cipher::{Bare, key_of},
+    timing::{race, repeat},
+};
 use kafka_contracts_rules_encryption::{GCM_BACKEND, Keyring};
 use kafka_contracts_serdes::{
     Algorithm, Contract, Dek, DekId, Deleted, Direction, Format, Kek, KeyStore, Limits, Properties,
@@ -20,12 +16,8 @@ use kafka_contracts_serdes::{
     rules::{CompiledRule, FieldRef, FieldRule, FieldType, Output, RuleContext},
     support::runtime::block_on,
 };
-use rand::{Rng, rngs::StdRng};
 
 const SIZES: [usize; 5] = [16, 256, 4 << 10, 64 << 10, 1 << 20];
-const ROUNDS: usize = 15;
-const ROUND_TIME: Duration = Duration::from_millis(5);
-const KEY_BYTE: u8 = 7;
 
 fn main() {
     println!("Nanoseconds for a string field. The rule's AES-GCM is {GCM_BACKEND}.\n");
@@ -60,22 +52,9 @@ fn main() {
     }
 }
 
-/// The least time for one call of each, over rounds in which they take turns.
-fn compare(mut ours: impl FnMut(), mut bare: impl FnMut()) -> [f64; 2] {
-    fn time(calls: u32, call: &mut impl FnMut()) -> Duration {
-        let started = Instant::now();
-        (0..calls).for_each(|_| call());
-        started.elapsed()
-    }
-    let mut calls = 1;
-    while time(calls, &mut ours) < ROUND_TIME {
-        calls *= 2;
-    }
-    let mut best = [Duration::MAX; 2];
-    for _ in 0..ROUNDS {
-        best = [best[0].min(time(calls, &mut ours)), best[1].min(time(calls, &mut bare))];
-    }
-    best.map(|best| best.as_secs_f64() * 1e9 / f64::from(calls))
+fn compare(ours: impl FnMut(), bare: impl FnMut()) -> [f64; 2] {
+    let times = race(&mut [repeat(ours), repeat(bare)]);
+    [times[0], times[1]]
 }
 
 fn rule(algorithm: Algorithm, direction: Direction) -> Box<dyn FieldRule> {
@@ -105,117 +84,6 @@ fn apply(rule: &dyn FieldRule, field: &FieldRef<'_>, output: &mut Output) {
     output.text.clear();
     output.bytes.clear();
     black_box(rule.apply(black_box(field), output).unwrap());
-}
-
-/// A cipher called directly, with reused buffers and the same wire format.
-struct Bare {
-    backend: &'static str,
-    cipher: BareCipher,
-    random: StdRng,
-    bytes: Vec<u8>,
-    text: String,
-}
-
-enum BareCipher {
-    AwsLc(LessSafeKey),
-    Gcm128(Box<Aes128Gcm>),
-    Gcm256(Box<Aes256Gcm>),
-    Siv(Box<Aes256Siv>),
-}
-
-impl Bare {
-    fn all(algorithm: Algorithm) -> Vec<Self> {
-        let key = key_of(algorithm);
-        let aws_lc = |of| BareCipher::AwsLc(LessSafeKey::new(UnboundKey::new(of, &key).unwrap()));
-        let ciphers = match algorithm {
-            Algorithm::Aes128Gcm => vec![
-                ("aws-lc-rs", aws_lc(&AES_128_GCM)),
-                ("aes-gcm", BareCipher::Gcm128(Aes128Gcm::new_from_slice(&key).unwrap().into())),
-            ],
-            Algorithm::Aes256Gcm => vec![
-                ("aws-lc-rs", aws_lc(&AES_256_GCM)),
-                ("aes-gcm", BareCipher::Gcm256(Aes256Gcm::new_from_slice(&key).unwrap().into())),
-            ],
-            _ => {
-                vec![("aes-siv", BareCipher::Siv(Aes256Siv::new_from_slice(&key).unwrap().into()))]
-            }
-        };
-        let ready = |(backend, cipher)| {
-            let (bytes, text) = Default::default();
-            Self { backend, cipher, random: rand::make_rng(), bytes, text }
-        };
-        ciphers.into_iter().map(ready).collect()
-    }
-
-    fn seal(&mut self, plain: &str) {
-        let (plain, bytes, mut nonce) = (black_box(plain.as_bytes()), &mut self.bytes, [0; 12]);
-        bytes.clear();
-        if !matches!(self.cipher, BareCipher::Siv(_)) {
-            self.random.fill_bytes(&mut nonce);
-            bytes.extend_from_slice(&nonce);
-        }
-        match &mut self.cipher {
-            BareCipher::AwsLc(key) => {
-                let nonce = Nonce::assume_unique_for_key(nonce);
-                key.seal_out_of_place_append(nonce, Aad::empty(), plain, &[], bytes).unwrap();
-            }
-            BareCipher::Gcm128(key) => seal_after_nonce(&**key, plain, bytes),
-            BareCipher::Gcm256(key) => seal_after_nonce(&**key, plain, bytes),
-            BareCipher::Siv(key) => {
-                bytes.extend_from_slice(&[0; 16]);
-                bytes.extend_from_slice(plain);
-                let iv = key.encrypt_inout_detached([b""], (&mut bytes[16..]).into()).unwrap();
-                bytes[..16].copy_from_slice(&iv);
-            }
-        }
-        self.text.clear();
-        STANDARD.encode_append(bytes, black_box(&mut self.text));
-    }
-
-    fn open(&mut self, sealed: &str) {
-        let bytes = &mut self.bytes;
-        bytes.clear();
-        STANDARD.decode_append(black_box(sealed), bytes).unwrap();
-        let plain = match &mut self.cipher {
-            BareCipher::AwsLc(key) => {
-                let (nonce, rest) = bytes.split_first_chunk_mut().unwrap();
-                key.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::empty(), rest).unwrap()
-            }
-            BareCipher::Gcm128(key) => open_after_nonce(&**key, bytes),
-            BareCipher::Gcm256(key) => open_after_nonce(&**key, bytes),
-            BareCipher::Siv(key) => {
-                let (iv, body) = bytes.split_first_chunk_mut::<16>().unwrap();
-                key.decrypt_inout_detached([b""], body.into(), &(*iv).into()).unwrap();
-                body
-            }
-        };
-        self.text.clear();
-        black_box(&mut self.text).push_str(str::from_utf8(plain).unwrap());
-    }
-}
-
-fn seal_after_nonce(key: &impl AeadInOut, plain: &[u8], bytes: &mut Vec<u8>) {
-    bytes.extend_from_slice(plain);
-    let (nonce, body) = bytes.split_at_mut(12);
-    let tag = key.encrypt_inout_detached((&*nonce).try_into().unwrap(), &[], body.into());
-    bytes.extend_from_slice(&tag.unwrap());
-}
-
-fn open_after_nonce<'a>(key: &impl AeadInOut, bytes: &'a mut [u8]) -> &'a mut [u8] {
-    let (nonce, rest) = bytes.split_at_mut(12);
-    let (body, tag) = rest.split_at_mut(rest.len() - 16);
-    let (nonce, tag) = ((&*nonce).try_into().unwrap(), (&*tag).try_into().unwrap());
-    key.decrypt_inout_detached(nonce, &[], body.into(), tag).unwrap();
-    body
-}
-
-fn key_of(algorithm: Algorithm) -> Vec<u8> {
-    let length = match algorithm {
-        Algorithm::Aes128Gcm => 16,
-        Algorithm::Aes256Gcm => 32,
-        _ => 64,
-    };
-    vec![KEY_BYTE; length]
 }
 
 /// A shared KEK whose keys the bare ciphers know too.

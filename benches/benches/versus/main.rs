@@ -1,0 +1,123 @@
+//! The standard workload for us, the peer and the floor, interleaved in one run.
+//!
+//! `cargo bench -p benches --bench versus -- [FILTER] [--json FILE] [--calls N]`
+//!
+//! A filter such as `avro/full` picks rows. `--calls` only runs our side that often, for a profiler.
+
+mod floor;
+mod ours;
+mod peer;
+mod references;
+
+use benches::{
+    allocations,
+    timing::race,
+    workload::{FORMATS, Scenario, format_name},
+};
+use kafka_contracts::{Format, registry::RegistryServer};
+use serde_json::json;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Write,
+    Read,
+}
+
+/// One row of the table.
+struct Case {
+    format: Format,
+    scenario: Scenario,
+    way: Way,
+    topic: String,
+}
+
+fn main() {
+    let (mut filter, mut json_file, mut calls) = (String::new(), None, None);
+    let mut arguments = std::env::args().skip(1);
+    while let Some(argument) = arguments.next() {
+        match argument.as_str() {
+            "--bench" => {}
+            "--json" => json_file = Some(arguments.next().expect("--json takes a file")),
+            "--calls" => {
+                calls = Some(
+                    arguments
+                        .next()
+                        .and_then(|it| it.parse().ok())
+                        .expect("--calls takes a number"),
+                )
+            }
+            _ => filter = argument,
+        }
+    }
+    let server = RegistryServer::start().unwrap();
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let (mut rows, mut reference_lines) = (Vec::new(), Vec::new());
+    println!(
+        "| format | scenario | direction | ours ns | floor ns | peer ns | ours ÷ floor | peer ÷ ours | allocations |"
+    );
+    println!("| --- | --- | --- | ---: | ---: | ---: | ---: | ---: | ---: |");
+    for case in cases(&server) {
+        let (format, scenario) = (format_name(case.format), case.scenario.name());
+        let direction = if case.way == Way::Write { "write" } else { "read" };
+        if !format!("{format}/{scenario}/{direction}").contains(&filter) {
+            continue;
+        }
+        let (mut ours, record) = ours::side(&case, server.registry());
+        if let Some(calls) = calls {
+            ours(calls);
+            continue;
+        }
+        ours(10);
+        let allocations = allocations::during(|| _ = ours(100)) as f64 / 100.0;
+        let peer = peer::side(&case, &server, &runtime, &record)
+            .inspect_err(|why| eprintln!("the peer fails {format}/{scenario}/{direction}: {why}"))
+            .ok();
+        let has_peer = peer.is_some();
+        let (names, others): (Vec<_>, Vec<_>) =
+            references::sides(&case, &server, &runtime, &record).into_iter().unzip();
+        let mut sides: Vec<_> =
+            [ours, floor::side(&case)].into_iter().chain(others).chain(peer).collect();
+        let times = race(&mut sides);
+        let (ours_ns, floor_ns, peer_ns) = (times[0], times[1], times.last().filter(|_| has_peer));
+        let or_dash =
+            |figure: Option<f64>| figure.map_or("–".to_owned(), |it| format!("{it:.0}"));
+        println!(
+            "| {format} | {scenario} | {direction} | {ours_ns:.0} | {floor_ns:.0} | {} | {:.2} | {} | {allocations} |",
+            or_dash(peer_ns.copied()),
+            ours_ns / floor_ns,
+            or_dash(peer_ns.map(|peer_ns| peer_ns / ours_ns)),
+        );
+        reference_lines.extend(names.iter().zip(&times[2..]).map(|(name, ns)| {
+            format!(
+                "| {format} | {scenario} | {direction} | {name} | {ns:.0} | {:.2} |",
+                ns / ours_ns
+            )
+        }));
+        rows.push(json!({"format": format, "scenario": scenario, "direction": direction,
+            "ours_ns": ours_ns, "peer_ns": peer_ns, "floor_ns": floor_ns, "allocations": allocations}));
+    }
+    println!("\n| format | our scenario | direction | reference | ns | reference ÷ ours |");
+    println!("| --- | --- | --- | --- | ---: | ---: |\n{}", reference_lines.join("\n"));
+    if let Some(file) = json_file {
+        // Cargo starts a benchmark in its package's folder, and a shell says where it was.
+        let file = std::path::Path::new(&std::env::var_os("PWD").unwrap_or_default()).join(file);
+        std::fs::write(file, serde_json::to_string_pretty(&rows).unwrap()).unwrap();
+    }
+}
+
+fn cases(server: &RegistryServer) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for (format, scenario) in
+        FORMATS.into_iter().flat_map(|it| Scenario::ALL.map(|each| (it, each)))
+    {
+        let topic = scenario.register(format, server.registry());
+        let ways: &[Way] = match scenario {
+            Scenario::Validate => &[Way::Write],
+            Scenario::Migrate => &[Way::Read],
+            _ => &[Way::Write, Way::Read],
+        };
+        cases.extend(ways.iter().map(|&way| Case { format, scenario, way, topic: topic.clone() }));
+    }
+    cases
+}

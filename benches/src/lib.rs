@@ -1,0 +1,6 @@
+//! What the benchmarks share.
+
+pub mod allocations;
+pub mod cipher;
+pub mod timing;
+pub mod workload;
