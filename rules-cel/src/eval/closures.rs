@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use kafka_contracts_serdes::FieldKey;
+use kafka_contracts_serdes::{FieldKey, ValueRef};
 
 use super::{
     Cause, Fault, Run, Scope, general, loops,
@@ -147,9 +147,11 @@ impl Compiler<'_> {
         let left = self.operand(left);
         match (self.constant(right), &right.op) {
             (Some(&Constant::Int(bound)), _) => {
-                test(move |run, scope| match left.get(run, scope)? {
-                    Val::Int(number) => Ok(comparison.admits(number.cmp(&bound))),
-                    other => compare(run, site, comparison, [other, Val::Int(bound)]),
+                test(move |run, scope| match left.view(scope).and_then(ValueRef::set_int) {
+                    Some(number) if !run.options.logical_types => {
+                        Ok(comparison.admits(number.cmp(&bound)))
+                    }
+                    _ => compare_with_int(run, scope, (site, comparison), &left, bound),
                 })
             }
             (Some(&Constant::Double(bound)), _) => {
@@ -215,6 +217,20 @@ fn compare<'a>(
     operands: [Val<'a>; 2],
 ) -> Result<bool, Fault> {
     comparison.apply(run, operands[0], operands[1]).map_err(|cause| cause.at(site, &operands))
+}
+
+#[inline(never)]
+fn compare_with_int<'a>(
+    run: &Run<'a>,
+    scope: &Scope<'_, 'a>,
+    (site, comparison): (SiteId, Comparison),
+    left: &Operand,
+    bound: i64,
+) -> Result<bool, Fault> {
+    match left.get(run, scope)? {
+        Val::Int(number) => Ok(comparison.admits(number.cmp(&bound))),
+        other => compare(run, site, comparison, [other, Val::Int(bound)]),
+    }
 }
 
 fn has(from: Operand, step: Step) -> Test {

@@ -1,11 +1,11 @@
 //! The inputs of a closure. The usual ones are fetched in line, without a call.
 
-use kafka_contracts_serdes::FieldKey;
+use kafka_contracts_serdes::{FieldKey, ValueRef};
 
 use super::{Fault, Run, Scope, general};
 use crate::{
     syntax::{FieldVariable, SiteId},
-    value::{Val, read},
+    value::{Map, Val, read},
 };
 
 pub(super) type Compute =
@@ -41,18 +41,33 @@ impl Operand {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn get<'a>(&self, run: &Run<'a>, scope: &Scope<'_, 'a>) -> Result<Val<'a>, Fault> {
         match self {
-            Self::Path(distance, steps) => {
-                let mut value = *scope.get(*distance);
-                for step in steps {
-                    value = step.take(run, value)?;
-                }
-                Ok(value)
-            }
+            Self::Path(distance, steps) => match (steps.last(), self.view(scope)) {
+                (None, _) => Ok(*scope.get(*distance)),
+                (Some(last), Some(view)) => read(run, view).map_err(|it| it.at(last.site, &[])),
+                _ => follow(steps, run, scope.get(*distance)),
+            },
             Self::Constant(index) => Ok(run.constants[*index].view()),
             Self::Field(variable) => Ok(run.field_variable(*variable)),
             Self::Computed(compute) => compute(run, scope),
         }
     }
+
+    /// The part of the record that it names, if each field is where it was the first time.
+    #[inline(always)]
+    pub fn view<'a>(&self, scope: &Scope<'_, 'a>) -> Option<ValueRef<'a>> {
+        let Self::Path(distance, steps) = self else { return None };
+        let Val::Map(Map::View(from)) = scope.get(*distance) else { return None };
+        let mut view = *from;
+        for step in steps {
+            view = view.remembered_field(&step.key)?;
+        }
+        Some(view)
+    }
+}
+
+#[inline(never)]
+fn follow<'a>(steps: &[Step], run: &Run<'a>, from: &Val<'a>) -> Result<Val<'a>, Fault> {
+    steps.iter().try_fold(*from, |value, step| step.take(run, value))
 }
 
 impl Step {

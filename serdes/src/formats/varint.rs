@@ -34,18 +34,21 @@ pub(crate) struct Input<'a>(pub &'a [u8]);
 impl<'a> Input<'a> {
     #[inline(always)]
     pub fn varint(&mut self) -> Result<u64> {
-        let mut number = 0;
-        for (index, &byte) in self.0.iter().enumerate().take(10) {
-            number |= u64::from(byte & 0x7f) << (7 * index);
-            if byte < 0x80 {
-                if index == 9 && byte > 1 {
-                    break;
-                }
-                self.0 = &self.0[index + 1..];
-                return Ok(number);
+        match *self.0 {
+            [only @ ..0x80, ref rest @ ..] => {
+                self.0 = rest;
+                Ok(only.into())
+            }
+            [low, high @ ..0x80, ref rest @ ..] => {
+                self.0 = rest;
+                Ok(u64::from(low & 0x7f) | u64::from(high) << 7)
+            }
+            _ => {
+                let (number, length) = long_varint(self.0)?;
+                self.0 = &self.0[length..];
+                Ok(number)
             }
         }
-        Err(if self.0.len() < 10 { cut() } else { malformed("an integer has more than 64 bits") })
     }
 
     #[inline(always)]
@@ -67,6 +70,18 @@ impl<'a> Input<'a> {
         self.0 = rest;
         Ok(*taken)
     }
+}
+
+/// The number and its length.
+fn long_varint(bytes: &[u8]) -> Result<(u64, usize)> {
+    let mut number = 0;
+    for (index, &byte) in bytes.iter().enumerate().take(10) {
+        number |= u64::from(byte & 0x7f) << (7 * index);
+        if byte < 0x80 && (index < 9 || byte <= 1) {
+            return Ok((number, index + 1));
+        }
+    }
+    Err(if bytes.len() < 10 { cut() } else { malformed("an integer has more than 64 bits") })
 }
 
 #[inline(always)]

@@ -17,7 +17,7 @@ use serde::{
 use super::{Cell, Document, SerdeError, Slot, Tape};
 use crate::{
     formats::{avro::logical, unfit},
-    schema::{Kind, Logical, Node, NodeId, Shape},
+    schema::{Kind, Logical, Node, NodeId, Record, Shape},
 };
 
 /// A `Deserializer` over one cell. Strings that the tape borrows from the record stay borrowed.
@@ -289,10 +289,16 @@ impl<'de> Deserializer<'de> for Release<'_, 'de> {
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         name: &'static str,
-        _: &'static [&'static str],
+        names: &'static [&'static str],
         visitor: V,
     ) -> Outcome<V::Value> {
+        // A derived struct takes its fields in order too, which spares comparing their names.
+        let is_derived = type_name::<V>().ends_with("::__Visitor");
+        let same = |record: &Record| is_derived && record.has_exactly(names);
         match (self.cell.slot, self.node().logical) {
+            (Slot::Record(_), _) if self.shape.record(self.cell.node).is_some_and(same) => {
+                visitor.visit_seq(Fields::new(self))
+            }
             (Slot::Record(_), _) => visitor.visit_map(Fields::new(self)),
             (Slot::Map(_), _) => visitor.visit_map(Entries::new(self)),
             (Slot::Int(count @ 0..), Some(Logical::Timestamp(unit))) if name == "SystemTime" => {

@@ -17,6 +17,8 @@ pub(crate) struct Cell<'a> {
 }
 
 #[derive(Clone, Copy)]
+// With a whole word for the tag, every variant moves as three words.
+#[repr(u64)]
 pub(crate) enum Slot<'a> {
     /// A Protobuf field that is not set, or a field that has not been filled yet.
     Absent,
@@ -96,12 +98,18 @@ impl<'a> Tape<'a> {
         self.cells.len() - 1
     }
 
+    #[inline(always)]
+    pub fn set(&mut self, at: usize, slot: Slot<'a>, node: NodeId) {
+        let cell = &mut self.cells[at];
+        (cell.slot, cell.node, cell.defaulted) = (slot, node, false);
+    }
+
     /// Adds `count` absent cells, for a container whose size is known.
-    #[inline]
+    #[inline(always)]
     pub fn reserve(&mut self, count: usize) -> Result<Span> {
         let start = self.cells.len();
         self.admit(count)?;
-        self.cells.resize(start + count, Cell::ABSENT);
+        self.cells.extend((0..count).map(|_| Cell::ABSENT));
         Ok(Span::new(start..start + count))
     }
 
@@ -158,8 +166,10 @@ impl<'a> Tape<'a> {
     /// An arena keeps what each transform replaced, so it may outgrow a record several times.
     #[inline(always)]
     fn admit_bytes(&self, held: usize, more: usize) -> Result<()> {
-        let most = self.limits.record_bytes.saturating_mul(8).min(u32::MAX as usize);
-        if held + more > most {
+        let total = held + more;
+        if total > self.limits.record_bytes
+            && total > self.limits.record_bytes.saturating_mul(8).min(u32::MAX as usize)
+        {
             return Err(self.limits.record_too_large());
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use std::{
     fmt,
-    sync::atomic::{AtomicU32, Ordering::Relaxed},
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
 use super::{Cell, Slot, Span, Tape};
@@ -58,10 +58,12 @@ pub enum Data<'a> {
 }
 
 /// A field name that remembers where it was found, which makes the next look-up one comparison.
+/// It serves the records of one schema.
 #[derive(Debug)]
 pub struct FieldKey {
     name: Box<str>,
-    position: AtomicU32,
+    /// The type in the high half, and the position in the low.
+    place: AtomicU64,
 }
 
 impl<'a> Document<'a> {
@@ -154,23 +156,33 @@ impl<'a> ValueRef<'a> {
     #[doc(hidden)]
     #[inline(always)]
     pub fn field(self, key: &FieldKey) -> Option<Self> {
-        let hint = key.position.load(Relaxed) as usize;
-        let tape = self.document.tape;
-        match self.slot {
-            Slot::Record(span)
-                if self.record()?.fields.get(hint).is_some_and(|it| *it.name == *key.name) =>
-            {
-                return Some(self.field_at(*span, hint));
+        self.remembered_field(key).or_else(|| self.find_and_remember(key))
+    }
+
+    /// The field, if it is where `key` last found it.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn remembered_field(self, key: &FieldKey) -> Option<Self> {
+        let place = key.place.load(Relaxed);
+        let (node, position, tape) = ((place >> 32) as u32, place as u32, self.document.tape);
+        let at = match *self.slot {
+            Slot::Record(span) if node == self.node.0 && position < span.len => {
+                span.start + position
             }
-            Slot::Map(span) if hint < span.len as usize / 2 => {
-                let at = span.start as usize + 2 * hint;
-                if tape.str(&tape.cells[at].slot) == Some(&key.name) {
-                    return Some(self.document.at(at + 1));
-                }
+            Slot::Map(span) if position < span.len / 2 => {
+                let at = span.start + 2 * position;
+                (tape.str(&tape.cells[at as usize].slot)? == &*key.name).then_some(at + 1)?
             }
-            _ => {}
-        }
-        self.find_and_remember(key)
+            _ => return None,
+        };
+        Some(self.document.at(at as usize))
+    }
+
+    /// The signed integer that it holds, if it is set.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn set_int(self) -> Option<i64> {
+        if let Slot::Int(number) = *self.slot { Some(number) } else { None }
     }
 
     /// The item of a list at `index`.
@@ -311,8 +323,8 @@ impl<'a> ValueRef<'a> {
     fn find_and_remember(self, key: &FieldKey) -> Option<Self> {
         let position = self.position(&key.name)?;
         // Written once: threads that kept correcting it would fight over its cache line.
-        if key.position.load(Relaxed) == u32::MAX {
-            key.position.store(position as u32, Relaxed);
+        if key.place.load(Relaxed) == u64::MAX {
+            key.place.store(u64::from(self.node.0) << 32 | position as u64, Relaxed);
         }
         self.child(position)
     }
@@ -374,7 +386,7 @@ impl fmt::Debug for ValueRef<'_> {
 impl FieldKey {
     /// A key for the field called `name`.
     pub fn new(name: &str) -> Self {
-        Self { name: name.into(), position: AtomicU32::new(u32::MAX) }
+        Self { name: name.into(), place: AtomicU64::new(u64::MAX) }
     }
 
     /// The field's name.

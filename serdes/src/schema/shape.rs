@@ -1,6 +1,6 @@
 //! A schema of any format as a flat table of types that link by index.
 
-use std::ops::Index;
+use std::{ops::Index, sync::OnceLock};
 
 use crate::{Format, Value};
 
@@ -105,6 +105,8 @@ pub struct Record {
     pub others: Option<NodeId>,
     /// Positions in `fields`, sorted by field name.
     by_name: Vec<u32>,
+    /// The field list of a Rust struct that has exactly these fields.
+    same_struct: OnceLock<&'static [&'static str]>,
 }
 
 /// A field of a [`Record`].
@@ -327,7 +329,7 @@ impl Record {
     pub fn new(name: Name, fields: Vec<Field>) -> Self {
         let mut by_name: Vec<u32> = (0..fields.len() as u32).collect();
         by_name.sort_by_key(|&position| &fields[position as usize].name);
-        Self { name, fields, others: None, by_name }
+        Self { name, fields, others: None, by_name, same_struct: OnceLock::new() }
     }
 
     /// The position of the field called `name`.
@@ -340,6 +342,21 @@ impl Record {
     /// The field called `name`.
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.position(name).map(|position| &self.fields[position])
+    }
+
+    /// Whether `names` are its fields' names, in order.
+    #[inline]
+    pub(crate) fn has_exactly(&self, names: &'static [&'static str]) -> bool {
+        self.same_struct.get().is_some_and(|known| std::ptr::eq(*known, names))
+            || self.compare_names(names)
+    }
+
+    fn compare_names(&self, names: &'static [&'static str]) -> bool {
+        let is_same = names.len() == self.fields.len() && self.names().eq(names.iter().copied());
+        if is_same {
+            self.same_struct.get_or_init(|| names);
+        }
+        is_same
     }
 
     /// The names of its fields.

@@ -11,7 +11,7 @@ use crate::{
         malformed, unfit,
         varint::{Input, cut, utf8},
     },
-    record::{Cell, Slot, Tape},
+    record::{Cell, Slot, Span, Tape},
     schema::{NodeId, Shape},
 };
 
@@ -27,9 +27,10 @@ pub(crate) fn decode<'a>(
 ) -> Result<(Cell<'a>, usize)> {
     let steps = &resolution.steps;
     let empty_values_left = MOST_EMPTY_VALUES + payload.len() as u64;
-    let mut decoder = Decoder { tape, steps, reader, input: Input(payload), empty_values_left };
-    let datum = decoder.value(0, 0)?;
-    Ok((datum, decoder.input.0.len()))
+    let (input, spare) = (Input(payload), tape.push(Cell::ABSENT));
+    let mut decoder = Decoder { tape, steps, reader, input, spare, empty_values_left };
+    decoder.value(0, spare, 0)?;
+    Ok((decoder.tape.cells[spare], decoder.input.0.len()))
 }
 
 struct Decoder<'s, 'a> {
@@ -37,35 +38,43 @@ struct Decoder<'s, 'a> {
     steps: &'s [Step],
     reader: &'s Shape,
     input: Input<'a>,
+    /// A cell for values that go elsewhere next, or nowhere.
+    spare: usize,
     empty_values_left: u64,
 }
 
 impl<'a> Decoder<'_, 'a> {
+    /// Reads into the cell `at`, which is much quicker than handing a cell up.
     #[inline(always)]
-    fn value(&mut self, step: usize, depth: usize) -> Result<Cell<'a>> {
-        let step = &self.steps[step];
-        let slot = match step.action {
-            Action::String => Slot::Str(utf8(self.input.avro_bytes()?)?),
-            Action::Long => Slot::Int(self.input.signed()?),
-            Action::Int => Slot::Int(self.input.avro_int()?.into()),
-            _ => return self.other(step, depth),
-        };
-        Ok(Cell::new(slot, step.node))
+    fn value(&mut self, step: usize, at: usize, depth: usize) -> Result<()> {
+        let mut step = &self.steps[step];
+        if let Action::Union(branches) = &step.action {
+            step = &self.steps[*self.input.avro_choice(branches, "a union has no such branch")?];
+        }
+        match &step.action {
+            Action::String => {
+                let text = utf8(self.input.avro_bytes()?)?;
+                self.tape.set(at, Slot::Str(text), step.node);
+            }
+            Action::Long => self.tape.set(at, Slot::Int(self.input.signed()?), step.node),
+            Action::Int => self.tape.set(at, Slot::Int(self.input.avro_int()?.into()), step.node),
+            Action::Record(record) => self.record(record, step.node, at, depth)?,
+            _ => self.other(step, at, depth)?,
+        }
+        Ok(())
     }
 
-    fn other(&mut self, step: &Step, depth: usize) -> Result<Cell<'a>> {
+    #[inline(never)]
+    fn other(&mut self, step: &Step, at: usize, depth: usize) -> Result<()> {
         let input = &mut self.input;
         let slot = match &step.action {
             Action::Null => Slot::Null,
             Action::Bool => Slot::Bool(input.avro_bool()?),
-            Action::Int => Slot::Int(input.avro_int()?.into()),
-            Action::Long => Slot::Int(input.signed()?),
             Action::LongAsFloat => Slot::Float(input.signed()? as f32),
             Action::LongAsDouble => Slot::Double(input.signed()? as f64),
             Action::Float => Slot::Float(f32::from_le_bytes(input.array()?)),
             Action::FloatAsDouble => Slot::Double(f32::from_le_bytes(input.array()?).into()),
             Action::Double => Slot::Double(f64::from_le_bytes(input.array()?)),
-            Action::String => Slot::Str(utf8(input.avro_bytes()?)?),
             Action::Bytes => Slot::Bytes(input.avro_bytes()?),
             Action::Fixed(size) => Slot::Bytes(input.take(*size as u64)?),
             Action::Enum(positions) => Slot::Enum(
@@ -73,31 +82,50 @@ impl<'a> Decoder<'_, 'a> {
                     unfit("the reader's enum lacks the symbol and has no default")
                 })?,
             ),
-            Action::Union(branches) => {
-                let branch = *input.avro_choice(branches, "a union has no such branch")?;
-                return self.value(branch, depth);
-            }
             Action::Array(items) => self.array(*items, depth)?,
             Action::Map(values) => self.map(*values, depth)?,
-            Action::Record(record) => self.record(record, step.node, depth)?,
             Action::Mismatch(reason) => return Err(unfit(reason)),
+            // `value` reads the rest, and no union directly holds another.
+            _ => return Err(malformed("a union holds a union")),
         };
-        Ok(Cell::new(slot, step.node))
+        self.tape.set(at, slot, step.node);
+        Ok(())
     }
 
-    fn record(&mut self, record: &RecordAction, node: NodeId, depth: usize) -> Result<Slot<'a>> {
+    #[inline(never)]
+    fn record(
+        &mut self,
+        record: &RecordAction,
+        node: NodeId,
+        at: usize,
+        depth: usize,
+    ) -> Result<()> {
         let depth = self.tape.descend(depth)?;
         let span = self.tape.reserve(record.width)?;
         let before = self.input.0.len();
         for (name, step, target) in &record.fields {
-            let cell = self.value(*step, depth).map_err(|error| error.in_field(name))?;
-            if let Some(position) = target {
-                self.tape.cells[span.start as usize + position] = cell;
-            }
+            let at = target.map_or(self.spare, |position| span.start as usize + position);
+            self.value(*step, at, depth).map_err(|error| error.in_field(name))?;
         }
         if self.input.0.len() == before {
             self.spend_empty(record.fields.len() as u64)?;
         }
+        if !record.filled.is_empty() {
+            self.fill(record, node, span, depth)?;
+        }
+        self.tape.set(at, Slot::Record(span), node);
+        Ok(())
+    }
+
+    /// Gives the fields that the writer lacks their constants and defaults.
+    #[inline(never)]
+    fn fill(
+        &mut self,
+        record: &RecordAction,
+        node: NodeId,
+        span: Span,
+        depth: usize,
+    ) -> Result<()> {
         let fields = self.reader.record(node).map_or(&[][..], |record| &record.fields);
         for (position, constant) in &record.filled {
             let field = &fields[*position];
@@ -110,7 +138,7 @@ impl<'a> Decoder<'_, 'a> {
             self.tape.cells[span.start as usize + position] =
                 cell.map_err(|error| error.in_field(&field.name))?;
         }
-        Ok(Slot::Record(span))
+        Ok(())
     }
 
     fn array(&mut self, items: usize, depth: usize) -> Result<Slot<'a>> {
@@ -120,13 +148,13 @@ impl<'a> Decoder<'_, 'a> {
             let mut left = count;
             while left > 0 {
                 let (index, before) = (self.tape.open.len() - mark, self.input.0.len());
-                let item = self.value(items, depth).map_err(|error| error.in_item(index))?;
+                self.value(items, self.spare, depth).map_err(|error| error.in_item(index))?;
                 if left == count && self.input.0.len() == before {
                     self.spend_empty(count)?;
                 } else if left == count && count > before as u64 {
                     return Err(cut());
                 }
-                self.tape.add_child(item)?;
+                self.tape.add_child(self.tape.cells[self.spare])?;
                 left -= 1;
             }
         }
@@ -143,9 +171,9 @@ impl<'a> Decoder<'_, 'a> {
             for index in 0..count {
                 let key = utf8(self.input.avro_bytes()?)?;
                 // By position: in a damaged record, the "key" may be any bytes of the payload.
-                let value = self.value(values, depth).map_err(|e| e.in_item(index as usize))?;
+                self.value(values, self.spare, depth).map_err(|e| e.in_item(index as usize))?;
                 self.tape.add_child(Cell::untyped(Slot::Str(key)))?;
-                self.tape.add_child(value)?;
+                self.tape.add_child(self.tape.cells[self.spare])?;
             }
         }
         Ok(Slot::Map(self.tape.close_object(mark)))
@@ -188,7 +216,7 @@ impl<'a> Input<'a> {
     }
 
     /// The number of items in the next block of an array or map; 0 ends it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn avro_block(&mut self) -> Result<u64> {
         let count = self.signed()?;
         if count < 0 {

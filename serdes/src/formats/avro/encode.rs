@@ -3,7 +3,7 @@
 use crate::{
     Result,
     formats::{unfit, varint::write_signed},
-    record::{Cell, Slot, Tape},
+    record::{Cell, Slot, Span, Tape},
     schema::{Kind, NodeId, Shape},
 };
 
@@ -35,19 +35,23 @@ impl Encoder<'_, '_> {
         match cell.slot {
             Slot::Int(number) => write_signed(number, self.out),
             Slot::Text(span) => write_bytes(&self.tape.text.as_bytes()[span.range()], self.out),
+            Slot::Record(span) => return self.record(span, cell.node),
             _ => return self.other(cell),
         }
         Ok(())
     }
 
+    #[inline(never)]
+    fn record(&mut self, span: Span, node: NodeId) -> Result<()> {
+        let (tape, record) = (self.tape, self.shape.record(node).ok_or_else(unbound)?);
+        let mut fields = tape.cells[span.range()].iter().zip(&record.fields);
+        fields.try_for_each(|(cell, field)| self.value(cell, field.node))
+    }
+
+    #[inline(never)]
     fn other(&mut self, cell: &Cell<'_>) -> Result<()> {
         let (tape, shape) = (self.tape, self.shape);
         match (&cell.slot, &shape[cell.node].kind) {
-            (Slot::Record(span), Kind::Record(record)) => {
-                for (cell, field) in tape.cells[span.range()].iter().zip(&record.fields) {
-                    self.value(cell, field.node)?;
-                }
-            }
             (Slot::List(span), Kind::Array(items)) => {
                 self.begin_block(span.len);
                 for item in &tape.cells[span.range()] {

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Result,
-    record::{Cell, Names, Slot, Span, Tape, Unusual, capture, step_aside},
+    record::{Names, Slot, Span, Tape, Unusual, capture, step_aside},
     schema::{Kind, NodeId, Record, Shape},
 };
 
@@ -61,13 +61,18 @@ impl<'s, 'a> Filler<'s, 'a> {
     /// The type of a value that is not null.
     #[inline(always)]
     fn expected(&self) -> (NodeId, &'s Kind) {
-        let node = self.shape.unless_null(self.node);
-        (node, &self.shape[node].kind)
+        match &self.shape[self.node].kind {
+            Kind::Union(_) => {
+                let node = self.shape.unless_null(self.node);
+                (node, &self.shape[node].kind)
+            }
+            kind => (self.node, kind),
+        }
     }
 
     #[inline(always)]
     fn put(self, slot: Slot<'a>, node: NodeId) -> Result<(), Unusual> {
-        self.tape.cells[self.target] = Cell::new(slot, node);
+        self.tape.set(self.target, slot, node);
         Ok(())
     }
 
@@ -81,7 +86,7 @@ impl<'s, 'a> Filler<'s, 'a> {
     fn open(&mut self, count: usize, slot: fn(Span) -> Slot<'a>, node: NodeId) -> Result<Span> {
         self.depth = self.tape.descend(self.depth)?;
         let span = self.tape.reserve(count)?;
-        self.tape.cells[self.target] = Cell::new(slot(span), node);
+        self.tape.set(self.target, slot(span), node);
         Ok(span)
     }
 }
@@ -119,13 +124,16 @@ impl<'s, 'a> Serializer for Filler<'s, 'a> {
 
     #[inline]
     fn serialize_str(self, text: &str) -> Result<(), Unusual> {
-        let (node, kind) = self.expected();
-        let slot = match kind {
-            Kind::String => Slot::Text(self.tape.add_text(text)?),
-            Kind::Enum(symbols) => Slot::Enum(symbols.number(text).ok_or(Unusual(None))?),
-            _ => return Err(Unusual(None)),
-        };
-        self.put(slot, node)
+        match self.expected() {
+            (node, Kind::String) => {
+                let span = self.tape.add_text(text)?;
+                self.put(Slot::Text(span), node)
+            }
+            (node, Kind::Enum(symbols)) => {
+                self.put(Slot::Enum(symbols.number(text).ok_or(Unusual(None))?), node)
+            }
+            _ => Err(Unusual(None)),
+        }
     }
 
     #[inline]

@@ -23,7 +23,7 @@ pub(crate) fn decode<'a>(
     tape.add_child(Cell::untyped(Slot::Bytes(payload)))?;
     let root = Decoder { tape, schema, shape }.message(message, part..part + 1, 0);
     tape.open.truncate(part);
-    root
+    Ok(Cell::new(Slot::Record(root?), message))
 }
 
 struct Decoder<'s, 'a> {
@@ -37,12 +37,7 @@ struct Decoder<'s, 'a> {
 /// lists and messages that arrive in pieces merge as the format demands, in linear time.
 impl<'a> Decoder<'_, 'a> {
     /// Decodes the message whose pieces are the cells `parts` of [`Tape::open`].
-    fn message(
-        &mut self,
-        id: NodeId,
-        parts: std::ops::Range<usize>,
-        depth: usize,
-    ) -> Result<Cell<'a>> {
+    fn message(&mut self, id: NodeId, parts: std::ops::Range<usize>, depth: usize) -> Result<Span> {
         let layout = self.schema.layout(id)?;
         let depth = self.tape.descend(depth)?;
         let start = self.tape.cells.len();
@@ -61,7 +56,7 @@ impl<'a> Decoder<'_, 'a> {
         if self.tape.open.len() > mark {
             self.gather(id, layout, start, mark, depth)?;
         }
-        Ok(Cell::new(Slot::Record(Span::new(start..start + layout.fields.len() + 1)), id))
+        Ok(Span::new(start..start + layout.fields.len() + 1))
     }
 
     #[inline(always)]
@@ -76,28 +71,66 @@ impl<'a> Decoder<'_, 'a> {
         while let whole @ [_, ..] = input.0 {
             let (number, wire_type) = input.field_key()?;
             let Some(position) = layout.position(number) else {
-                input.skip_field(
-                    number,
-                    wire_type,
-                    self.tape.limits.depth.saturating_sub(depth),
-                )?;
-                self.put_aside(
-                    layout.fields.len(),
-                    Slot::Bytes(&whole[..whole.len() - input.0.len()]),
-                )?;
+                input = self.keep_unknown(whole, layout, depth)?;
                 continue;
             };
             let field = &layout.fields[position];
-            (self.field(&mut input, field, wire_type, start, position, depth))
-                .map_err(|error| error.in_field(self.name(id, position)))?;
-            for &rival in &field.rivals {
-                self.clear(start + rival);
-            }
+            let read = match (field.plain, wire_type) {
+                (Some(Encoding::String), Encoding::DELIMITED) => {
+                    input.delimited().and_then(utf8).map(|text| {
+                        self.put(start + position, field, Slot::Str(text), text.is_empty());
+                    })
+                }
+                (Some(Encoding::Int64), Encoding::VARINT) => input.varint().map(|bits| {
+                    self.put(start + position, field, Slot::Int(bits as i64), bits == 0);
+                }),
+                (Some(Encoding::Int32), Encoding::VARINT) => input.varint().map(|bits| {
+                    let number = i64::from(bits as i32);
+                    self.put(start + position, field, Slot::Int(number), number == 0);
+                }),
+                (_, Encoding::DELIMITED)
+                    if field.repeated && field.encoding == Encoding::Message =>
+                {
+                    input.delimited().and_then(|piece| self.put_aside(position, Slot::Bytes(piece)))
+                }
+                _ => {
+                    let mut rest = input;
+                    let read = self.field(&mut rest, field, wire_type, start, position, depth);
+                    field.rivals.iter().for_each(|rival| self.clear(start + rival));
+                    input = rest;
+                    read
+                }
+            };
+            read.map_err(|error| error.in_field(self.name(id, position)))?;
         }
         Ok(())
     }
 
+    /// Puts aside the field that leads `bytes`, and gives the rest.
+    #[inline(never)]
+    fn keep_unknown(
+        &mut self,
+        bytes: &'a [u8],
+        layout: &Layout,
+        depth: usize,
+    ) -> Result<Input<'a>> {
+        let mut rest = Input(bytes);
+        let (number, wire_type) = rest.field_key()?;
+        rest.skip_field(number, wire_type, self.tape.limits.depth.saturating_sub(depth))?;
+        self.put_aside(layout.fields.len(), Slot::Bytes(&bytes[..bytes.len() - rest.0.len()]))?;
+        Ok(rest)
+    }
+
     #[inline(always)]
+    fn put(&mut self, at: usize, field: &WireField, slot: Slot<'a>, is_zero: bool) {
+        if is_zero && !field.has_presence {
+            self.clear(at);
+        } else {
+            self.tape.cells[at].slot = slot;
+        }
+    }
+
+    #[inline(never)]
     fn field(
         &mut self,
         input: &mut Input<'a>,
@@ -150,6 +183,7 @@ impl<'a> Decoder<'_, 'a> {
         self.tape.cells[at].slot = Slot::Absent;
     }
 
+    #[inline(never)]
     fn gather(
         &mut self,
         id: NodeId,
@@ -190,7 +224,7 @@ impl<'a> Decoder<'_, 'a> {
                 }
                 Some(field) => {
                     let message = self.message(field.item, pieces, depth);
-                    message.map_err(|error| error.in_field(self.name(id, position)))?.slot
+                    Slot::Record(message.map_err(|error| error.in_field(self.name(id, position)))?)
                 }
             };
         }
@@ -209,16 +243,17 @@ impl<'a> Decoder<'_, 'a> {
         }
         let span = self.tape.reserve(pieces.len())?;
         for (index, (piece, to)) in pieces.zip(span.range()).enumerate() {
-            self.tape.cells[to] = match field.encoding {
-                Encoding::Message | Encoding::Group => self
-                    .message(field.item, piece..piece + 1, depth)
-                    .map_err(|e| e.in_item(index))?,
-                _ => Cell::new(self.tape.open[piece].slot, field.item),
-            };
+            if let Encoding::Message | Encoding::Group = field.encoding {
+                let item = self.message(field.item, piece..piece + 1, depth);
+                self.tape.set(to, Slot::Record(item.map_err(|e| e.in_item(index))?), field.item);
+            } else {
+                self.tape.set(to, self.tape.open[piece].slot, field.item);
+            }
         }
         Ok(Slot::List(span))
     }
 
+    #[inline(never)]
     fn map(
         &mut self,
         field: &WireField,
@@ -229,9 +264,7 @@ impl<'a> Decoder<'_, 'a> {
         for (index, (piece, to)) in pieces.zip(span.range().step_by(2)).enumerate() {
             let entry =
                 self.message(field.item, piece..piece + 1, depth).map_err(|e| e.in_item(index))?;
-            if let Slot::Record(entry) = entry.slot {
-                self.tape.cells.copy_within(entry.start as usize..entry.start as usize + 2, to);
-            }
+            self.tape.cells.copy_within(entry.start as usize..entry.start as usize + 2, to);
         }
         Ok(Slot::Map(if span.len > 2 { self.without_repeats(span) } else { span }))
     }
@@ -267,6 +300,7 @@ impl<'a> Decoder<'_, 'a> {
         Span::new(entries.start as usize..end)
     }
 
+    #[inline(never)]
     fn unknown(&mut self, pieces: std::ops::Range<usize>) -> Result<Slot<'a>> {
         let start = self.tape.blob.len();
         for piece in pieces {

@@ -39,6 +39,8 @@ pub(crate) struct WireField {
     pub has_presence: bool,
     /// The positions of the other members of its oneof.
     pub rivals: Vec<usize>,
+    /// Its encoding, if it is neither repeated nor has rivals.
+    pub plain: Option<Encoding>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -153,6 +155,7 @@ macro_rules! describe_field {
             is_map: field.is_map(),
             has_presence,
             rivals: Vec::new(),
+            plain: None,
         };
         (described, wire)
     }};
@@ -205,6 +208,9 @@ impl Describer {
                 layout.fields[member].rivals =
                     members.iter().copied().filter(|&it| it != member).collect();
             }
+        }
+        for field in layout.fields.iter_mut().filter(|it| !it.repeated && it.rivals.is_empty()) {
+            field.plain = Some(field.encoding);
         }
         Ok(layout)
     }

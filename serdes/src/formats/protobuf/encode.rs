@@ -40,12 +40,37 @@ impl Encoder<'_, '_> {
     fn field(&mut self, field: &WireField, cell: &Cell<'_>) -> Result<()> {
         match cell.slot {
             Slot::Absent => Ok(()),
+            Slot::Str(text) if !text.is_empty() => self.string(field, text.as_bytes()),
+            Slot::Text(span) if span.len > 0 => {
+                self.string(field, &self.tape.text.as_bytes()[span.range()])
+            }
+            Slot::Int(number @ 1..)
+                if matches!(field.encoding, Encoding::Int32 | Encoding::Int64) =>
+            {
+                self.key(field, Encoding::VARINT);
+                varint::write(number as u64, self.out);
+                Ok(())
+            }
+            _ => self.other_field(field, cell),
+        }
+    }
+
+    #[inline(always)]
+    fn string(&mut self, field: &WireField, text: &[u8]) -> Result<()> {
+        self.key(field, Encoding::DELIMITED);
+        self.bytes(text)
+    }
+
+    #[inline(never)]
+    fn other_field(&mut self, field: &WireField, cell: &Cell<'_>) -> Result<()> {
+        match cell.slot {
             Slot::List(_) | Slot::Map(_) => self.repeated(field, cell),
             slot if !field.has_presence && is_zero(slot) => Ok(()),
             _ => self.keyed(field, cell),
         }
     }
 
+    #[inline(never)]
     fn repeated(&mut self, field: &WireField, cell: &Cell<'_>) -> Result<()> {
         let tape = self.tape;
         match cell.slot {

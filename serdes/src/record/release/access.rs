@@ -104,7 +104,7 @@ impl<'de> MapAccess<'de> for Fields<'_, 'de> {
         field.map(|field| seed.deserialize(StrDeserializer::new(&field.name))).transpose()
     }
 
-    #[inline]
+    #[inline(always)]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<S::Value> {
         let (field, cell) = self.fields.next().zip(self.cells.next()).ok_or_else(no_value)?;
         (seed.deserialize(self.parent.at(cell, field.node)))
@@ -113,6 +113,15 @@ impl<'de> MapAccess<'de> for Fields<'_, 'de> {
 
     fn size_hint(&self) -> Option<usize> {
         Some(self.fields.len())
+    }
+}
+
+impl<'de> SeqAccess<'de> for Fields<'_, 'de> {
+    type Error = SerdeError;
+
+    #[inline(always)]
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
+        (self.fields.len() > 0).then(|| self.next_value_seed(seed)).transpose()
     }
 }
 
