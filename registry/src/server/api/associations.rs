@@ -37,6 +37,12 @@ pub(super) fn route(call: &Call, path: &[&str]) -> Reply {
     match (call.method, path) {
         ("POST", []) => save(call, None),
         ("PUT", ["resources", id]) => save(call, Some(id)),
+        // As `schema-registry-client` for Rust asks.
+        ("GET", []) => {
+            let namespace = call.param("resourceNamespace").unwrap_or(ANY_NAMESPACE);
+            let name = call.param("resourceName").unwrap_or_default();
+            call.page(select(call, |link| link.is_for(namespace, name)))
+        }
         ("GET", ["resources", id]) => call.page(select(call, |link| link.resource_id == *id)),
         ("GET", ["resources", namespace, name]) => {
             call.page(select(call, |link| link.is_for(namespace, name)))
