@@ -1,38 +1,25 @@
 //! The library as users meet it, a module for each topic.
 
+mod allocations;
 mod avro;
-
+mod cancellation;
 mod cel;
-
 mod framing;
-
 mod generated;
-
 mod interop;
-
 mod json_schema;
-
 mod keys;
-
 mod leaks;
-
 mod lifecycle;
 mod limits;
-
 mod migrations;
-
 mod protobuf;
-
 #[cfg(feature = "http")]
 mod registry;
-
 mod rules;
-
 mod selection;
-
 mod service_levels;
+mod stored;
 mod subjects;
-
 mod support;
-
 mod writing;
