@@ -119,8 +119,8 @@ impl Schema {
         };
         let mut inner = |node| self.text(node, evolves, defined);
         let schema = match &node.kind {
-            Kind::Primitive("int") if evolves => json!("long"),
-            Kind::Primitive("float") if evolves => json!("double"),
+            Kind::Primitive("int") if evolves => json!({"type": "long"}),
+            Kind::Primitive("float") if evolves => json!({"type": "double"}),
             Kind::Primitive(name) if node.is_tagged => json!({"type": name}),
             Kind::Primitive(name) => json!(name),
             Kind::Enum(name) if evolves => {

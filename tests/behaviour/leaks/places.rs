@@ -6,9 +6,9 @@ use kafka_contracts::{
 use serde::Serialize;
 use serde_json::json;
 
-use super::{assert_hidden, assert_hidden_in, assert_refused};
+use super::{assert_hidden, assert_hidden_in, assert_refused, property::Collected};
 use crate::support::{
-    SSN, Topic, encrypt, people, person,
+    SSN, Topic, condition, encrypt, people, person,
     protobuf::proto3,
     schemas::{avro, json_schema, object, pii, record, secret},
     shows, with_kek,
@@ -261,7 +261,17 @@ fn a_tagged_message_inside_a_protobuf_any_is_refused() {
     let open = json!({"detail": {"@type": "type.googleapis.com/test.Open", "note": "public"}});
     assert_hidden(contract.clone(), open);
     let private = json!({"detail": {"@type": "type.googleapis.com/test.Private", "ssn": "SECRET"}});
-    assert_refused(contract, private, "detail");
+    assert_refused(contract.clone(), private.clone(), "detail");
+    assert_hidden(contract.clone().with_tag("test.R.detail", "PII"), private.clone());
+
+    let letters = Collected::default();
+    let refuse =
+        condition("refuse", "false").with_on_failure("DLQ").with_param("dlq.topic", "dead");
+    let topic = Topic::with(contract.with_rule(refuse).with_rule(encrypt()), |it| {
+        it.dead_letter_sink(letters.clone())
+    });
+    topic.write(&private).unwrap_err();
+    assert!(letters.text().contains("withheld") && !letters.text().contains("SECRET"));
 }
 
 #[test]

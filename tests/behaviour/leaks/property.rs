@@ -103,10 +103,10 @@ fn assert_no_secret(bytes: &[u8], context: &str) {
 
 /// A log, or a sink that keeps each letter and then fails, so that the failure is logged too.
 #[derive(Clone, Default)]
-struct Collected(Arc<Mutex<Vec<u8>>>);
+pub(super) struct Collected(Arc<Mutex<Vec<u8>>>);
 
 impl Collected {
-    fn text(&self) -> String {
+    pub(super) fn text(&self) -> String {
         String::from_utf8_lossy(&self.0.lock().unwrap()).into_owned()
     }
 }
