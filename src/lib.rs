@@ -126,6 +126,7 @@ doc_pages! {
     #[cfg(feature = "authoring")]
     contracts_as_code: "../docs/contracts-as-code.md",
     service_levels_page: "../docs/service-levels.md",
+    formats: "../docs/formats.md",
     configuration: "../docs/configuration.md",
     contracts: "../docs/contracts.md",
     encryption: "../docs/encryption.md",
