@@ -4,6 +4,7 @@ mod allocations;
 mod avro;
 mod cancellation;
 mod cel;
+mod dead_letters;
 mod framing;
 mod generated;
 mod interop;

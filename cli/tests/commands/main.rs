@@ -2,6 +2,8 @@
 
 mod catalogs;
 mod contracts;
+#[cfg(feature = "kafka")]
+mod kafka;
 mod keys;
 mod records;
 mod registry;

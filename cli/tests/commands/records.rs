@@ -86,3 +86,12 @@ fn completions_name_the_commands() {
     let ran = run(&["completions", "bash"], "");
     assert!(ran.status == 0 && ran.stdout.contains("deserialize"));
 }
+
+#[cfg(not(feature = "kafka"))]
+#[test]
+fn a_build_without_kafka_says_how_to_get_it() {
+    for command in [&["produce"][..], &["consume"], &["dlq", "show"]] {
+        let ran = run(&[command, &["--brokers", "127.0.0.1:1", "--topic", "t"]].concat(), "");
+        assert!(ran.status == 2 && ran.stderr.contains("--features kafka"), "{}", ran.stderr);
+    }
+}

@@ -102,6 +102,8 @@ impl Refusal {
 pub(super) struct Redactor {
     /// `None` if the whole payload is secret.
     walks: Option<Vec<Walk>>,
+    /// A rule has no tags, so it means every value.
+    hides_all: bool,
 }
 
 impl Redactor {
@@ -110,9 +112,10 @@ impl Redactor {
             |phase| record.contract().rules(phase).iter().filter(|rule| wiring.protects(rule));
         let seals_payload = |rule: &Rule| rule.has_type("ENCRYPT_PAYLOAD");
         if secret(Phase::Encoding).next().is_some() || secret(Phase::Domain).any(seals_payload) {
-            return Ok(Self { walks: None });
+            return Ok(Self { walks: None, hides_all: true });
         }
         let tag_sets: BTreeSet<_> = secret(Phase::Domain).map(|rule| &rule.tags).collect();
+        let hides_all = tag_sets.iter().any(|tags| tags.is_empty());
         let walks = tag_sets.into_iter().map(|tags| {
             let (reach, protects, could_act) =
                 (TagReach::Everywhere, None, &|_: &FieldSite<'_>| true);
@@ -122,12 +125,16 @@ impl Redactor {
                 &Selector { tags, reach, protects, could_act, needs_full_names, all_branches },
             )
         });
-        Ok(Self { walks: Some(walks.collect::<Result<_>>()?) })
+        Ok(Self { walks: Some(walks.collect::<Result<_>>()?), hides_all })
     }
 
     /// The record as redacted JSON, or nothing if that cannot be had.
     pub fn redact(&self, record: &RecordType, tape: &mut Tape<'_>, root: usize) -> Content {
         let Some(walks) = &self.walks else { return Content::Withheld };
+        // The walks visit fields, and a bare value or list has none.
+        if self.hides_all && !matches!(tape.cells[root].slot, Slot::Record(_) | Slot::Map(_)) {
+            return Content::Withheld;
+        }
         let mut eraser = Eraser(record.format());
         for walk in walks {
             if walk.run(tape, root, &mut Trail::default(), &mut eraser).is_err() {

@@ -149,11 +149,9 @@ fn config(world: &World) -> ClientConfig {
 
 /// A topic's records as they are on the brokers.
 fn stored(world: &World, topic: &str, partitions: i32) -> Vec<DeadLetter> {
-    let client: BaseConsumer = config(world)
-        .set("group.id", "audit")
-        .set("enable.partition.eof", "true")
-        .create()
-        .unwrap();
+    let mut config = config(world);
+    config.set("group.id", "audit").set("enable.auto.commit", "false");
+    let client: BaseConsumer = config.set("enable.partition.eof", "true").create().unwrap();
     let mut all = TopicPartitionList::new();
     all.add_partition_range(topic, 0, partitions - 1);
     all.set_all_offsets(Offset::Beginning).unwrap();

@@ -1,0 +1,6 @@
+//! Producers, consumers and dead letters on librdkafka's mock cluster.
+
+mod consuming;
+mod producing;
+mod replaying;
+mod support;
