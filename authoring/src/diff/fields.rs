@@ -73,7 +73,15 @@ pub(super) fn changes(old: &Side<'_>, new: &Side<'_>, pairs: &Pairs) -> Result<V
                 tags.extend(tag_change(&before.tags, after));
             }
             None if pairs.new_parent_of(before).is_some() && is_declared(old, before) => {
-                changes.push(Change::safe(Area::Schema, &before.path, "removed"));
+                let heir = renumbered_as((old, before), new, pairs);
+                renamed |= heir.is_some();
+                changes.push(match heir {
+                    None => Change::safe(Area::Schema, &before.path, "removed"),
+                    Some(heir) => {
+                        let what = format!("removed; if `{heir}` replaces it, its values are lost");
+                        Change::breaking(Area::Schema, &before.path, what)
+                    }
+                });
             }
             None => {}
         }
@@ -143,6 +151,24 @@ fn judge(old: &Side<'_>, new: &Side<'_>, renamed: bool, changes: &mut Vec<Change
             }
         }
     }
+}
+
+/// A new Protobuf field of the same type beside a removed one. To a registry that is compatible,
+/// as each side reads zero for what the other wrote.
+fn renumbered_as<'a>(
+    (old, before): (&Side<'_>, &Place<'_>),
+    new: &'a Side<'_>,
+    pairs: &Pairs,
+) -> Option<&'a str> {
+    before.field?.protobuf.as_ref()?;
+    let (parent, wanted) =
+        (pairs.new_parent_of(before)?, type_name(&old.schema.shape, before.node));
+    let mut added = new.places.iter().zip(&pairs.is_added).filter(|(_, is_added)| **is_added);
+    let is_alike = |it: &Place<'_>| {
+        (it.parent, &it.via) == (parent, &before.via)
+            && type_name(&new.schema.shape, it.node) == wanted
+    };
+    added.find(|(after, _)| is_alike(after)).map(|(after, _)| after.path.as_str())
 }
 
 fn field_details(old: (&Side<'_>, &Place<'_>), new: (&Side<'_>, &Place<'_>)) -> Vec<String> {

@@ -56,7 +56,7 @@ pub struct Check {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CheckReport {
-    /// Whether no record would be refused and no service level is breached.
+    /// Whether there are records, none would be refused, and no service level is breached.
     pub passed: bool,
     /// How many records there were, without tombstones.
     pub records: u64,
@@ -164,7 +164,9 @@ impl Check {
         violations.sort_by_key(|violation| std::cmp::Reverse(violation.count));
         let (service_levels, unmeasured) =
             self.levels.as_ref().map(|it| self.measure(it)).unwrap_or_default();
-        let passed = self.failed == 0 && !service_levels.iter().any(|level| level.breached);
+        let passed = self.records > 0
+            && self.failed == 0
+            && !service_levels.iter().any(|level| level.breached);
         CheckReport {
             passed,
             records: self.records,
@@ -354,6 +356,9 @@ impl fmt::Display for CheckReport {
             writeln!(f, "{:<10} {level}", if level.breached { "BREACHED" } else { "ok" })?;
         }
         self.unmeasured.iter().try_for_each(|why| writeln!(f, "unmeasured {why}"))?;
+        if self.records == 0 {
+            return f.write_str("there are no records to check");
+        }
         write!(f, "{}, {} failed", counted(self.records as usize, "record"), self.failed)
     }
 }

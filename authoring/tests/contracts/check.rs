@@ -77,7 +77,7 @@ fn a_files_windows_follow_its_records_own_times() {
     );
     assert_eq!(levels(&of(&[0, 10, 11, 30]))[1], ("min_volume", 0.0, true));
     assert_eq!(of(&[0, 10]).unmeasured.len(), 1);
-    assert!(!of(&[]).passed);
+    assert!(!check(&contract(ORDER, ""), "\n").passed);
 }
 
 #[test]

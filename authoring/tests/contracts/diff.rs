@@ -124,6 +124,9 @@ fn protobuf_fields_are_paired_by_number() {
     let renamed = diff(&old, &message("string mail = 1; string id = 2;", "M.email")).unwrap();
     assert_breaks(&renamed, Area::Schema, "mail: renamed from `email`");
     assert_breaks(&renamed, Area::Encryption, "mail: no longer encrypted");
+    let renumbered = diff(&old, &message("string email = 1; string key = 3;", "M.email")).unwrap();
+    assert_breaks(&renumbered, Area::Schema, "id: removed; if `key` replaces it");
+    assert_safe(&diff(&old, &message("string email = 1;", "M.email")).unwrap());
     assert_safe(
         &diff(&old, &message("string id = 2; string email = 1; int32 n = 3;", "M.email")).unwrap(),
     );
