@@ -142,7 +142,7 @@ impl Check {
         let records = JsonRecords::new(input)?;
         for record in if self.takes_arrays { records.without_outer_array() } else { records } {
             let (line, text) = record?;
-            self.add(&format_args!("line {line}"), Ok(&text), None);
+            self.add(&format_args!("line {line}"), Ok(&text), false, None);
         }
         Ok(())
     }
@@ -153,9 +153,9 @@ impl Check {
         &mut self,
         position: &dyn fmt::Display,
         record: Result<&str>,
-        timestamp_ms: i64,
+        timestamp_ms: Option<i64>,
     ) {
-        self.add(position, record, Some(timestamp_ms));
+        self.add(position, record, true, timestamp_ms);
     }
 
     /// What was found so far.
@@ -177,8 +177,14 @@ impl Check {
         }
     }
 
-    fn add(&mut self, position: &dyn fmt::Display, record: Result<&str>, arrived_ms: Option<i64>) {
-        let serializer = &self.serializers[usize::from(arrived_ms.is_some())];
+    fn add(
+        &mut self,
+        position: &dyn fmt::Display,
+        record: Result<&str>,
+        is_written: bool,
+        arrived_ms: Option<i64>,
+    ) {
+        let serializer = &self.serializers[usize::from(is_written)];
         let written = record.and_then(|text| serializer.serialize_blocking(&PlainJson(text)));
         if written.as_ref().is_ok_and(|record| record.bytes().is_none()) {
             return;

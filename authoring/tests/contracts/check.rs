@@ -87,14 +87,14 @@ fn consumed_records_are_as_old_as_they_were_on_arrival_and_are_not_transformed_a
         &condition("short", "size(message.id) == 1"),
     ]);
     let mut check = Check::new(&contract(ORDER, &format!("{LEVELS}{rules}")), None).unwrap();
-    check.add_consumed(&0, Ok(&order(0, "null")), 1_700_000_001_000);
-    check.add_consumed(&1, Ok(&order(0, "\"n\"")), 1_700_000_004_500);
+    check.add_consumed(&0, Ok(&order(0, "null")), Some(1_700_000_001_000));
+    check.add_consumed(&1, Ok(&order(0, "\"n\"")), Some(1_700_000_004_500));
     let report = check.report();
     assert_eq!(
         levels(&report),
         [("freshness", 4.5, false), ("max_volume", 2.0, false), ("null_rate", 0.5, false)]
     );
     assert!(report.passed, "{report}");
-    check.add_consumed(&2, Err(Error::new(ErrorKind::Unframed, "no id")), 1_700_000_005_000);
+    check.add_consumed(&2, Err(Error::new(ErrorKind::Unframed, "no id")), Some(1_700_000_005_000));
     assert_eq!(check.report().violations[0].first, "2");
 }

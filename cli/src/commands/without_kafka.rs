@@ -13,7 +13,7 @@ pub struct Args {
     _ignored: Vec<OsString>,
 }
 
-const MESSAGE: &str = "this build has no Kafka client: build it with `--features kafka`, or pipe \
+pub const MESSAGE: &str = "this build has no Kafka client: build it with `--features kafka`, or pipe \
                        records through `serialize` and `deserialize`";
 
 pub fn run(_: &Args) -> Result<Outcome> {

@@ -21,7 +21,7 @@ use crate::{connection::ClientArgs, outcome::wrong_call};
 pub struct BrokerArgs {
     /// The Kafka cluster; `-X` and `--config` also take librdkafka's settings
     #[arg(long, value_name = "HOST:PORT[,…]")]
-    brokers: Option<String>,
+    pub brokers: Option<String>,
     /// How long to wait for a broker, the registry or the KMS
     #[arg(long, value_name = "SECONDS", default_value_t = 30)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=86_400))]

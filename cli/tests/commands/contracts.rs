@@ -167,3 +167,29 @@ fn a_deprecated_contract_writes_with_one_warning_that_names_its_owner() {
     assert_eq!((ran.status, ran.lines().len(), ran.stderr.lines().count()), (0, 3, 1));
     assert!(ran.stderr.contains("deprecated") && ran.stderr.contains("accounts"), "{}", ran.stderr);
 }
+
+#[cfg(feature = "kafka")]
+#[test]
+fn check_reads_a_topic_in_clear_and_says_where_its_violations_are() {
+    let (cluster, server) =
+        (rdkafka::mocking::MockCluster::new(1).unwrap(), RegistryServer::start().unwrap());
+    cluster.create_topic("users", 1, 1).unwrap();
+    let keyed =
+        CONTRACT.replace("kek}", "kek, encrypt.kms.type: local-kms, encrypt.kms.key.id: k}");
+    let stricter = keyed.replace("message.id > 0", "message.id > 1 && size(message.ssn) == 6");
+    let folder = Folder::with(&[("c.yaml", &keyed), ("stricter.yaml", &stricter)]);
+    folder.json(&format!("publish c.yaml --registry {}", server.url()), 0);
+    let flags = format!(
+        "--topic users --registry {} --brokers {}",
+        server.url(),
+        cluster.bootstrap_servers()
+    );
+    let records = [2, 1, 3].map(|id| format!("{}\n", json!({"id": id, "ssn": "s3cret"}))).concat();
+    let produce = format!("produce {flags}");
+    assert_eq!(finish(&mut command(&produce.split(' ').collect::<Vec<_>>()), records).status, 0);
+
+    assert_eq!(folder.json(&format!("check {flags}"), 0)["records"], 3);
+    let report = folder.json(&format!("check stricter.yaml {flags}"), 1);
+    assert_eq!(report["failed"], 1);
+    assert_eq!(report["violations"][0]["first"], "partition 0, offset 1");
+}

@@ -1,5 +1,8 @@
 //! `kafka-contracts check`
 
+#[cfg(feature = "kafka")]
+mod topic;
+
 use std::{
     fs::File,
     io::{self, BufReader},
@@ -18,12 +21,18 @@ use crate::{
 pub struct Args {
     /// A contract file, or with a registry SUBJECT[@VERSION]; without one, the topic's latest
     contract: Option<String>,
-    /// Plain JSON records; without a file, standard input
-    #[arg(value_name = "RECORDS")]
+    /// Plain JSON records; without a file or brokers, standard input
+    #[arg(value_name = "RECORDS", conflicts_with = "brokers")]
     records: Option<PathBuf>,
     /// The same as RECORDS
-    #[arg(long, value_name = "RECORDS", conflicts_with = "records")]
+    #[arg(long, value_name = "RECORDS", conflicts_with_all = ["records", "brokers"])]
     file: Option<PathBuf>,
+    #[cfg(feature = "kafka")]
+    #[command(flatten)]
+    brokers: crate::kafka::BrokerArgs,
+    #[cfg(not(feature = "kafka"))]
+    #[arg(long, hide = true)]
+    brokers: Option<String>,
     /// The Protobuf message
     #[arg(long, value_name = "FULL.NAME")]
     message: Option<String>,
@@ -45,13 +54,17 @@ pub fn run(args: &Args) -> Result<Outcome> {
         (None, None) => return Err(wrong_call("name a contract file, or give `--topic T`")),
     };
     let mut check = Check::new(&contract, args.message.as_deref())?;
-    match args.records.as_ref().or(args.file.as_ref()).filter(|path| path.as_os_str() != "-") {
-        Some(path) => {
-            let records =
-                File::open(existing(path)?).map_err(|it| io_error("read the records", &it))?;
+    match args.records.as_ref().or(args.file.as_ref()) {
+        Some(path) if path.as_os_str() != "-" => {
+            let records = File::open(existing(path)?);
+            let records = records.map_err(|cause| io_error("read the records", &cause))?;
             check.add_file(BufReader::new(records))?;
         }
-        None => check.add_file(io::stdin().lock())?,
+        #[cfg(feature = "kafka")]
+        None if topic::is_meant(args)? => topic::read(args, &contract, &mut check)?,
+        #[cfg(not(feature = "kafka"))]
+        None if args.brokers.is_some() => return Err(wrong_call(super::without_kafka::MESSAGE)),
+        _ => check.add_file(io::stdin().lock())?,
     }
     let report = check.report();
     args.report.print(&report, &report)?;
