@@ -1,5 +1,6 @@
 //! Which fields a contract has, which tags reach them, and which rules those tags select.
 
+pub mod branches;
 mod places;
 mod rules;
 

@@ -16,6 +16,7 @@ const MOST_PLACES: usize = 20_000;
 type Tags = BTreeSet<String>;
 
 /// One field at one path. A type that is used twice gives two places for each of its fields.
+#[derive(Clone)]
 pub struct Place<'a> {
     /// `customer.email`, `items[].sku` or `payment<Card>.number`.
     pub path: String,

@@ -2,24 +2,85 @@
 //! tag, a property or the schema.
 
 use kafka_contracts_rules_encryption::RuleParameters;
-use kafka_contracts_serdes::Direction;
+use kafka_contracts_serdes::{Direction, Format, Result, rules::FieldType};
 
 use super::{Area, Change, Side, fields::Pairs};
-use crate::coverage::{Place, Protection};
+use crate::coverage::{
+    Place, Protection,
+    branches::{Case, Step, cases, steps_to},
+};
 
 const UNREADABLE: &str = "a reader of the new version cannot decrypt old records";
+/// How many lists deep the strings of one JSON property are looked for.
+const NESTED_LISTS: usize = 8;
 
-pub(super) fn changes(old: &Side<'_>, new: &Side<'_>, pairs: &Pairs) -> Vec<Change> {
+pub(super) fn changes(old: &Side<'_>, new: &Side<'_>, pairs: &Pairs) -> Result<Vec<Change>> {
+    let is_json = [old, new].iter().all(|side| side.schema.shape.format == Format::Json);
+    let is_sealed = |side: &Side<'_>, place: &Place<'_>| {
+        !side.rules.protection(Some(place), Direction::Write).is_empty()
+    };
     let mut changes: Vec<_> = compare((old, None), (new, None), "").into_iter().collect();
     for (before, successor) in old.places.iter().zip(&pairs.successors) {
         let after = successor.map(|at| &new.places[at]).filter(|after| after.is_leaf());
-        if let Some(after) = after.filter(|_| before.is_leaf()) {
-            changes.extend(compare((old, Some(before)), (new, Some(after)), ""));
-        } else if !old.rules.protection(Some(before), Direction::Write).is_empty() {
-            changes.extend(moved(old, new, pairs, before, *successor));
+        let change = match after.filter(|_| before.is_leaf()) {
+            Some(after) => compare((old, Some(before)), (new, Some(after)), ""),
+            None if is_sealed(old, before) => moved(old, new, pairs, before, *successor),
+            None => None,
+        };
+        let is_open_question =
+            is_json && is_sealed(old, before) && !change.as_ref().is_some_and(|it| it.breaking);
+        changes.extend(change);
+        if is_open_question {
+            changes.extend(by_branch(old, new, before, &old.places)?);
         }
     }
-    changes
+    // A property that is newly declared leaves the reach of `additionalProperties`.
+    if is_json && old.places.iter().any(|place| place.field.is_none() && is_sealed(old, place)) {
+        let added = new.places.iter().zip(&pairs.is_added).filter(|(_, is_added)| **is_added);
+        for (after, _) in added.filter(|(after, _)| after.is_leaf()) {
+            changes.extend(by_branch(old, new, after, &new.places)?);
+        }
+    }
+    Ok(changes)
+}
+
+/// A breaking change to a JSON value in some branch, whether or not both versions declare it.
+fn by_branch(
+    old: &Side<'_>,
+    new: &Side<'_>,
+    place: &Place<'_>,
+    all: &[Place<'_>],
+) -> Result<Option<Change>> {
+    let tagged = |case: &Case| Place { tags: case.tags.iter().cloned().collect(), ..place.clone() };
+    let layers =
+        |side: &Side<'_>, case: &Case| side.rules.protection(Some(&tagged(case)), Direction::Write);
+    let mut steps = steps_to(place, all);
+    for _ in 0..=NESTED_LISTS {
+        let mut before = cases(old.schema, &old.file.contract, &steps)?;
+        let mut after = cases(new.schema, &new.file.contract, &steps)?;
+        before.retain(|was| {
+            let is_same =
+                |now: &Case| now.marks == was.marks && layers(new, now) == layers(old, was);
+            after.iter().position(is_same).map(|at| after.remove(at)).is_none()
+        });
+        for was in before.iter().filter(|was| was.is_declared || !layers(old, was).is_empty()) {
+            let likeness = |now: &Case| now.marks.intersection(&was.marks).count();
+            let best = after.iter().map(likeness).max();
+            for now in after.iter().filter(|now| Some(likeness(now)) == best) {
+                let note = match (now.is_declared, now.marks.is_empty()) {
+                    (true, true) => "",
+                    (true, false) => "in one branch: ",
+                    (false, _) => "if a producer still sends it, as the open object allows: ",
+                };
+                let change = compare((old, Some(&tagged(was))), (new, Some(&tagged(now))), note);
+                if change.as_ref().is_some_and(|change| change.breaking) {
+                    return Ok(change);
+                }
+            }
+        }
+        steps.push(Step::Item);
+    }
+    Ok(None)
 }
 
 /// An encrypted field is gone. If it may live on as a new field, one such must be as protected.
@@ -59,6 +120,10 @@ fn compare(old: Spot<'_>, new: Spot<'_>, note: &str) -> Option<Change> {
         }
         (_, []) => (true, "no longer encrypted; it would be written in clear".to_owned()),
         _ if decrypted(old) && !decrypted(new) => (true, "no longer decrypted on read".to_owned()),
+        _ if old.1.zip(new.1).is_some_and(changes_encoding) => {
+            let what = "changed between string and bytes, which hold ciphertext differently";
+            (true, format!("{what}; {UNREADABLE}"))
+        }
         _ if before.len() != after.len() => (
             true,
             format!("encrypted by {} rules, not {}; {UNREADABLE}", after.len(), before.len()),
@@ -71,6 +136,14 @@ fn compare(old: Spot<'_>, new: Spot<'_>, note: &str) -> Option<Change> {
     };
     let target = new.1.map_or("the payload", |place| &place.path);
     Some(Change { breaking, ..Change::safe(Area::Encryption, target, format!("{note}{what}")) })
+}
+
+/// A string holds its ciphertext in base64, and bytes hold it as it is.
+fn changes_encoding((before, after): (&Place<'_>, &Place<'_>)) -> bool {
+    let has = |place: &Place<'_>, wanted| place.leaves.iter().any(|(leaf, _)| *leaf == wanted);
+    [(FieldType::String, FieldType::Bytes), (FieldType::Bytes, FieldType::String)]
+        .into_iter()
+        .any(|(from, to)| has(before, from) && !has(after, from) && has(after, to))
 }
 
 fn layer_change(

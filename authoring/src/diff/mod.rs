@@ -23,7 +23,7 @@ pub fn diff(old: &ContractFile, new: &ContractFile) -> Result<Diff> {
     let (old, new) = (Side::of(old)?, Side::of(new)?);
     let pairs = fields::Pairs::new(&old.places, &new.places);
     let mut changes = fields::changes(&old, &new, &pairs)?;
-    changes.extend(encryption::changes(&old, &new, &pairs));
+    changes.extend(encryption::changes(&old, &new, &pairs)?);
     changes.extend(rules::changes(&old, &new));
     changes.extend(metadata::changes(&old, &new));
     if !changes.is_empty() {

@@ -5,6 +5,7 @@ mod finding;
 mod metadata;
 mod portability;
 mod rules;
+mod tags;
 
 use std::{path::Path, sync::Arc};
 
@@ -29,6 +30,7 @@ pub fn lint(file: &ContractFile) -> Vec<Finding> {
             rules::check(&review, &mut findings);
             encryption::check(&review, &mut findings);
             metadata::check(&review, &mut findings);
+            tags::check(&review, &mut findings);
             portability::check(&review, &mut findings);
         }
         Err(error) if error.kind() == ErrorKind::NotFound => {

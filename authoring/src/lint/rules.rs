@@ -7,7 +7,7 @@ use kafka_contracts_rules_cel::{CelExecutor, undeclared_names};
 use kafka_contracts_serdes::{
     Direction, EnableAt, Phase, Properties, Rule, RuleKind, RuleMode, RuleSet,
     rules::{Executor, MessageType, RuleContext},
-    schema::NodeId,
+    schema::{Kind, NodeId},
     support::did_you_mean,
 };
 
@@ -29,6 +29,7 @@ pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
         check_form(placed, findings);
         check_actions(review, placed, findings);
         check_expression(placed, findings);
+        check_lists(placed, findings);
         if placed.is_field_rule() && placed.phase == Phase::Domain {
             check_selection(review, placed, findings);
         }
@@ -129,6 +130,22 @@ fn check_expression(placed: &Placed<'_>, findings: &mut Findings<'_>) {
             }
         }
         _ => {}
+    }
+}
+
+/// Every client skips a `CEL` rule on a record that is a list.
+fn check_lists(placed: &Placed<'_>, findings: &mut Findings<'_>) {
+    let is_checked = placed.rule.has_type("CEL") && !placed.rule.disabled;
+    let Some(MessageType { shape, node, .. }) = placed.message.filter(|_| is_checked) else {
+        return;
+    };
+    let kinds = || shape.branches(&node).iter().map(|&branch| &shape[branch].kind);
+    if kinds().any(|kind| matches!(kind, Kind::Array(_))) {
+        let message = match kinds().all(|kind| matches!(kind, Kind::Array(_) | Kind::Null)) {
+            true => "it never runs, because the schema's top level is an array; use CEL_FIELD",
+            false => "it never runs on a record that is an array, which the schema allows",
+        };
+        findings.about((placed, "type"), Warning, "idle-rule", message);
     }
 }
 

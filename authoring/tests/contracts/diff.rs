@@ -1,6 +1,7 @@
 //! Which changes are breaking.
 
 use kafka_contracts_authoring::{Area, ContractFile, Diff, diff};
+use serde_json::{Value, json};
 
 use crate::support::{DOWN, ENCRYPT, ORDER, UP, condition, contract, domain_rules, renamed_order};
 
@@ -178,5 +179,113 @@ fn no_output_shows_a_sensitive_value_and_markdown_keeps_its_table() {
     assert!(changes.is_breaking() && !all.contains("s3cret"), "{all}");
     for row in markdown.lines().skip(2) {
         assert_eq!(row.replace("\\|", "").matches('|').count(), 5, "{markdown}");
+    }
+}
+
+fn json_diff(old: &Value, new: &Value) -> Diff {
+    let [old, new] = [old, new].map(|it| contract(&it.to_string(), &domain_rules(&[ENCRYPT])));
+    diff(&old, &new).unwrap()
+}
+
+fn text(is_tagged: bool) -> Value {
+    let tags: &[&str] = if is_tagged { &["PII"] } else { &[] };
+    json!({"type": "string", "confluent:tags": tags})
+}
+
+fn object(properties: Value) -> Value {
+    json!({"type": "object", "properties": properties})
+}
+
+#[test]
+fn encryption_is_compared_branch_by_branch() {
+    let forms: [fn(u8, bool) -> Value; 4] = [
+        |k, tag| object(json!({"k": {"const": k}, "v": text(tag)})),
+        |k, tag| object(json!({"k": {"const": k}, "v": {"type": "array", "items": text(tag)}})),
+        |k, tag| object(json!({"k": {"const": k}, "o": object(json!({"v": text(tag)}))})),
+        |k, tag| object(json!({"k": {"const": k}, "v": {"$ref": format!("#/definitions/{tag}")}})),
+    ];
+    for (form, keyword) in forms.into_iter().flat_map(|it| [(it, "oneOf"), (it, "anyOf")]) {
+        let schema = |branches: &[(u8, bool)]| {
+            let branches: Vec<_> = branches.iter().map(|&(k, tag)| form(k, tag)).collect();
+            json!({keyword: branches, "definitions": {"true": text(true), "false": text(false)}})
+        };
+        let (full, half) = (schema(&[(1, true), (2, true)]), schema(&[(1, true), (2, false)]));
+        let lost = "v: in one branch: no longer encrypted";
+        assert_breaks(&json_diff(&full, &half), Area::Encryption, lost);
+        assert_breaks(&json_diff(&half, &full), Area::Encryption, "now encrypted");
+        let swapped = json_diff(&half, &schema(&[(1, false), (2, true)]));
+        assert_breaks(&swapped, Area::Encryption, "in one branch");
+        for harmless in [&[(2, false), (1, true)][..], &[(1, true), (2, false), (3, false)]] {
+            let changes = json_diff(&half, &schema(harmless));
+            assert!(changes.changes().iter().all(|it| it.area != Area::Encryption), "{changes}");
+        }
+    }
+    let conditional = |tag| {
+        json!({"type": "object", "if": object(json!({"k": {"const": 1}})),
+            "then": object(json!({"v": text(true)})), "else": object(json!({"v": text(tag)}))})
+    };
+    let changes = json_diff(&conditional(true), &conditional(false));
+    assert_breaks(&changes, Area::Encryption, "no longer encrypted");
+}
+
+#[test]
+fn an_open_object_lets_a_removed_property_through_in_clear() {
+    let with = |mut schema: Value, keyword: &str, value: Value| {
+        schema[keyword] = value;
+        schema
+    };
+    let (old, bare) = (object(json!({"v": text(true)})), object(json!({})));
+    let nested = object(json!({"o": old}));
+    let others = with(bare.clone(), "additionalProperties", text(true));
+    let branches = |second: Value| {
+        let first = object(json!({"k": {"const": 1}, "v": text(true)}));
+        json!({"oneOf": [first, object(second)]})
+    };
+    let leaks = [
+        (&old, bare.clone()),
+        (&nested, bare.clone()),
+        (&old, with(bare.clone(), "patternProperties", json!({"^w": text(true)}))),
+        (&others, bare.clone()),
+        (&others, with(others.clone(), "properties", json!({"v": text(false)}))),
+        (
+            &branches(json!({"k": {"const": 2}, "v": text(true)})),
+            branches(json!({"k": {"const": 2}})),
+        ),
+    ];
+    for (old, new) in leaks {
+        assert_breaks(&json_diff(old, &new), Area::Encryption, "no longer encrypted");
+    }
+    let by_pattern = format!("metadata: {{tags: {{$.v: PII}}}}\n{}", domain_rules(&[ENCRYPT]));
+    let old_file = contract(&old.to_string(), &domain_rules(&[ENCRYPT]));
+    let tight = [
+        json_diff(&old, &with(bare.clone(), "additionalProperties", json!(false))),
+        json_diff(&old, &with(bare.clone(), "patternProperties", json!({"^v": text(true)}))),
+        json_diff(&old, &others),
+        diff(&old_file, &contract(&bare.to_string(), &by_pattern)).unwrap(),
+    ];
+    for changes in tight {
+        assert!(changes.changes().iter().all(|it| it.area != Area::Encryption), "{changes}");
+    }
+}
+
+#[test]
+fn ciphertext_does_not_survive_a_change_between_string_and_bytes() {
+    let schemas = [
+        ORDER.replace(r#""string", "confluent"#, r#""TYPE", "confluent"#),
+        ORDER.replace(r#""string", "confluent"#, r#"["null", "TYPE"], "confluent"#),
+        "syntax = 'proto3'; import 'confluent/meta.proto';
+         message M { repeated TYPE email = 1 [(confluent.field_meta).tags = 'PII']; }"
+            .to_owned(),
+    ];
+    for schema in schemas {
+        for types in [["string", "bytes"], ["bytes", "string"]] {
+            let changed = |rest: &str| {
+                let [old, new] = types.map(|it| contract(&schema.replace("TYPE", it), rest));
+                diff(&old, &new).unwrap()
+            };
+            let sealed = changed(&domain_rules(&[ENCRYPT]));
+            assert_breaks(&sealed, Area::Encryption, "email: changed between string and bytes");
+            assert!(changed("").changes().iter().all(|it| it.area != Area::Encryption));
+        }
     }
 }

@@ -3,7 +3,9 @@
 use kafka_contracts_authoring::{Finding, lint, lint_file};
 use kafka_contracts_serdes::{ErrorKind, support::runtime::block_on};
 
-use crate::support::{DOWN, ENCRYPT, Folder, ORDER, condition, contract, domain_rules, fixture};
+use crate::support::{
+    DOWN, ENCRYPT, Folder, ORDER, condition, contract, contract_text, domain_rules, fixture,
+};
 
 const OWNED: &str = "metadata: {properties: {owner: checkout}}\n";
 
@@ -170,4 +172,105 @@ fn types_that_double_at_each_level_are_still_checked() {
         schema = format!(r#"{{"type": "record", "name": "L{level}", "fields": [{fields}]}}"#);
     }
     assert_only(&findings(&schema, &[ENCRYPT]), "orders.yaml:6: error", "[unencryptable]");
+}
+
+fn with_code(mut found: Vec<Finding>, code: &str) -> Vec<Finding> {
+    assert!(found.iter().all(|it| !["schema", "reference"].contains(&it.code)), "{found:?}");
+    found.retain(|finding| finding.code == code);
+    found
+}
+
+#[test]
+fn the_metadata_tags_of_a_reference_protect_nothing() {
+    let formats = [
+        (
+            r#"{"type": "record", "name": "C", "fields": [{"name": "email", "type": "string"}]}"#,
+            r#"{"type": "record", "name": "O", "fields":
+                [{"name": "email", "type": "string"}, {"name": "c", "type": "C"}]}"#,
+            ["C", "**.email", "C.email"],
+        ),
+        (
+            "syntax = 'proto3'; message C { string email = 1; }",
+            "syntax = 'proto3'; import 'c.proto'; message O { string email = 1; C c = 2; }",
+            ["c.proto", "C.email", "C.email"],
+        ),
+        (
+            r#"{"type": "object", "properties": {"email": {"type": "string"}}}"#,
+            r#"{"properties": {"email": {"type": "string"}, "c": {"$ref": "c.json"}}}"#,
+            ["c.json", "$.email", "$.c.email"],
+        ),
+    ];
+    for (inner, outer, [name, theirs, ours]) in formats {
+        let folder = Folder::new();
+        let tags = |pattern: &str| format!("metadata: {{tags: {{'{pattern}': PII}}}}\n");
+        let referenced = contract_text(inner, &tags(theirs)).replace("orders-value", "c");
+        folder.write("c.yaml", referenced);
+        let check = |rule: &str, more: &str| {
+            let references = format!("references: [{{name: {name}, file: c.yaml}}]");
+            let rest = format!("{references}\n{}{more}", domain_rules(&[rule]));
+            with_code(lint(&folder.load("o.yaml", &contract_text(outer, &rest))), "unused-tag")
+        };
+        assert_only(&check(ENCRYPT, ""), "", "error: rule `encrypt`: it leaves `c.email` in clear");
+        let mask = "{name: m, type: CEL_FIELD, kind: TRANSFORM, tags: [PII], expr: value}";
+        assert_only(&check(mask, ""), "", "warning: rule `m`: it leaves `c.email` alone");
+        assert_eq!(check(ENCRYPT, &tags(ours)), []);
+        assert_eq!(check(&ENCRYPT.replace("PII", "OTHER"), ""), []);
+    }
+}
+
+#[test]
+fn a_tag_where_no_rule_looks_is_a_warning() {
+    let proto = |rest: &str| {
+        format!("syntax = 'proto3'; import 'confluent/meta.proto'; message M {{ {rest}")
+    };
+    let tagged = r#"{"confluent:tags": ["PII"]}"#;
+    let cases = [
+        (proto("} option (confluent.file_meta).tags = 'PII';"), "`file_meta`"),
+        (proto("enum E { option (confluent.enum_meta).tags = 'PII'; A = 0; } }"), "`M.E`"),
+        (proto("} enum E { A = 0 [(confluent.enum_value_meta).tags = 'PII']; }"), "value_meta`"),
+        (format!(r#"{{"type": "object", "propertyNames": {tagged}}}"#), "`#/propertyNames`"),
+        (
+            format!(r#"{{"type": "object", "not": {{"properties": {{"v": {tagged}}}}}}}"#),
+            "`#/not/properties/v`",
+        ),
+    ];
+    for (schema, expected) in cases {
+        let found = with_code(findings(&schema, &[ENCRYPT]), "unused-tag");
+        assert_only(&found, "orders.yaml:2: warning: no rule sees `PII`", expected);
+    }
+    let named_not = format!(r#"{{"type": "object", "properties": {{"not": {tagged}}}}}"#);
+    assert_eq!(with_code(findings(&named_not, &[ENCRYPT]), "unused-tag"), []);
+}
+
+#[test]
+fn a_misspelled_confluent_key_is_found() {
+    let json = r#"{"type": "object", "default": {"confluent:x": 1}, "properties":
+        {"confluent:y": {}, "default": {"type": "string", "confluent:tags": ["PII"]}}}"#;
+    for schema in [ORDER, json] {
+        let check = |schema: &str| with_code(findings(schema, &[ENCRYPT]), "unknown-key");
+        assert_eq!(check(schema), []);
+        for key in ["confluent:tag", "Confluent:Tags", "confluent.tags", "confluent:labels"] {
+            let schema = schema.replace("confluent:tags", key);
+            assert_only(&check(&schema), "orders.yaml:2: error", "did you mean `confluent:");
+            assert_only(&check(&schema.replace("PII", "OTHER")), "orders.yaml:2: warning", key);
+        }
+    }
+    let found = lint(&contract(ORDER, "metadata: {properties: {'confluent:verison': 2}}"));
+    assert_only(&with_code(found, "unknown-key"), "orders.yaml:3: warning", "`confluent:version`?");
+}
+
+#[test]
+fn a_cel_rule_on_an_array_is_idle() {
+    let check =
+        |schema: &str| with_code(findings(schema, &[&condition("r", "false")]), "idle-rule");
+    for schema in [
+        r#"{"type": "array", "items": "string"}"#,
+        r#"["null", {"type": "array", "items": "string"}]"#,
+        r#"{"$schema": "http://json-schema.org/draft-07/schema#", "type": "array"}"#,
+    ] {
+        assert_only(&check(schema), "orders.yaml:6: warning", "top level is an array");
+    }
+    let either = r#"{"oneOf": [{"type": "array"}, {"type": "object"}]}"#;
+    assert_only(&check(either), "orders.yaml:6: warning", "on a record that is an array");
+    assert_eq!(check(ORDER), []);
 }

@@ -5,7 +5,7 @@ mod parsed;
 mod pattern;
 mod shape;
 
-pub use crate::formats::protobuf::declaring_file;
+pub use crate::formats::{json::Subschema, protobuf::declaring_file};
 pub(crate) use loaded::{Loaded, RecordType};
 pub use parsed::Schema;
 pub(crate) use parsed::{Detail, invalid, json_document};

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{NodeId, Shape};
+use super::{NodeId, Shape, Subschema};
 use crate::{
     Contract, Error, ErrorKind, Format, Limits, Result,
     formats::{avro, json::JsonSchema, protobuf::ProtobufSchema},
@@ -59,6 +59,12 @@ impl Schema {
     /// The documents of a JSON Schema with the URIs that `$ref`s know them by; the root is first.
     pub fn json_documents(&self) -> &[(String, serde_json::Value)] {
         if let Detail::Json(schema) = &self.detail { &schema.documents } else { &[] }
+    }
+
+    /// The subschemas of a JSON Schema, with the branches that `shape` merges; the root is first.
+    #[doc(hidden)]
+    pub fn json_subschemas(&self) -> &[Subschema] {
+        if let Detail::Json(schema) = &self.detail { &schema.graph.subschemas } else { &[] }
     }
 
     /// What resolves the `$ref`s of a JSON Schema.

@@ -20,8 +20,9 @@ pub(crate) struct Graph {
     pub height: usize,
 }
 
+#[doc(hidden)]
 #[derive(Default)]
-pub(crate) struct Subschema {
+pub struct Subschema {
     /// An absolute URI for it.
     pub location: String,
     pub tags: Vec<String>,
@@ -31,6 +32,8 @@ pub(crate) struct Subschema {
     pub default: Option<Value>,
     /// The names in `type`, or the types of the values in `enum` and `const`.
     pub types: Vec<String>,
+    /// The values in `enum` and `const`, as JSON.
+    pub constants: Vec<String>,
     /// It is `false`, which nothing satisfies.
     pub is_false: bool,
     pub required: Vec<String>,
@@ -206,6 +209,8 @@ fn describe<'a>(schema: &'a Json, link: Link<'_, 'a>) -> Result<Subschema> {
         Some(test) => Some((test, one(link, "then")?, one(link, "else")?)),
         None => None,
     };
+    // No tag applies to a name, but lint must find those that are written there.
+    one(link, "propertyNames")?;
     let is_tuple = schema["items"].is_array();
     Ok(Subschema {
         tags: inline_tags(schema)?,
@@ -214,6 +219,7 @@ fn describe<'a>(schema: &'a Json, link: Link<'_, 'a>) -> Result<Subschema> {
         description: text_member(schema, "description"),
         default: schema.get("default").map(Value::from_json),
         types: types(schema),
+        constants: constants(schema).map(Json::to_string).collect(),
         is_false: *schema == false,
         required: strings(&schema["required"]),
         all_of: list(link, "allOf")?,
@@ -239,11 +245,14 @@ fn strings(value: &Json) -> Vec<String> {
     all.iter().filter_map(Json::as_str).map(str::to_owned).collect()
 }
 
+fn constants(schema: &Json) -> impl Iterator<Item = &Json> {
+    schema["enum"].as_array().into_iter().flatten().chain(schema.get("const"))
+}
+
 fn types(schema: &Json) -> Vec<String> {
     let mut types = strings(&schema["type"]);
     if types.is_empty() {
-        let values = schema["enum"].as_array().into_iter().flatten().chain(schema.get("const"));
-        types.extend(values.map(|value| match value {
+        types.extend(constants(schema).map(|value| match value {
             Json::Number(number) if !number.is_f64() => "integer".to_owned(),
             value => jsonschema::JsonType::from(value).to_string(),
         }));

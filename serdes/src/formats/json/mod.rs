@@ -8,7 +8,8 @@ mod print;
 mod schema;
 mod validate;
 
-pub(crate) use graph::{Graph, Subschema};
+pub(crate) use graph::Graph;
+pub use graph::Subschema;
 pub(crate) use parse::{parse, parse_copied};
 pub(crate) use print::{NonFinite, print};
 pub(crate) use schema::JsonSchema;
