@@ -5,6 +5,7 @@ mod avro;
 mod cancellation;
 mod cel;
 mod dead_letters;
+mod exactness;
 mod framing;
 mod generated;
 mod interop;

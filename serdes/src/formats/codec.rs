@@ -4,7 +4,7 @@ use super::{
     avro::{self, Dialect, Form, Origin, Resolution},
     json::{self, NonFinite},
     malformed,
-    protobuf::{self, Mapping},
+    protobuf::{self, Mapping, Narrowing},
     unfit,
 };
 use crate::{
@@ -18,6 +18,7 @@ pub(crate) struct Decoder {
     pub reader: RecordType,
     /// For Avro, unless the payload is a top-level `bytes`, which has no length.
     pub resolution: Option<Resolution>,
+    pub narrowing: Option<Narrowing>,
     pub refuses_trailing_data: bool,
 }
 
@@ -37,7 +38,8 @@ impl Decoder {
         let resolution = (written == Format::Avro && !writer.is_raw_bytes())
             .then(|| Resolution::new(sides.0, sides.1, origins))
             .transpose()?;
-        Ok(Self { reader: reader.clone(), resolution, refuses_trailing_data: false })
+        let narrowing = Narrowing::new(writer, reader);
+        Ok(Self { reader: reader.clone(), resolution, narrowing, refuses_trailing_data: false })
     }
 
     #[inline]
@@ -56,7 +58,10 @@ impl Decoder {
                 let bytes = Cell::untyped(Slot::Bytes(payload));
                 avro::bind(tape, shape, bytes, node, Dialect::SERDE, 0)
             }
-            (Detail::Protobuf(schema), _) => protobuf::decode(tape, schema, shape, node, payload),
+            (Detail::Protobuf(schema), _) => {
+                self.narrowing.iter().try_for_each(|it| it.check(payload, tape.limits))?;
+                protobuf::decode(tape, schema, shape, node, payload)
+            }
             (Detail::Json(_), _) => {
                 let text = str::from_utf8(payload).map_err(|cause| {
                     malformed(format!("invalid JSON: not UTF-8 at byte {}", cause.valid_up_to()))

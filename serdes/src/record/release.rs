@@ -5,6 +5,7 @@ mod access;
 use std::any::type_name;
 
 use access::{Entries, Fields, Items, Variant};
+use bigdecimal::ToPrimitive;
 use serde::{
     Deserializer,
     de::{
@@ -136,8 +137,20 @@ impl<'t, 'de> Release<'t, 'de> {
 fn number<'de, V: Visitor<'de>>(digits: &str, visitor: V) -> Outcome<V::Value> {
     let keeps_digits =
         || "1.00".parse::<serde_json::Number>().is_ok_and(|n| n.to_string() == "1.00");
+    let protobuf = type_name::<V>().strip_prefix("prost_reflect::").unwrap_or_default();
     if type_name::<V>().contains("Decimal") {
         visitor.visit_str(digits)
+    } else if protobuf.ends_with("32Visitor") || protobuf.ends_with("64Visitor") {
+        // They would take an f64, and round it.
+        let whole = logical::parse_decimal(digits).filter(|number| number.is_integer());
+        match whole.map(|number| (number.to_i64(), number.to_u64())) {
+            Some((Some(number), _)) => visitor.visit_i64(number),
+            Some((_, Some(number))) => visitor.visit_u64(number),
+            _ => Err(unfit("expected an integer of at most 64 bits").into()),
+        }
+    } else if protobuf.ends_with("FloatVisitor") {
+        let number = digits.parse().ok().filter(|number: &f32| number.is_finite());
+        visitor.visit_f32(number.ok_or_else(|| unfit("the number does not fit `float`"))?)
     } else if is_json_value::<V>() && keeps_digits() {
         let token = [("$serde_json::private::Number", digits)];
         visitor.visit_map(MapDeserializer::new(token.into_iter()))
@@ -167,7 +180,6 @@ macro_rules! integers {
 impl<'de> Release<'_, 'de> {
     /// JSON Schema calls `1.0` an integer, and Protobuf's JSON mapping quotes large ones.
     fn other_as_integer<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-        use bigdecimal::ToPrimitive;
         let Slot::Number(span) = self.cell.slot else { return self.any(visitor) };
         let whole =
             logical::parse_decimal(&self.tape.text[span.range()]).filter(|n| n.is_integer());

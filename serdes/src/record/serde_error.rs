@@ -16,6 +16,19 @@ pub(crate) struct SerdeError(pub Error);
 #[derive(Debug)]
 pub(crate) struct Unusual(pub Option<Error>);
 
+/// How some of prost-reflect's messages begin, and what they say without the value.
+const CAUSES: [(&str, &str); 9] = [
+    ("unrecognized enum value", "not a value of the field's enum"),
+    ("expected integer value", "expected an integer"),
+    ("invalid digit", "expected an integer"),
+    ("number too ", "the number does not fit the field's type"),
+    ("out of range integral", "the number does not fit the field's type"),
+    ("float value out of range", "the number does not fit `float`"),
+    ("invalid base64", "expected bytes in base64"),
+    ("invalid rfc3339", "expected an RFC 3339 timestamp"),
+    ("message '", "the type of the `Any` is not in the schema"),
+];
+
 fn refused() -> Error {
     unfit(
         "the Rust type or the schema refused the value (its message may quote it, so is withheld)",
@@ -34,7 +47,12 @@ impl de::Error for SerdeError {
         let message = message.to_string();
         let names_only = message.starts_with("unrecognized field name '")
             || message.starts_with("multiple fields provided for oneof '");
-        Self(if names_only { unfit(message) } else { refused() })
+        let known = CAUSES.iter().find(|(start, _)| message.starts_with(start));
+        Self(match known {
+            _ if names_only => unfit(message),
+            Some((_, cause)) => unfit(*cause),
+            None => refused(),
+        })
     }
 
     fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {

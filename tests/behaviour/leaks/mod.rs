@@ -3,6 +3,7 @@
 mod java_reach;
 mod places;
 mod property;
+mod side_doors;
 mod walks;
 
 use kafka_contracts::{Contract, Error, ErrorKind};

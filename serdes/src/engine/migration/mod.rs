@@ -12,6 +12,7 @@ pub(super) mod reshape;
 mod rules;
 
 pub(crate) use hop::Hop;
+pub(super) use numbers::Decimals;
 use renumber::Renumbering;
 use rules::Migration;
 

@@ -15,7 +15,7 @@ use crate::{
 /// The Avro decimals of a record, as their unscaled bytes and their scale. The JSON form has only
 /// the bytes, so a rule that moves them to a field of another scale would change the number.
 #[derive(Default)]
-pub(super) struct Decimals(HashSet<(Vec<u8>, u32)>);
+pub(in crate::engine) struct Decimals(HashSet<(Vec<u8>, u32)>);
 
 impl Decimals {
     /// The writer's scales, if one of the reader's differs from one of them.

@@ -7,6 +7,7 @@ use super::{Stages, Step, Work, fields::located};
 use crate::{
     Error, ErrorKind,
     engine::{
+        Run, Stop,
         scratch::{Draft, Tools},
         walk::Walk,
     },
@@ -31,6 +32,25 @@ pub(super) fn survey(
     Ok(())
 }
 
+pub(super) fn check_all(
+    stages: &Stages,
+    record: &RecordType,
+    draft: &mut Draft<'_>,
+    tools: &mut Tools,
+    run: &mut Run<'_>,
+) -> Result<(), Stop> {
+    for step in stages.steps() {
+        // A rule whose failure was tolerated has had its action.
+        let has_failed = run.journal.tolerated.iter().any(|it| it.rule() == Some(&step.rule.name));
+        if let (Work::Field { walk, guards_branches: true, .. }, false) = (&step.work, has_failed)
+            && let Err(halt) = check(step, walk, record, draft, tools)
+        {
+            step.settle(Err(halt), None, run)?;
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn check(
     step: &Step,
     walk: &Walk,
@@ -46,7 +66,7 @@ pub(super) fn check(
         match (in_clear.next(), now.next()) {
             (before, after) if before == after && before.is_some() => {}
             (Some(at), _) | (_, Some(at)) => {
-                let message = "encrypting would change which branch of the schema the value takes, \
+                let message = "the rules would change which branch of the schema the value takes, \
                                so a reader could not find it: tag the property outside its branches";
                 let error = Error::new(ErrorKind::Encryption, message);
                 return Err(located(error, at, record, draft).into());

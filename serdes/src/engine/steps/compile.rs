@@ -51,6 +51,10 @@ impl<'a> Compiler<'a> {
         let guards = |step: &Step| matches!(step.work, Work::Field { guards_branches: true, .. });
         let surveys = stages.steps().any(guards);
         let mut stages = stages.0;
+        let mut later = stages.iter().skip_while(|it| !matches!(it, Stage::Rule(it) if guards(it)));
+        if later.nth(1).is_some() {
+            stages.push(Stage::CheckBranches);
+        }
         let is_clear = |stage: &&Stage| !matches!(stage, Stage::Rule(step) if step.protects);
         let mut in_clear = stages.iter().take_while(is_clear).count();
         if let Some(Stage::Rule(first_encryption)) = stages.get_mut(in_clear) {

@@ -2,15 +2,18 @@
 
 use super::{Step, rule_failed};
 use crate::{
-    Direction, Format, Result, Value,
-    engine::{migration::reshape, scratch::Draft},
+    Direction, Error, Format, Result, Value,
+    engine::{
+        migration::{Decimals, reshape},
+        scratch::Draft,
+    },
     formats::{
         avro::{Dialect, Form},
         codec::as_json,
     },
     record::{Document, Tape},
     rules::{Halt, MessageRule, Outcome},
-    schema::RecordType,
+    schema::{Kind, RecordType},
 };
 
 #[inline]
@@ -38,7 +41,9 @@ pub(super) fn apply(
         Outcome::Fail => Err(step.violation().into()),
         Outcome::Replace(value) => {
             step.may_replace()?;
-            Ok(replace(&value, rule, (!migrates).then_some(record), record.format(), draft)?)
+            let typed = (!migrates).then_some(record);
+            Ok(replace(&value, rule, typed, record.format(), draft)
+                .map_err(|error| without_computed_names(error, step, record))?)
         }
     }
 }
@@ -63,8 +68,15 @@ fn replace(
                 Format::Avro if !rule.reads_json_form() => Dialect::RULE_RESULT,
                 _ => Dialect::JSON_FORM,
             };
-            (record.typed(&mut tape, cell, dialect))
-                .map_err(|error| error.context("the result does not fit the schema"))?
+            let scales = Decimals::scales_at_risk(record.shape(), record.shape());
+            let typed = record.typed(&mut tape, cell, dialect).and_then(|root| {
+                if !scales.is_empty() {
+                    let before = Decimals::of(&draft.tape, record.shape(), draft.root)?;
+                    before.check(&scales, &tape, record.shape(), root)?;
+                }
+                Ok(root)
+            });
+            typed.map_err(|error| error.context("the result does not fit the schema"))?
         }
         (None, _) => tape.push(cell),
     };
@@ -73,4 +85,37 @@ fn replace(
     }
     *draft = Draft { tape, root };
     Ok(())
+}
+
+/// An expression can make a key of a tagged value, so only the contract's own words are shown.
+#[cold]
+fn without_computed_names(error: Error, step: &Step, record: &RecordType) -> Error {
+    let records = record.shape().nodes.iter().filter_map(|node| match &node.kind {
+        Kind::Record(record) => Some(record),
+        _ => None,
+    });
+    let is_known = |name: &str| {
+        records.clone().any(|record| record.position(name).is_some())
+            || step.rule.expr.as_ref().is_some_and(|expr| expr.contains(&format!("'{name}'")))
+    };
+    let quoted = error.message().split('\'').skip(1).step_by(2);
+    let error =
+        match error.message().contains("unrecognized field") && !quoted.clone().all(is_known) {
+            true => Error::new(error.kind(), "the result has a field that the schema lacks"),
+            false => error,
+        };
+    let steps = error.path().unwrap_or_default().split_inclusive('.');
+    let mut shown = String::new();
+    for part in steps {
+        let name = part.split(['.', '[']).next().unwrap_or_default();
+        if !is_known(name) {
+            break;
+        }
+        let (before_key, key) = part.split_once("[\"").map_or((part, None), |(a, b)| (a, Some(b)));
+        shown += before_key;
+        if key.is_some() {
+            break;
+        }
+    }
+    error.with_path(shown.trim_end_matches('.'))
 }

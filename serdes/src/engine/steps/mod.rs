@@ -31,6 +31,8 @@ pub(super) enum Stage {
     Rule(Box<Step>),
     /// JSON Schema validation.
     Validate,
+    /// Makes sure that the rules after an encryption rule left its JSON branches as they were.
+    CheckBranches,
     Inline(Box<InlineRules>),
     Monitor(u32, Box<dyn MessageRule>),
 }
@@ -88,6 +90,7 @@ impl Stages {
                 }
                 _ if run.only_protecting => {}
                 Stage::Validate => validate(record, draft, !run.journal.sealed.is_empty())?,
+                Stage::CheckBranches => branches::check_all(self, record, draft, tools, run)?,
                 Stage::Inline(rules) => rules.check(record, draft, &mut tools.trail)?,
                 Stage::Monitor(position, monitor) if *position >= run.journal.settled => {
                     let document = Document { tape: &draft.tape, shape: record.shape() };

@@ -23,12 +23,14 @@ pub(crate) fn parse(
         shape: Shape::new(Format::Avro),
         named: HashMap::new(),
         defined_here: HashSet::new(),
+        redefined: Vec::new(),
     };
     for (name, reference) in references {
         (parser.document(&reference.schema, limits))
             .map_err(|error| error.context(format_args!("in the reference `{name}`")))?;
     }
     let root = parser.document(text, limits)?;
+    parser.share_tags();
     Ok(Schema { shape: parser.shape, root, detail: Detail::Avro })
 }
 
@@ -36,6 +38,8 @@ struct Parser {
     shape: Shape,
     named: HashMap<String, NodeId>,
     defined_here: HashSet<String>,
+    /// Each definition of a name that a later one replaces, with that one.
+    redefined: Vec<[NodeId; 2]>,
 }
 
 impl Parser {
@@ -122,14 +126,32 @@ impl Parser {
         // Named before its fields are read, so that they can refer to it. A name that an earlier
         // reference defined too means this definition from here on.
         let id = self.shape.add(Kind::Record(Record::new(name.clone(), Vec::new())));
-        self.named.insert(full.clone(), id);
+        let earlier = self.named.insert(full.clone(), id);
         let kind = match word {
             "enum" => symbols(schema, name).map(Kind::Enum),
             "fixed" => size(schema).map(|size| Kind::Fixed { name, size }),
             _ => self.fields(schema, namespace).map(|all| Kind::Record(Record::new(name, all))),
         };
         self.shape.node_mut(id).kind = kind?;
+        self.redefined.extend(earlier.map(|earlier| [earlier, id]));
         Ok(id)
+    }
+
+    /// A tag in any definition of a name counts in all, or one reference could undo another's.
+    fn share_tags(&mut self) {
+        let forwards = self.redefined.iter().copied();
+        let backwards = self.redefined.iter().rev().map(|&[earlier, later]| [later, earlier]);
+        for [from, to] in forwards.chain(backwards) {
+            let from = self.shape[from].clone();
+            let to = self.shape.node_mut(to);
+            add_missing(&mut to.tags, &from.tags);
+            if let (Kind::Record(from), Kind::Record(to)) = (&from.kind, &mut to.kind) {
+                for field in &mut to.fields {
+                    let twin = from.field(&field.name);
+                    add_missing(&mut field.tags, twin.map_or(&[], |twin| &twin.tags));
+                }
+            }
+        }
     }
 
     fn fields(&mut self, schema: &Json, namespace: &str) -> Result<Vec<Field>> {
@@ -160,6 +182,11 @@ impl Parser {
             ..Field::new(name, self.schema(member(schema, "type")?, namespace)?)
         })
     }
+}
+
+fn add_missing(tags: &mut Vec<String>, more: &[String]) {
+    let missing: Vec<_> = more.iter().filter(|tag| !tags.contains(tag)).cloned().collect();
+    tags.extend(missing);
 }
 
 fn primitive(name: &str) -> Option<Kind> {

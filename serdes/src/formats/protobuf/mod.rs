@@ -5,6 +5,7 @@ mod decode;
 mod describe;
 mod encode;
 mod mapping;
+mod narrowing;
 mod reflect;
 mod schema;
 
@@ -13,6 +14,7 @@ pub(crate) use decode::decode;
 pub(crate) use describe::{Encoding, Layout, WireField};
 pub(crate) use encode::encode;
 pub(crate) use mapping::{Mapping, from_untyped, to_untyped};
+pub(crate) use narrowing::Narrowing;
 pub(crate) use schema::ProtobufSchema;
 pub use schema::{declaring_file, imports_of};
 

@@ -66,6 +66,16 @@ impl<'a> Binder<'_, 'a> {
             (Kind::Int | Kind::Long, _) if is_number => Suits::Rounded,
             (Kind::Int | Kind::Long, Slot::Map(_)) if node.logical.is_some() => Suits::Converted,
             (Kind::Int | Kind::Long, _) if is_text && node.logical.is_some() => Suits::Rounded,
+            // Text that only a lenient decoder takes for base64 is more likely text.
+            (Kind::Bytes | Kind::Fixed { .. }, _)
+                if self.dialect.bytes_as == BytesAs::Base64
+                    && node.logical.is_none()
+                    && self.tape.str(&slot).is_some_and(|text| {
+                        base64_simd::STANDARD.check(text.as_bytes()).is_err()
+                    }) =>
+            {
+                Suits::Rounded
+            }
             (Kind::Bytes | Kind::Fixed { .. }, _) if is_text || is_number && is_decimal => {
                 Suits::Converted
             }
