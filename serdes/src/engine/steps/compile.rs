@@ -56,7 +56,7 @@ impl<'a> Compiler<'a> {
             stages.push(Stage::CheckBranches);
         }
         let is_clear = |stage: &&Stage| !matches!(stage, Stage::Rule(step) if step.protects);
-        let mut in_clear = stages.iter().take_while(is_clear).count();
+        let in_clear = stages.iter().take_while(is_clear).count();
         if let Some(Stage::Rule(first_encryption)) = stages.get_mut(in_clear) {
             first_encryption.surveys = surveys;
         }
@@ -73,13 +73,11 @@ impl<'a> Compiler<'a> {
             Some(when) => InlineRules::new(self, record)?.map(|rules| (when, Stage::Inline(rules))),
             None => None,
         };
-        let mut first = 0;
-        for (when, stage) in
-            validation.map(|when| (when, Stage::Validate)).into_iter().chain(inline)
-        {
-            stages.insert(if when == When::First { first } else { in_clear }, stage);
-            first += usize::from(when == When::First);
-            in_clear += 1;
+        let validation = validation.map(|when| (when, Stage::Validate));
+        let (first, later): (Vec<_>, Vec<_>) =
+            validation.into_iter().chain(inline).partition(|(when, _)| *when == When::First);
+        for (at, checks) in [(in_clear, later), (0, first)] {
+            stages.splice(at..at, checks.into_iter().map(|(_, stage)| stage));
         }
         Ok(Stages(stages))
     }
