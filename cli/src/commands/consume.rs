@@ -10,6 +10,7 @@ use kafka_contracts::{
 use serde_json::json;
 
 use crate::{
+    catalogs::RegistryArgs,
     connection::{ClientArgs, TopicArgs},
     kafka::{BrokerArgs, Client, Ends, POLL, Run, Scope, envelope::Line},
     lines::value_line,
@@ -26,6 +27,8 @@ pub struct Args {
     client: ClientArgs,
     #[command(flatten)]
     topic: TopicArgs,
+    #[command(flatten)]
+    other: RegistryArgs,
     /// Read as a member of this group, from its offsets, and commit what was printed
     #[arg(long, value_name = "GROUP")]
     group: Option<String>,
@@ -51,7 +54,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let brokers = args.brokers.brokers(&args.client)?;
-    let contracts = brokers.contracts(&args.client)?;
+    let contracts = brokers.contracts(args.other.builder(&args.client)?)?;
     let scope = args.group.as_deref().map_or(Scope::All, Scope::Member);
     let (client, ends) = brokers.consumer(&args.topic.topic, scope)?;
     let mut consumer =

@@ -75,7 +75,8 @@ pub fn run(args: &Args) -> Result<Outcome> {
 fn show(source: &Source, rule: Option<&str>, decrypts: bool) -> Result<Outcome> {
     let brokers = source.brokers.brokers(&source.client)?;
     // With no sink: looking at a letter must not make another.
-    let contracts = decrypts.then(|| brokers.builder(&source.client)?.build()).transpose()?;
+    let contracts =
+        decrypts.then(|| brokers.beside(source.client.builder()?).build()).transpose()?;
     let mut reader = brokers.reader(&source.topic, Scope::All)?;
     let mut run = Run::reading("shown")?;
     let mut show_all = || {
@@ -136,7 +137,7 @@ fn describe(mut line: Line, letter: &DeadLetter, contracts: Option<&Contracts>) 
 
 fn replay(source: &Source, group: &str, skipped_rules: &[String]) -> Result<Outcome> {
     let brokers = source.brokers.brokers(&source.client)?;
-    let contracts = brokers.contracts(&source.client)?;
+    let contracts = brokers.contracts(source.client.builder()?)?;
     let replay = Replay::new(brokers.producer()?, &contracts).with_retry_timeout(brokers.timeout);
     let replay = skipped_rules.iter().fold(replay, Replay::skipping_rule);
     let mut reader = brokers.reader(&source.topic, Scope::After(group))?;

@@ -15,6 +15,7 @@ use kafka_contracts::{
 use rdkafka::ClientContext;
 
 use crate::{
+    catalogs::RegistryArgs,
     connection::{ClientArgs, TopicArgs},
     kafka::{
         BrokerArgs, Run,
@@ -35,6 +36,8 @@ pub struct Args {
     client: ClientArgs,
     #[command(flatten)]
     topic: TopicArgs,
+    #[command(flatten)]
+    other: RegistryArgs,
     /// Each line is {"value": …, "key": …, "headers": {name: base64}}
     #[arg(long, conflicts_with = "key")]
     envelope: bool,
@@ -45,7 +48,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let brokers = args.brokers.brokers(&args.client)?;
-    let contracts = brokers.contracts(&args.client)?;
+    let contracts = brokers.contracts(args.other.builder(&args.client)?)?;
     let (client, serializer) = (brokers.producer()?, args.topic.serializer(&contracts));
     let producer = match args.topic.key {
         true => Producer::new(client, contracts.serializer(&args.topic.topic))

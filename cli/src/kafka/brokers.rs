@@ -75,18 +75,17 @@ fn is_librdkafkas(key: &str, value: &str) -> Result<bool> {
 
 impl Brokers {
     /// A client of the registry whose dead letters go to this cluster.
-    pub fn contracts(&self, client: &ClientArgs) -> Result<Contracts> {
+    pub fn contracts(&self, builder: Builder) -> Result<Contracts> {
         let sink = KafkaSink::new(&self.producer_config())?;
-        self.builder(client)?.dead_letter_sink(sink).build()
+        self.beside(builder).dead_letter_sink(sink).build()
     }
 
-    pub fn builder(&self, client: &ClientArgs) -> Result<Builder> {
-        let mut builder = client.builder()?;
+    pub fn beside(&self, mut builder: Builder) -> Builder {
         // It tells the registry's client that a bare `ssl.` setting is about the brokers.
         if let Some(brokers) = self.config.get("bootstrap.servers") {
             builder = builder.property("bootstrap.servers", brokers);
         }
-        Ok(builder)
+        builder
     }
 
     /// A producer that has reached the cluster.

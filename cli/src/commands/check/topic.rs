@@ -18,7 +18,7 @@ pub fn is_meant(args: &Args) -> Result<bool> {
 pub fn read(args: &Args, contract: &ContractFile, check: &mut Check) -> Result<()> {
     let topic = args.subject.topic.as_ref().ok_or_else(|| wrong_call("give `--topic T`"))?;
     let brokers = args.brokers.brokers(&args.client)?;
-    let mut deserializer = (brokers.builder(&args.client)?.build()?.deserializer(topic))
+    let mut deserializer = (brokers.beside(args.client.builder()?).build()?.deserializer(topic))
         .with_subject_strategy(SubjectStrategy::Fixed(contract.subject().clone()))
         .with_selection(contract.version().map_or(Selection::Latest, Selection::Version));
     let mut part = RecordPart::Value;
