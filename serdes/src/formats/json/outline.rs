@@ -21,6 +21,8 @@ pub(super) fn outline(graph: &Graph) -> (Shape, NodeId) {
     while let Some((id, sources)) = outliner.queue.pop().filter(|_| outliner.work < MOST_WORK) {
         *outliner.shape.node_mut(id) = outliner.describe(&sources);
     }
+    // The root has no property to hold its tags.
+    outliner.shape.node_mut(root).tags.extend(graph.subschemas[0].tags.iter().cloned());
     (outliner.shape, root)
 }
 
