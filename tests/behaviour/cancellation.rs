@@ -2,7 +2,7 @@
 
 use std::{
     pin::pin,
-    task::{Context, Poll, Waker},
+    task::{Context, Waker},
     time::Duration,
 };
 
@@ -18,7 +18,7 @@ use crate::support::{SUBJECT, TOPIC, encrypt, people, person};
 fn abandon(call: impl Future, server: &RegistryServer, requests: usize) -> bool {
     let mut call = pin!(call);
     server.clear_requests();
-    while let Poll::Pending = call.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+    while call.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
         if server.request_count() >= requests {
             return false;
         }
