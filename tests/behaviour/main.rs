@@ -21,6 +21,7 @@ mod registry;
 mod rules;
 mod selection;
 mod service_levels;
+mod settings;
 mod stored;
 mod subjects;
 mod support;

@@ -2,15 +2,12 @@
 //!
 //! The files there are never rewritten. `NEW_FIXTURE=FILE` saves what this version writes.
 
-use std::{
-    path::Path,
-    sync::{Arc, Mutex},
-};
+use std::path::Path;
 
 use base64_simd::STANDARD;
 use kafka_contracts::{
-    Header, IdLocation, Incoming, Result, Rule, RuleMode, async_trait,
-    dlq::{DeadLetter, DeadLetterSink},
+    Header, IdLocation, Incoming, Rule, RuleMode,
+    dlq::{DeadLetter, MemorySink},
     registry::EmbeddedRegistry,
 };
 use serde_json::{Value as Json, json};
@@ -61,7 +58,7 @@ fn open(fixture: &Json) {
 }
 
 async fn write() -> Json {
-    let (registry, letters) = (EmbeddedRegistry::new(), Letters::default());
+    let (registry, letters) = (EmbeddedRegistry::new(), MemorySink::new());
     let contracts = builder(&registry).dead_letter_sink(letters.clone()).build().unwrap();
     let payload = with_kek(Rule::transform("encrypt", "ENCRYPT_PAYLOAD", RuleMode::WriteRead));
     let kinds = [
@@ -97,7 +94,7 @@ async fn write() -> Json {
         let mut bad = person();
         bad["id"] = json!(-1);
         contracts.serializer(&topic).serialize(&bad).await.unwrap_err();
-        let letter = letters.0.lock().unwrap().pop().unwrap();
+        let letter = letters.take().pop().unwrap();
         if *letter_payload == "redacted" {
             bad["ssn"] = json!("<REDACTED>");
         }
@@ -106,15 +103,4 @@ async fn write() -> Json {
     let keyring = builder(&registry).build_keyring().unwrap();
     let (keks, deks) = (keyring.keks().await.unwrap(), keyring.deks("kek", None).await.unwrap());
     json!({"registry": {"schemas": schemas, "keks": keks, "deks": deks}, "records": records})
-}
-
-#[derive(Clone, Default)]
-struct Letters(Arc<Mutex<Vec<DeadLetter>>>);
-
-#[async_trait]
-impl DeadLetterSink for Letters {
-    async fn send(&self, letter: DeadLetter) -> Result<()> {
-        self.0.lock().unwrap().push(letter);
-        Ok(())
-    }
 }

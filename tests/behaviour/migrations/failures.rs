@@ -1,15 +1,8 @@
 //! A record that cannot be migrated is an error, never an unmigrated record.
 
-use std::{
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::time::Duration;
 
-use kafka_contracts::{
-    ErrorKind, async_trait,
-    dlq::{DeadLetter, DeadLetterSink},
-    registry::RegistryServer,
-};
+use kafka_contracts::{ErrorKind, dlq::MemorySink, registry::RegistryServer};
 
 use super::*;
 use crate::support::{SSN, encrypt};
@@ -138,15 +131,6 @@ fn the_executors_settings_reach_it() {
 
 #[test]
 fn a_failed_migration_makes_a_dead_letter_without_tagged_values() {
-    #[derive(Clone, Default)]
-    struct Letters(Arc<Mutex<Vec<DeadLetter>>>);
-    #[async_trait]
-    impl DeadLetterSink for Letters {
-        async fn send(&self, letter: DeadLetter) -> Result<()> {
-            self.0.lock().unwrap().push(letter);
-            Ok(())
-        }
-    }
     for format in FORMATS {
         for expr in ["$error('no')", "{'ssn': ssn, 'height': 'tall'}"] {
             let rule = upgrade(expr).with_on_failure("DLQ").with_param("dlq.topic", "dead");
@@ -156,11 +140,11 @@ fn a_failed_migration_makes_a_dead_letter_without_tagged_values() {
                     .with_rule(encrypt())
                     .with_rule(rule),
             ];
-            let letters = Letters::default();
+            let letters = MemorySink::new();
             let history =
                 History::with(versions, |builder| builder.dead_letter_sink(letters.clone()));
             assert_eq!(history.refusal((1, 2), &a_box()).kind(), ErrorKind::Migration);
-            let letters = letters.0.lock().unwrap();
+            let letters = letters.take();
             assert_eq!(letters.len(), history.clients.len(), "{format} {expr}");
             for letter in letters.iter() {
                 let value = String::from_utf8_lossy(letter.value.as_deref().unwrap());
