@@ -24,6 +24,7 @@ use kafka_contracts::{
 };
 use serde_json::{Value as Json, json};
 use support::{SSN, SUBJECT, TOPIC, condition, encrypt, people, shows};
+use tokio::runtime::Runtime;
 
 const TICK: Duration = Duration::from_millis(250);
 
@@ -41,6 +42,8 @@ fn nothing_is_lost_and_memory_stays_flat() {
     let deserializer = client(&server, &kms).deserializer(TOPIC).with_selection(Selection::Latest);
     serializer.warm_up_blocking().unwrap();
 
+    let operator = support::builder(server.registry()).kms(LocalKms::new("secret"));
+    let (keyring, runtime) = (operator.build_keyring().unwrap(), Runtime::new().unwrap());
     let mut resident = Vec::new();
     let (written, (read, versions)) = thread::scope(|scope| {
         let write = |note: &'static str| {
@@ -80,7 +83,7 @@ fn nothing_is_lost_and_memory_stays_flat() {
             }
             if tick % 8 == 0 {
                 let key = DekId::new("kek", SUBJECT, Algorithm::Aes256Gcm);
-                server.registry().age_dek(&key, Duration::from_secs(2 * 86_400)).unwrap();
+                runtime.block_on(keyring.rotate(&key)).unwrap();
             }
             server.clear_requests();
             resident.push(resident_kib());
@@ -92,9 +95,7 @@ fn nothing_is_lost_and_memory_stays_flat() {
         (writers.map(|it| it.join().unwrap()).iter().sum::<i32>(), reader.join().unwrap())
     });
 
-    let keyring = support::builder(server.registry()).build_keyring().unwrap();
-    let keys =
-        tokio::runtime::Runtime::new().unwrap().block_on(keyring.deks("kek", None)).unwrap().len();
+    let keys = runtime.block_on(keyring.deks("kek", None)).unwrap().len();
     let (halfway, last) = (resident[resident.len() / 2], resident[resident.len() - 1]);
     println!(
         "{read} records, {versions} contracts, {keys} keys; {halfway} KiB halfway, {last} at the end"
@@ -111,6 +112,7 @@ fn client(server: &RegistryServer, kms: &FlakyKms) -> Contracts {
         .property("max.retries", "0")
         .property("max.schemas.per.subject", "8")
         .property("cache.expiry.secs", "1")
+        .property("encrypt.dek.max.uses", "10000")
         .build()
         .unwrap()
 }
