@@ -13,6 +13,7 @@ use crate::{
         Wiring,
         dead_letter::Destination,
         inline::InlineRules,
+        migration::Decimals,
         walk::{Selector, Walk},
     },
     rules::{CompiledRule, FieldRule, MessageType, RuleContext},
@@ -159,6 +160,7 @@ impl<'a> Compiler<'a> {
         if list.direction.is_reverse() {
             order.reverse();
         }
+        let scales_at_risk = Decimals::scales_at_risk(list.record.shape(), list.record.shape());
         let (mut stages, mut has_known_type) = (Vec::new(), true);
         for index in order {
             let rule = rules[index];
@@ -184,6 +186,7 @@ impl<'a> Compiler<'a> {
                 subject: self.subject.clone(),
                 protects,
                 surveys: false,
+                scales_at_risk: scales_at_risk.clone(),
                 work,
                 on_success: self.act(rule, list, "onSuccess", &rule.on_success, Act::Continue),
                 on_failure: self.act(rule, list, "onFailure", &rule.on_failure, Act::Fail),

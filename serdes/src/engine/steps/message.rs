@@ -42,7 +42,7 @@ pub(super) fn apply(
         Outcome::Replace(value) => {
             step.may_replace()?;
             let typed = (!migrates).then_some(record);
-            Ok(replace(&value, rule, typed, record.format(), draft)
+            Ok(replace(&value, (step, rule), typed, record.format(), draft)
                 .map_err(|error| without_computed_names(error, step, record))?)
         }
     }
@@ -52,7 +52,7 @@ pub(super) fn apply(
 #[inline(never)]
 fn replace(
     value: &Value,
-    rule: &dyn MessageRule,
+    (step, rule): (&Step, &dyn MessageRule),
     record: Option<&RecordType>,
     format: Format,
     draft: &mut Draft<'_>,
@@ -68,11 +68,11 @@ fn replace(
                 Format::Avro if !rule.reads_json_form() => Dialect::RULE_RESULT,
                 _ => Dialect::JSON_FORM,
             };
-            let scales = Decimals::scales_at_risk(record.shape(), record.shape());
+            let scales = &step.scales_at_risk;
             let typed = record.typed(&mut tape, cell, dialect).and_then(|root| {
                 if !scales.is_empty() {
                     let before = Decimals::of(&draft.tape, record.shape(), draft.root)?;
-                    before.check(&scales, &tape, record.shape(), root)?;
+                    before.check(scales, &tape, record.shape(), root)?;
                 }
                 Ok(root)
             });
