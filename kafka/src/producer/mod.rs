@@ -6,7 +6,7 @@ mod record;
 use std::{fmt, time::Duration};
 
 use kafka_contracts_serdes::{
-    Encode, Header, Outgoing, RecordPart, Result, Serialized, Serializer,
+    Encode, Header, Outgoing, Result, Serialized, Serializer, framing::id_header,
     support::runtime::block_on,
 };
 use rdkafka::{ClientContext, client::DefaultClientContext, producer::FutureProducer};
@@ -123,11 +123,7 @@ async fn write<T: Encode + ?Sized>(
     retries: &mut Retries<'_>,
 ) -> Result<Serialized> {
     // Readers believe this header over the bytes, so one from a consumed record must not stay.
-    let id_header = match serializer.part() {
-        RecordPart::Key => "__key_schema_id",
-        _ => "__value_schema_id",
-    };
-    headers.retain(|header| header.name() != id_header);
+    headers.retain(|header| header.name() != id_header(serializer.part()));
     let mut outgoing = Outgoing::new(half).with_headers(headers);
     if let Some(key) = key {
         outgoing = outgoing.with_key(key);

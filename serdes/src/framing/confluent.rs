@@ -11,8 +11,9 @@ use crate::{
 const ID: u8 = 0;
 const GUID: u8 = 1;
 
+/// The name of the header that holds the GUID of this half of a record.
 #[inline]
-pub(crate) fn id_header(part: RecordPart) -> &'static str {
+pub fn id_header(part: RecordPart) -> &'static str {
     match part {
         RecordPart::Key => "__key_schema_id",
         RecordPart::Value => "__value_schema_id",
