@@ -99,7 +99,8 @@ pub mod rules {
         Data, ValueRef,
         rules::{
             Action, CompiledRule, Executor, FieldOutcome, FieldRef, FieldRule, FieldSite,
-            FieldType, Halt, MessageRule, Outcome, Output, PayloadRule, RuleContext, RuleEvent,
+            FieldType, Halt, MessageRule, Outcome, Output, PayloadRule, Protection, RuleContext,
+            RuleEvent,
         },
     };
 }

@@ -71,7 +71,11 @@ impl Stop {
     #[cold]
     pub fn owned_by(self, contract: &Contract) -> Self {
         match self {
-            Self::Failed(error) => Self::Failed(error.with_owner(contract.owner())),
+            Self::Failed(error) => {
+                let path =
+                    error.segments().iter().cloned().map(crate::error::Segment::shown).collect();
+                Self::Failed(error.at(path).with_owner(contract.owner()))
+            }
             Self::Refused(mut refusal) => {
                 refusal.error = refusal.error.with_owner(contract.owner());
                 Self::Refused(refusal)

@@ -53,13 +53,14 @@ pub(crate) type Fill<'a> = &'a dyn Fn(Sink<'_>) -> Result<()>;
 impl WritePlan {
     pub fn new(
         wiring: &Wiring,
-        subject: &Subject,
+        (subject, part): (&Subject, crate::RecordPart),
         record: RecordType,
         envelope: Envelope,
     ) -> Result<Self> {
         check_lifecycle(wiring, subject, &record)
             .map_err(|error| error.with_owner(record.contract().owner()))?;
         let mut compiler = Compiler::new(wiring, subject);
+        compiler.part = part;
         let domain = compiler.write_stages(&record)?;
         let encoding = compiler.own_rules(&record, Phase::Encoding, Direction::Write)?;
         let has_dead_letters = (domain.steps().chain(encoding.steps()))

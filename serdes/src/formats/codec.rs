@@ -187,7 +187,7 @@ impl RecordType {
     #[cold]
     pub fn rooted(&self, error: Error) -> Error {
         let needs_root = self.format() == Format::Json && error.path().is_some();
-        if needs_root { error.in_field("$") } else { error }
+        if needs_root { error.inside(crate::error::Segment::Root) } else { error }
     }
 
     #[inline]

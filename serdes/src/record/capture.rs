@@ -406,7 +406,7 @@ impl ser::SerializeMap for Container<'_, '_, '_> {
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
         let key = self.capture.tape.open.last().map_or(Slot::Null, |key| key.slot);
         value.serialize(&mut *self.capture).map_err(|error| {
-            error.0.in_field(self.capture.tape.str(&key).unwrap_or_default()).into()
+            error.0.in_member(self.capture.tape.str(&key).unwrap_or_default()).into()
         })
     }
 

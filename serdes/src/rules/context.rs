@@ -1,7 +1,7 @@
 //! What an executor knows while it compiles a rule.
 
 use crate::{
-    Contract, Direction, Limits, Properties, Rule, Subject,
+    Contract, Direction, Limits, Properties, RecordPart, Rule, Subject,
     schema::{NodeId, Shape},
 };
 
@@ -17,6 +17,8 @@ pub struct RuleContext<'a> {
     pub subject: &'a Subject,
     /// The way records travel through it.
     pub direction: Direction,
+    /// Whether the records are a topic's keys or its values.
+    pub part: RecordPart,
     /// The client's settings for this rule, without their `rule.executors.….param.` prefixes.
     pub settings: &'a Properties,
     /// The client's limits.
@@ -51,8 +53,18 @@ impl<'a> RuleContext<'a> {
         settings: &'a Properties,
     ) -> Self {
         let limits = Limits::default();
-        let (message_type, fast_paths) = (None, true);
-        Self { rule, contract, subject, direction, settings, limits, message_type, fast_paths }
+        let (part, message_type, fast_paths) = (RecordPart::Value, None, true);
+        Self {
+            rule,
+            contract,
+            subject,
+            direction,
+            part,
+            settings,
+            limits,
+            message_type,
+            fast_paths,
+        }
     }
 
     /// A parameter from the rule's `params`, else from the contract's metadata properties.

@@ -4,8 +4,8 @@ use std::fmt;
 
 use futures_util::future::BoxFuture;
 
-use super::{FieldOutcome, FieldRef, FieldSite, Output, Reshape, RuleContext};
-use crate::{Error, Result, Value, ValueRef};
+use super::{FieldOutcome, FieldRef, FieldSite, Output, Reshape, RuleContext, lineage::Analysis};
+use crate::{Error, Result, RuleKind, Value, ValueRef};
 
 /// Turns the rules of one type into code that runs on every record.
 pub trait Executor: Send + Sync + 'static {
@@ -16,11 +16,46 @@ pub trait Executor: Send + Sync + 'static {
     /// the rule fails on every record.
     fn compile(&self, context: &RuleContext<'_>) -> Result<CompiledRule>;
 
+    /// Says whether the rule keeps values secret. The values that such a rule covers are protected or
+    /// the write fails, and they reach no dead letter, error or log.
+    ///
+    /// Unless an executor says otherwise, a transform that has tags is taken for a mask.
+    fn protection(&self, context: &RuleContext<'_>) -> Option<Protection> {
+        Protection::presumed(context.rule)
+    }
+
+    /// Tells what the rule reads and copies. Without it, the rule is taken to read every value, and
+    /// is trusted to copy none.
+    #[doc(hidden)]
+    fn analyse(&self, _context: &RuleContext<'_>) -> Option<Analysis> {
+        None
+    }
+
     /// Compiles `context.rule.expr` as an inline validation rule over `this`, whose type is
     /// `context.message_type`. Asked only of the `CEL` executor.
     #[doc(hidden)]
     fn compile_inline(&self, _context: &RuleContext<'_>) -> Option<Result<Box<dyn InlineCheck>>> {
         None
+    }
+}
+
+/// How a rule keeps values secret.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Protection {
+    /// It replaces the values that its tags select on write, after all other domain rules. On read
+    /// it restores them before any other rule runs, under the contract that wrote the record.
+    EncryptsFields,
+    /// It replaces the encoded payload on write, and restores it on read.
+    EncryptsPayload,
+    /// It replaces the values that its tags select, for good.
+    Masks,
+}
+
+impl Protection {
+    /// What is assumed of a rule whose executor declares nothing, or is missing.
+    pub(crate) fn presumed(rule: &crate::Rule) -> Option<Self> {
+        (rule.kind == RuleKind::Transform && !rule.tags.is_empty()).then_some(Self::Masks)
     }
 }
 

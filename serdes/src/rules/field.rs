@@ -12,6 +12,7 @@ pub struct FieldRef<'a> {
     pub(crate) full_name: &'a str,
     pub(crate) tags: &'a [String],
     pub(crate) field_type: FieldType,
+    pub(crate) may_be_clear: bool,
 }
 
 impl<'a> FieldRef<'a> {
@@ -25,6 +26,7 @@ impl<'a> FieldRef<'a> {
             full_name: name,
             tags: &[],
             field_type,
+            may_be_clear: false,
         })
     }
 
@@ -62,6 +64,14 @@ impl<'a> FieldRef<'a> {
     #[inline]
     pub fn field_type(&self) -> FieldType {
         self.field_type
+    }
+
+    /// Whether some of Confluent's clients do not find this value when they encrypt, so that a
+    /// record may hold it in clear without being damaged.
+    #[doc(hidden)]
+    #[inline]
+    pub fn may_be_clear(&self) -> bool {
+        self.may_be_clear
     }
 }
 

@@ -5,6 +5,7 @@ mod context;
 mod dead_letter;
 mod executor;
 mod field;
+pub mod lineage;
 mod memory_sink;
 mod reshape;
 
@@ -14,7 +15,7 @@ pub use dead_letter::{DeadLetter, DeadLetterPayload, DeadLetterSink, DeadLetterS
 pub(crate) use executor::Reason;
 pub use executor::{
     CompiledRule, Executor, FieldRule, Halt, InlineCheck, InlineVerdict, MessageRule, Outcome,
-    PayloadRule,
+    PayloadRule, Protection,
 };
 pub use field::{FieldOutcome, FieldRef, FieldSite, FieldType, Output};
 pub use memory_sink::MemorySink;

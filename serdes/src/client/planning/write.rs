@@ -53,7 +53,7 @@ impl Client {
         let catalog = Arc::clone(catalog);
         let build = move || {
             let envelope = envelope(&catalog, &record, location, part)?;
-            WritePlan::new(&catalog.wiring, &subject, record, envelope)
+            WritePlan::new(&catalog.wiring, (&subject, part), record, envelope)
         };
         Ok((self.write_plans.get(key, || compile(build)).await?, selected.freshness))
     }

@@ -25,6 +25,7 @@ use crate::{
 pub(in crate::engine) struct Compiler<'a> {
     pub wiring: &'a Wiring,
     subject: &'a Subject,
+    pub part: crate::RecordPart,
     positions: u32,
 }
 
@@ -41,7 +42,7 @@ struct List<'a> {
 
 impl<'a> Compiler<'a> {
     pub fn new(wiring: &'a Wiring, subject: &'a Subject) -> Self {
-        Self { wiring, subject, positions: 0 }
+        Self { wiring, subject, part: crate::RecordPart::Value, positions: 0 }
     }
 
     /// The domain rules of a write, with the checks that must see the record in clear.
@@ -130,6 +131,7 @@ impl<'a> Compiler<'a> {
         use_it(&RuleContext {
             limits: settings.limits,
             fast_paths: settings.fast_paths,
+            part: self.part,
             message_type,
             ..RuleContext::new(rule, contract, self.subject, direction, &properties)
         })

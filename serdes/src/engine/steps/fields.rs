@@ -98,6 +98,7 @@ impl Applier<'_> {
             full_name: leaf.full_name,
             tags: leaf.tags,
             field_type: leaf.field_type,
+            may_be_clear: false,
         };
         self.output.text.clear();
         self.output.bytes.clear();

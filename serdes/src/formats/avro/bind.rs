@@ -96,7 +96,7 @@ pub(super) fn position_of(record: &Record, name: &str) -> Result<usize> {
     let aliased = || record.fields.iter().position(|field| field.aliases.iter().any(|a| a == name));
     record.position(name).or_else(aliased).ok_or_else(|| {
         let (record_name, hint) = (&record.name.full, did_you_mean(name, record.names()));
-        unfit(format!("`{record_name}` has no such field{hint}")).in_field(name)
+        unfit(format!("`{record_name}` has no such field{hint}")).in_member(name)
     })
 }
 

@@ -51,7 +51,7 @@ impl Printer<'_, '_> {
                     self.out.push(std::mem::replace(&mut separator, b','));
                     string(key.as_bytes(), self.out);
                     self.out.push(b':');
-                    self.value(&pair[1]).map_err(|error| error.in_field(key))?;
+                    self.value(&pair[1]).map_err(|error| error.in_member(key))?;
                 }
                 self.raw(if span.len == 0 { "{}" } else { "}" });
             }

@@ -13,6 +13,7 @@ use serde_json::{Number, Value};
 use super::effort;
 use crate::{
     Error, Result,
+    error::Segment,
     formats::unfit,
     record::{Cell, Slot, Tape},
     schema::invalid,
@@ -70,7 +71,7 @@ impl Test {
         match effort::metered(place.tape, place.slot, self.height, search) {
             // A choice fails before its branches' errors are sought, so a cut search does not change it.
             (Some((error, is_choice)), is_whole) if is_whole || is_choice => error,
-            _ => unfit("the value does not fit the schema").with_path("$"),
+            _ => unfit("the value does not fit the schema").inside(Segment::Root),
         }
     }
 }
@@ -95,20 +96,18 @@ fn about_a_string(error: &ValidationError<'_>) -> bool {
 /// Only what the schema says is quoted: the crate's own messages can hold the value.
 #[cold]
 fn explain(error: &ValidationError<'_>) -> Error {
-    let mut path = String::from("$");
-    for segment in error.instance_path() {
-        path += &match segment {
-            LocationSegment::Property(name) => format!(".{name}"),
-            LocationSegment::Index(index) => format!("[{index}]"),
-        };
-    }
+    let mut path = vec![Segment::Root];
+    path.extend(error.instance_path().into_iter().map(|segment| match segment {
+        LocationSegment::Property(name) => Segment::Member(name.to_string()),
+        LocationSegment::Index(index) => Segment::Item(index),
+    }));
     let message = match error.kind() {
         Violation::Required { property } => {
-            path = format!("{path}.{}", property.as_str().unwrap_or_default());
+            path.push(Segment::Field(property.as_str().unwrap_or_default().to_owned()));
             "the property is required".to_owned()
         }
         Violation::AdditionalProperties { unexpected } => {
-            path = format!("{path}.{}", unexpected.first().map_or("", String::as_str));
+            path.extend(unexpected.first().cloned().map(Segment::Member));
             "the schema allows no such property".to_owned()
         }
         Violation::Type { .. }
@@ -121,7 +120,7 @@ fn explain(error: &ValidationError<'_>) -> Error {
         | Violation::MaxLength { .. } => error.masked_with("the value").to_string(),
         kind => format!("the value breaks the schema's `{}`", kind.keyword()),
     };
-    unfit(message).with_path(path)
+    unfit(message).at(path)
 }
 
 struct OnTape;

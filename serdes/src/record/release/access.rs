@@ -157,7 +157,7 @@ impl<'de> MapAccess<'de> for Entries<'_, 'de> {
         seed.deserialize(self.parent.at(value, declared)).map_err(|SerdeError(error)| {
             let key = self.parent.tape.str(&key.slot).unwrap_or_default();
             SerdeError(if declared == NodeId::UNTYPED {
-                error.in_field(key)
+                error.in_member(key)
             } else {
                 error.in_entry(key)
             })

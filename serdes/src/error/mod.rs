@@ -1,6 +1,10 @@
 //! The one error type.
 
+mod path;
+
 use std::fmt;
+
+pub(crate) use path::{Segment, spell};
 
 use crate::rules::DeadLetterStatus;
 
@@ -18,7 +22,9 @@ struct Details {
     kind: ErrorKind,
     message: String,
     rule: Option<String>,
-    path: Option<String>,
+    path: Vec<Segment>,
+    /// `path` as it may be shown.
+    path_text: String,
     owner: Option<String>,
     code: Option<u32>,
     retriable: bool,
@@ -51,8 +57,11 @@ pub enum ErrorKind {
     Unframed,
     /// The record's bytes are cut or damaged.
     Malformed,
-    /// The value does not fit the schema, or the record does not fit the Rust type.
+    /// The value does not fit the schema, or one of the record's values does not fit its Rust type.
     InvalidValue,
+    /// The Rust type does not match the contract. It is the program's fault and not the record's,
+    /// so it never makes a dead letter.
+    TypeMismatch,
     /// A condition came out false.
     Violation,
     /// A rule could not be evaluated on this record.
@@ -81,7 +90,8 @@ impl Error {
             kind,
             message: message.into(),
             rule: None,
-            path: None,
+            path: Vec::new(),
+            path_text: String::new(),
             owner: None,
             code: None,
             retriable: false,
@@ -100,9 +110,9 @@ impl Error {
 
     /// Names the field that the error is about.
     #[must_use]
-    pub fn with_path(mut self, path: impl Into<String>) -> Self {
-        self.0.path = Some(path.into()).filter(|path| !path.is_empty());
-        self
+    pub fn with_path(self, path: impl Into<String>) -> Self {
+        let path = Some(path.into()).filter(|path| !path.is_empty());
+        self.at(path.into_iter().map(Segment::Field).collect())
     }
 
     /// Keeps the registry's `error_code`.
@@ -127,9 +137,10 @@ impl Error {
         self.0.rule.as_deref()
     }
 
-    /// The field, as in `items[0].sku`. JSON Schema paths begin with `$`.
+    /// The field, as in `items[0].sku`. JSON Schema paths begin with `$`. A map's key or a member's
+    /// name that might be protected is shown as `*`.
     pub fn path(&self) -> Option<&str> {
-        self.0.path.as_deref()
+        Some(self.0.path_text.as_str()).filter(|text| !text.is_empty())
     }
 
     /// The `owner` property of the contract that refused the record.
@@ -213,25 +224,45 @@ impl Error {
         self
     }
 
+    pub(crate) fn segments(&self) -> &[Segment] {
+        &self.0.path
+    }
+
+    /// Replaces the whole path.
+    pub(crate) fn at(mut self, path: Vec<Segment>) -> Self {
+        self.0.path_text = spell(&path);
+        self.0.path = path;
+        self
+    }
+
     /// Paths are built from the leaf outwards as a failure unwinds, so success pays nothing.
     #[cold]
+    pub(crate) fn inside(mut self, segment: Segment) -> Self {
+        let mut path = std::mem::take(&mut self.0.path);
+        path.insert(0, segment);
+        self.at(path)
+    }
+
+    /// `name` must come from the schema or the program, never from the record.
+    #[cold]
     pub(crate) fn in_field(self, name: &str) -> Self {
-        let path = match self.path() {
-            None => name.to_owned(),
-            Some(rest) if rest.starts_with('[') => format!("{name}{rest}"),
-            Some(rest) => format!("{name}.{rest}"),
-        };
-        self.with_path(path)
+        self.inside(Segment::Field(name.to_owned()))
+    }
+
+    /// `name` comes from the record, so it is hidden until the coverage finds it harmless.
+    #[cold]
+    pub(crate) fn in_member(self, name: &str) -> Self {
+        self.inside(Segment::Member(name.to_owned()))
     }
 
     #[cold]
     pub(crate) fn in_item(self, index: usize) -> Self {
-        self.in_field(&format!("[{index}]"))
+        self.inside(Segment::Item(index))
     }
 
     #[cold]
     pub(crate) fn in_entry(self, key: &str) -> Self {
-        self.in_field(&format!("[{key:?}]"))
+        self.inside(Segment::Key(key.to_owned()))
     }
 }
 
@@ -250,6 +281,7 @@ impl ErrorKind {
             Self::Unframed => "unframed",
             Self::Malformed => "malformed",
             Self::InvalidValue => "invalid_value",
+            Self::TypeMismatch => "type_mismatch",
             Self::Violation => "violation",
             Self::RuleFailed => "rule_failed",
             Self::Encryption => "encryption",
