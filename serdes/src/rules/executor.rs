@@ -110,6 +110,12 @@ pub trait FieldRule: Send + Sync + 'static {
         true
     }
 
+    /// Whether it is to be called for an Avro null too, which it may then replace.
+    #[doc(hidden)]
+    fn takes_null(&self) -> bool {
+        false
+    }
+
     /// Whether it calls [`FieldRef::full_name`], which a JSON record has to build for each value.
     #[doc(hidden)]
     fn reads_full_name(&self) -> bool {

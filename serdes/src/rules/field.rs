@@ -111,6 +111,10 @@ pub enum FieldType {
     Enum,
     /// An Avro fixed.
     Fixed,
+    /// A Protobuf decimal, timestamp or duration, which is one value although it is a message.
+    Record,
+    /// An Avro null.
+    Null,
 }
 
 impl FieldType {
@@ -126,6 +130,8 @@ impl FieldType {
             Self::Boolean => "BOOLEAN",
             Self::Enum => "ENUM",
             Self::Fixed => "FIXED",
+            Self::Record => "RECORD",
+            Self::Null => "NULL",
         }
     }
 }

@@ -9,4 +9,4 @@ mod suggest;
 pub use deep_stack::with_deep_stack;
 pub use loader::{CachePolicy, Loader};
 pub(crate) use reach::reaching;
-pub use suggest::{did_you_mean, nearest};
+pub use suggest::{did_you_mean, is_near_miss, nearest};
