@@ -7,6 +7,7 @@
 mod eval;
 mod executors;
 mod functions;
+mod lineage;
 mod pattern;
 mod syntax;
 mod value;

@@ -2,13 +2,16 @@
 
 use kafka_contracts_serdes::{
     Error, ErrorKind, Limits, Properties, Result, RuleKind, RuleMode, Value, ValueRef,
-    rules::{CompiledRule, Executor, Halt, MessageRule, Outcome, Reshape, RuleContext},
+    rules::{
+        CompiledRule, Executor, Halt, MessageRule, Outcome, Protection, Reshape, RuleContext,
+        lineage::{Analysis, Lineage},
+    },
 };
 
 use crate::{
     fields,
     guard::{Program, Surroundings},
-    idioms,
+    idioms, lineage,
     run::{self, Settings},
     syntax::{Syntax, with_parser_stack},
 };
@@ -40,8 +43,7 @@ impl Executor for JsonataExecutor {
 
     fn compile(&self, context: &RuleContext<'_>) -> Result<CompiledRule> {
         let rule = context.rule;
-        let source = (rule.expr.as_deref().filter(|source| !source.trim().is_empty()))
-            .ok_or_else(|| Error::new(ErrorKind::InvalidRule, "a JSONATA rule needs an `expr`"))?;
+        let source = source(context)?;
         let settings = Settings::new(context.settings, context.limits)?;
         let is_condition = rule.kind == RuleKind::Condition;
         with_parser_stack(|| {
@@ -58,6 +60,24 @@ impl Executor for JsonataExecutor {
             Ok(CompiledRule::Message(Box::new(rule)))
         })
     }
+
+    fn protection(&self, _: &RuleContext<'_>) -> Option<Protection> {
+        None
+    }
+
+    fn analyse(&self, context: &RuleContext<'_>) -> Option<Analysis> {
+        let kind = context.rule.kind;
+        let lineage = with_parser_stack(|| match source(context).and_then(Syntax::parse) {
+            Ok(syntax) => lineage::of_rule(&syntax, kind),
+            Err(error) => Lineage::of_refused_rule(&error, kind),
+        });
+        Some(Analysis { lineage, selector: None })
+    }
+}
+
+fn source<'a>(context: &RuleContext<'a>) -> Result<&'a str> {
+    (context.rule.expr.as_deref().filter(|source| !source.trim().is_empty()))
+        .ok_or_else(|| Error::new(ErrorKind::InvalidRule, "a JSONATA rule needs an `expr`"))
 }
 
 /// Evaluates `source` with variables, outside any rule. `None` is JSONata's undefined.
@@ -89,7 +109,10 @@ impl MessageRule for JsonataRule {
         let failed = |why| Err(Error::new(ErrorKind::RuleFailed, why).into());
         let result = run::evaluate(&self.program, self.settings, Some(message), None)?;
         match (result, self.is_condition) {
-            (None, _) | (Some(Value::Bool(true)), true) => Ok(Outcome::Pass),
+            (None, _) => {
+                failed("the expression has no result; a value that it needs may be missing")
+            }
+            (Some(Value::Bool(true)), true) => Ok(Outcome::Pass),
             (Some(Value::Bool(false)), true) => Ok(Outcome::Fail),
             (Some(_), true) => failed("the result of a condition must be a boolean"),
             (Some(Value::Null), false) => failed("the result of a transform must not be null"),

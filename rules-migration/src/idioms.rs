@@ -22,7 +22,7 @@ pub(crate) fn recognise(syntax: &Syntax, message: Option<MessageType<'_>>) -> Op
         return idioms.merge(parts);
     }
     if let Some(dropped) = sift(tree) {
-        // A `$sift` that keeps nothing is undefined, which leaves the message as it was.
+        // A `$sift` that keeps nothing is undefined, which fails the record.
         let keeps_a_member = always_present(message?).any(|name| !dropped.contains(&name.into()));
         return keeps_a_member.then(|| keeping(dropped));
     }

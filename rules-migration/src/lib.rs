@@ -8,6 +8,7 @@ mod executor;
 mod fields;
 mod guard;
 mod idioms;
+mod lineage;
 mod run;
 mod syntax;
 

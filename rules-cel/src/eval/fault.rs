@@ -1,5 +1,5 @@
 //! Why an evaluation failed. A fault is a position, a cause and some types, so it cannot hold a
-//! value from the record, and costs nothing when `||` or a guard discards it.
+//! value from the record, and costs nothing when `||` or `&&` discards it.
 
 use crate::{
     syntax::SiteId,

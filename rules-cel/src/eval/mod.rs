@@ -14,5 +14,6 @@ mod run;
 
 pub(crate) use closures::{Compiler, Test};
 pub(crate) use fault::{Attempt, Cause, Fault};
+pub(crate) use partial::{fold_tree, verdict_at};
 pub(crate) use program::{Body, Program};
 pub(crate) use run::{Arena, FieldFacts, Options, Run, Scope, Text};

@@ -4,22 +4,24 @@ use kafka_contracts_serdes::rules::FieldSite;
 
 use super::{Arena, FieldFacts, Options, Run, Scope, general};
 use crate::{
-    syntax::{Expr, FieldVariable, Inputs, Op},
+    syntax::{Expr, FieldVariable, Inputs, Op, Tree},
     value::{Constant, Val},
 };
 
 /// What folding one expression may cost; what is left over is evaluated for each record.
-pub(super) const FOLDING_STEPS: u64 = 200_000;
+const FOLDING_STEPS: u64 = 200_000;
 /// What judging a guard on one field may cost; past it the field is selected.
 const SELECTION_STEPS: u64 = 10_000;
 
-/// Replaces the parts of `expr` that need no input by their values.
-pub(super) fn fold(
-    expr: &mut Expr,
-    options: &Options,
-    constants: &mut Vec<Constant>,
-    steps_left: &mut u64,
-) {
+/// Replaces the parts of the guard and the body that need no input by their values.
+pub(crate) fn fold_tree(tree: &mut Tree, options: &Options) {
+    let mut steps_left = FOLDING_STEPS.min(options.limits.expression_cost);
+    for expr in tree.guard.iter_mut().chain([&mut tree.body]) {
+        fold(expr, options, &mut tree.constants, &mut steps_left);
+    }
+}
+
+fn fold(expr: &mut Expr, options: &Options, constants: &mut Vec<Constant>, steps_left: &mut u64) {
     for operand in &mut expr.operands {
         fold(operand, options, constants, steps_left);
     }
@@ -37,13 +39,14 @@ pub(super) fn fold(
     }
 }
 
-/// Whether `guard` could be true for some value of the field at `site`.
-pub(super) fn could_hold(
-    guard: &Expr,
+/// What `test` gives for every value of the field at `site`. It is `None` if that depends on the
+/// record, or if the test may fail.
+pub(crate) fn verdict_at(
+    test: &Expr,
     site: &FieldSite<'_>,
     options: &Options,
     constants: &[Constant],
-) -> bool {
+) -> Option<bool> {
     let known = [
         (FieldVariable::Name, site.name.is_some()),
         (FieldVariable::FullName, site.full_name.is_some()),
@@ -61,26 +64,27 @@ pub(super) fn could_hold(
     let arena = Arena::default();
     let mut run = Run::new(options, constants, &arena).with_budget(SELECTION_STEPS);
     run.field = &facts;
-    could_be(true, guard, known, &run)
+    verdict(test, known, &run)
 }
 
-fn could_be(wanted: bool, expr: &Expr, known: Inputs, run: &Run<'_>) -> bool {
+fn verdict(expr: &Expr, known: Inputs, run: &Run<'_>) -> Option<bool> {
     if expr.needs_only(known) {
-        let truth = general::truth(expr, run, &Scope::root(Val::Null));
-        return truth.map_or_else(|fault| fault.is_fatal(), |truth| truth == wanted);
+        return general::truth(expr, run, &Scope::root(Val::Null)).ok();
     }
-    let operand = |wanted, index: usize| could_be(wanted, &expr.operands[index], known, run);
-    let mut terms = 0..expr.operands.len();
-    // Each operand is asked about once at most, which keeps this linear.
+    let operand = |index: usize| verdict(&expr.operands[index], known, run);
     match expr.op {
-        Op::Not => operand(!wanted, 0),
-        Op::Logic { decisive } if decisive == wanted => terms.any(|term| operand(wanted, term)),
-        Op::Logic { .. } => terms.all(|term| operand(wanted, term)),
-        Op::Choose => match (operand(wanted, 1), operand(wanted, 2)) {
-            (true, false) => operand(true, 0),
-            (false, true) => operand(false, 0),
-            (either, _) => either,
-        },
-        _ => true,
+        Op::Not => operand(0).map(|truth| !truth),
+        Op::Logic { decisive } => {
+            let mut is_known = true;
+            for term in (0..expr.operands.len()).map(operand) {
+                if term == Some(decisive) {
+                    return term;
+                }
+                is_known &= term.is_some();
+            }
+            is_known.then_some(!decisive)
+        }
+        Op::Choose => operand(if operand(0)? { 1 } else { 2 }),
+        _ => None,
     }
 }

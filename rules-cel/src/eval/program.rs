@@ -35,10 +35,7 @@ impl Program {
     pub fn new(mut tree: Tree, options: Options, fast_paths: bool) -> Self {
         let literals = tree.constants.len();
         if fast_paths {
-            let mut steps_left = partial::FOLDING_STEPS.min(options.limits.expression_cost);
-            for expr in tree.guard.iter_mut().chain([&mut tree.body]) {
-                partial::fold(expr, &options, &mut tree.constants, &mut steps_left);
-            }
+            partial::fold_tree(&mut tree, &options);
         }
         let compiler = Compiler { constants: &tree.constants, fast_paths };
         let guard = tree.guard.as_ref().map(|guard| compiler.test(guard));
@@ -90,24 +87,27 @@ impl Program {
         read(run, view).map_err(|cause| self.fault(cause, &[]))
     }
 
-    /// Whether the body is to run. An error in the guard counts as false, unless a limit ended it.
+    /// Whether the body is to run.
     #[inline(always)]
     pub fn passes_guard<'a>(&self, run: &Run<'a>, scope: &Scope<'_, 'a>) -> Result<bool, Fault> {
-        match self.guard.as_ref().map_or(Ok(true), |guard| guard(run, scope)) {
-            Err(fault) if !fault.is_fatal() => Ok(false),
-            verdict => verdict,
-        }
+        self.guard.as_ref().map_or(Ok(true), |guard| guard(run, scope))
     }
 
-    /// Whether the guard could let a value of this field through.
+    /// Whether the guard could let a value of this field through, or fail on it.
     pub fn could_select(&self, site: &FieldSite<'_>) -> bool {
         let guard = self.tree.guard.as_ref().filter(|_| self.fast_paths);
-        guard.is_none_or(|g| partial::could_hold(g, site, &self.options, &self.tree.constants))
+        guard
+            .and_then(|guard| partial::verdict_at(guard, site, &self.options, &self.tree.constants))
+            != Some(false)
     }
 
     pub fn reads(&self, variable: FieldVariable) -> bool {
         let mut parts = self.tree.guard.iter().chain([&self.tree.body]);
         parts.any(|part| part.inputs.contains(Inputs::field(variable)))
+    }
+
+    pub fn mentions_null(&self) -> bool {
+        self.tree.mentions_null
     }
 
     /// Whether the expression has `text` as a literal.

@@ -4,14 +4,16 @@ use kafka_contracts_serdes::{
     Data, Format, Result, RuleKind, Value, ValueRef,
     rules::{
         CompiledRule, Executor, FieldOutcome, FieldRef, FieldRule, FieldSite, FieldType, Halt,
-        Output, RuleContext,
+        Output, Protection, RuleContext,
+        lineage::{Analysis, Kept, Lineage, Selects},
     },
     schema::Logical,
 };
 
-use super::{compile, settings};
+use super::{compile, settings, tree_to_trace};
 use crate::{
     eval::{Arena, Attempt, Body, Cause, Fault, FieldFacts, Program, Run, Scope, Test},
+    lineage,
     syntax::{FieldVariable, RuleType},
     value::{Time, Val, export},
 };
@@ -42,13 +44,64 @@ impl Executor for CelFieldExecutor {
             _ => Work::Transform(program.compile_body()),
         };
         let keeps_unsigned = settings::keeps_unsigned(context)?;
-        Ok(CompiledRule::Field(Box::new(CelFieldRule { program, work, keeps_unsigned })))
+        let is_mask = self.protection(context).is_some();
+        let types = Types { is_mask, takes_null: program.mentions_null() };
+        Ok(CompiledRule::Field(Box::new(CelFieldRule { program, work, types, keeps_unsigned })))
+    }
+
+    fn protection(&self, context: &RuleContext<'_>) -> Option<Protection> {
+        let kind = context.rule.kind;
+        let is_mask = kind != RuleKind::Condition
+            && match tree_to_trace(context, RuleType::Field) {
+                Ok((tree, _)) => lineage::of_field_rule(&tree, kind).own_value != Kept::Whole,
+                Err(_) => !context.rule.tags.is_empty(),
+            };
+        is_mask.then_some(Protection::Masks)
+    }
+
+    fn analyse(&self, context: &RuleContext<'_>) -> Option<Analysis> {
+        let kind = context.rule.kind;
+        let (tree, options) = match tree_to_trace(context, RuleType::Field) {
+            Ok(parsed) => parsed,
+            Err(error) => {
+                let lineage = Lineage::of_refused_rule(&error, kind);
+                return Some(Analysis { lineage, selector: Some(Box::new(|_| Selects::Always)) });
+            }
+        };
+        let lineage = lineage::of_field_rule(&tree, kind);
+        let is_mask = lineage.own_value != Kept::Whole;
+        let types = Types { is_mask, takes_null: tree.mentions_null };
+        let selector = move |site: &FieldSite<'_>| match site.field_type {
+            Some(field_type) if !types.include(field_type) => Selects::Never,
+            _ => lineage::selects(&tree, kind, site, &options),
+        };
+        Some(Analysis { lineage, selector: Some(Box::new(selector)) })
+    }
+}
+
+/// The types of value that a rule runs on.
+#[derive(Clone, Copy)]
+struct Types {
+    is_mask: bool,
+    takes_null: bool,
+}
+
+impl Types {
+    #[inline(always)]
+    fn include(self, field_type: FieldType) -> bool {
+        match field_type {
+            // Confluent's clients skip these, but a mask that did would leave the value in clear.
+            FieldType::Enum | FieldType::Fixed => self.is_mask,
+            FieldType::Null => self.takes_null,
+            _ => true,
+        }
     }
 }
 
 struct CelFieldRule {
     program: Program,
     work: Work,
+    types: Types,
     keeps_unsigned: bool,
 }
 
@@ -59,7 +112,7 @@ enum Work {
 
 impl FieldRule for CelFieldRule {
     fn apply(&self, field: &FieldRef<'_>, output: &mut Output) -> Result<FieldOutcome, Halt> {
-        if !is_primitive(field.field_type()) {
+        if !self.types.include(field.field_type()) {
             return Ok(FieldOutcome::Pass);
         }
         let facts = FieldFacts {
@@ -78,7 +131,12 @@ impl FieldRule for CelFieldRule {
     }
 
     fn selects(&self, site: &FieldSite<'_>) -> bool {
-        site.field_type.is_none_or(is_primitive) && self.program.could_select(site)
+        site.field_type.is_none_or(|field_type| self.types.include(field_type))
+            && self.program.could_select(site)
+    }
+
+    fn takes_null(&self) -> bool {
+        self.types.takes_null
     }
 
     fn reads_full_name(&self) -> bool {
@@ -147,10 +205,6 @@ impl CelFieldRule {
             && value.format() == Format::Protobuf
             && matches!(value.data(), Data::UInt(_))
     }
-}
-
-fn is_primitive(field_type: FieldType) -> bool {
-    !matches!(field_type, FieldType::Enum | FieldType::Fixed)
 }
 
 fn signed(bits: u64, field: &FieldRef<'_>) -> i64 {

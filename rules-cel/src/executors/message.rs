@@ -1,13 +1,17 @@
 //! `CEL`: conditions on, and transforms of, a whole message.
 
 use kafka_contracts_serdes::{
-    Data, Result, RuleKind, ValueRef,
-    rules::{CompiledRule, Executor, Halt, InlineCheck, MessageRule, Outcome, RuleContext},
+    Result, RuleKind, ValueRef,
+    rules::{
+        CompiledRule, Executor, Halt, InlineCheck, MessageRule, Outcome, Protection, RuleContext,
+        lineage::{Analysis, Lineage},
+    },
 };
 
-use super::{compile, inline::Inline};
+use super::{compile, inline::Inline, tree_to_trace};
 use crate::{
     eval::{Arena, Body, Fault, Program, Scope, Test},
+    lineage,
     syntax::RuleType,
     value::{Map, Val},
 };
@@ -37,6 +41,19 @@ impl Executor for CelExecutor {
         } else {
             Box::new(Transform { body: program.compile_body(), program })
         }))
+    }
+
+    fn protection(&self, _: &RuleContext<'_>) -> Option<Protection> {
+        None
+    }
+
+    fn analyse(&self, context: &RuleContext<'_>) -> Option<Analysis> {
+        let kind = context.rule.kind;
+        let lineage = match tree_to_trace(context, RuleType::Message) {
+            Ok((tree, _)) => lineage::of_message_rule(&tree, kind),
+            Err(error) => Lineage::of_refused_rule(&error, kind),
+        };
+        Some(Analysis { lineage, selector: None })
     }
 
     fn compile_inline(&self, context: &RuleContext<'_>) -> Option<Result<Box<dyn InlineCheck>>> {
@@ -70,9 +87,7 @@ impl Condition {
         let arena = Arena::default();
         let run = self.program.start(&arena);
         let scope = Scope::root(self.program.read(&run, message)?);
-        Ok(is_skipped(message)
-            || !self.program.passes_guard(&run, &scope)?
-            || (self.test)(&run, &scope)?)
+        Ok(!self.program.passes_guard(&run, &scope)? || (self.test)(&run, &scope)?)
     }
 }
 
@@ -87,7 +102,7 @@ impl Transform {
         let arena = Arena::default();
         let run = self.program.start(&arena);
         let scope = Scope::root(self.program.read(&run, message)?);
-        if is_skipped(message) || !self.program.passes_guard(&run, &scope)? {
+        if !self.program.passes_guard(&run, &scope)? {
             return Ok(Outcome::Pass);
         }
         match self.body.evaluate(&run, &scope)? {
@@ -95,10 +110,4 @@ impl Transform {
             result => self.program.export(&run, result).map(Outcome::Replace),
         }
     }
-}
-
-/// Confluent's clients do not run `CEL` on a message that is a list.
-#[inline(always)]
-fn is_skipped(message: ValueRef<'_>) -> bool {
-    matches!(message.data(), Data::List)
 }

@@ -6,11 +6,11 @@ mod message;
 mod settings;
 
 pub use field::CelFieldExecutor;
-use kafka_contracts_serdes::{Error, ErrorKind, Format, Result, rules::RuleContext, schema::Kind};
+use kafka_contracts_serdes::{Error, ErrorKind, Format, Result, rules::RuleContext};
 pub use message::CelExecutor;
 
 use crate::{
-    eval::Program,
+    eval::{Options, Program, fold_tree},
     syntax::{self, Request, RuleType, Tree, UndeclaredName},
 };
 
@@ -19,13 +19,27 @@ use crate::{
 pub fn undeclared_names(context: &RuleContext<'_>) -> Result<Vec<UndeclaredName>> {
     let is_field_rule = context.rule.has_type(field::RULE_TYPE);
     let rule_type = if is_field_rule { RuleType::Field } else { RuleType::Message };
-    analyse(&request(context, rule_type)?, context).map(|(_, undeclared)| undeclared)
+    parse_and_check(&request(context, rule_type)?, context).map(|(_, undeclared)| undeclared)
 }
 
 fn compile(context: &RuleContext<'_>, rule_type: RuleType) -> Result<Program> {
     let request = request(context, rule_type)?;
-    let (tree, _) = analyse(&request, context)?;
+    let (tree, _) = parse_and_check(&request, context)?;
     Ok(Program::new(tree, request.options, request.fast_paths))
+}
+
+/// The rule's tree for the lineage, which is the same whatever the schema and the fast paths.
+fn tree_to_trace(context: &RuleContext<'_>, rule_type: RuleType) -> Result<(Tree, Options)> {
+    // The name of a Protobuf enum value is unknown without the schema, and holds nothing either way.
+    let request = Request {
+        checks_names: false,
+        fast_paths: false,
+        protobuf: None,
+        ..request(context, rule_type)?
+    };
+    let mut tree = syntax::parse(&request)?;
+    fold_tree(&mut tree, &request.options);
+    Ok((tree, request.options))
 }
 
 fn request<'a>(context: &RuleContext<'a>, rule_type: RuleType) -> Result<Request<'a>> {
@@ -42,16 +56,12 @@ fn request<'a>(context: &RuleContext<'a>, rule_type: RuleType) -> Result<Request
     })
 }
 
-fn analyse(
+fn parse_and_check(
     request: &Request<'_>,
     context: &RuleContext<'_>,
 ) -> Result<(Tree, Vec<UndeclaredName>)> {
     let tree = syntax::parse(request)?;
-    let checked = context.message_type.filter(|message| {
-        // A `CEL` rule does not run on a list.
-        let is_list = matches!(message.shape[message.node].kind, Kind::Array(_));
-        request.checks_names && !(is_list && request.rule_type == RuleType::Message)
-    });
+    let checked = context.message_type.filter(|_| request.checks_names);
     let undeclared = checked.map(|message| syntax::check(&tree, request.rule_type, message));
     Ok((tree, undeclared.transpose()?.unwrap_or_default()))
 }

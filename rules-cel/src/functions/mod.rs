@@ -9,7 +9,7 @@ mod strings;
 mod time;
 mod validators;
 
-pub(crate) use cel::common::ast::operators::{ADD, IN, INDEX};
+pub(crate) use cel::common::ast::operators::{ADD, DIVIDE, IN, INDEX, MULTIPLY, NEGATE, SUBSTRACT};
 
 use crate::{
     eval::{Attempt, Cause, Run},

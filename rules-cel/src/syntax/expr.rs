@@ -19,6 +19,8 @@ pub(crate) struct Tree {
     pub body: Expr,
     pub constants: Vec<Constant>,
     pub sites: Vec<Site>,
+    /// Whether it has `null`, `null_type` or the type name `'NULL'`, and so expects to meet a null.
+    pub mentions_null: bool,
 }
 
 /// A position in [`Tree::sites`].

@@ -2,10 +2,13 @@
 
 use std::{ops::Range, thread};
 
-use kafka_contracts_serdes::{Error, ErrorKind, Result, schema::Shape};
+use kafka_contracts_serdes::{Error, ErrorKind, Result, rules::FieldType, schema::Shape};
 
 use super::{Expr, Tree, resolve::Resolver, source::Source};
-use crate::eval::Options;
+use crate::{
+    eval::Options,
+    value::{Constant, Type},
+};
 
 /// As in CEL's Java and Go parsers.
 const LONGEST_EXPRESSION: usize = 100_000;
@@ -66,7 +69,13 @@ fn build(request: &Request<'_>) -> Result<Tree> {
         .transpose()?;
     let body = parse_part(&source, separator.map_or(0, |at| at + 1)..text.len(), &mut resolver)?;
     let (constants, sites) = resolver.finish();
-    Ok(Tree { source, guard, body, constants, sites })
+    let mentions_null = constants.iter().any(|constant| match constant {
+        Constant::Null => true,
+        Constant::Str(text) => **text == *FieldType::Null.as_str(),
+        Constant::Type(name) => **name == *Type::Null.name(),
+        _ => false,
+    });
+    Ok(Tree { source, guard, body, constants, sites, mentions_null })
 }
 
 fn parse_part(source: &Source, part: Range<usize>, resolver: &mut Resolver<'_>) -> Result<Expr> {

@@ -69,6 +69,11 @@ impl Builtin {
         LIBRARY.iter().map(|builtin| builtin.name)
     }
 
+    /// Whether the context stands for the first argument when a call leaves that out.
+    pub fn takes_context(&self) -> bool {
+        self.context != Fills::Nothing
+    }
+
     fn leaves_out_first(&self, args: &[JValue]) -> bool {
         let is_short = args.len() < self.required;
         let starts_with =

@@ -4,6 +4,12 @@
 //! protected value from being copied to a place without protection, and to tell which encrypted
 //! values a reader has to decrypt.
 
+mod trace;
+mod tracer;
+
+pub use trace::Trace;
+pub use tracer::{Tracer, Untraceable};
+
 use super::FieldSite;
 
 /// What can be told about a rule without running it.

@@ -1,0 +1,83 @@
+//! Traces paths, with their filters and bindings.
+
+use jsonata_core::ast::{AstNode, PathStep, Stage};
+use kafka_contracts_serdes::rules::lineage::{Step, Trace, Untraceable};
+
+use super::{Abstract, Known, Scope, Traced, Walk};
+
+impl<'a> Walk<'a, '_> {
+    pub(super) fn path(&mut self, steps: &'a [PathStep], scope: &Scope<'a>) -> Traced<'a> {
+        let (mut scope, mut value) = (scope.clone(), (*scope.context).clone());
+        for (at, step) in steps.iter().enumerate() {
+            let input = value;
+            if let Some(label) = &step.ancestor_label {
+                self.bind_in_path(&mut scope, label, input.trace.items().into())?;
+            }
+            value = self.nested(|walk| match &step.node {
+                AstNode::String(name) if steps.len() > 1 => Ok(input.trace.member(name).into()),
+                node if at == 0 => walk.trace(node, &scope),
+                node => walk.step(node, input.data()?, &scope).map(Abstract::from),
+            })?;
+            if let Some(name) = &step.index_var {
+                self.bind_in_path(&mut scope, name, Abstract::constant(Known::Number))?;
+            }
+            if let Some(name) = &step.focus {
+                self.bind_in_path(&mut scope, name, value.data()?.items().into())?;
+                value = input.trace.partly().into();
+            }
+            self.filter(&mut value, &step.stages, &mut scope)?;
+        }
+        Ok(value)
+    }
+
+    /// Applies the stages of a step to its value.
+    pub(super) fn filter(
+        &mut self,
+        value: &mut Abstract<'a>,
+        stages: &'a [Stage],
+        scope: &mut Scope<'a>,
+    ) -> Result<(), Untraceable> {
+        for stage in stages {
+            let items = value.data()?;
+            self.tracer.pay_for(items)?;
+            *value = match stage {
+                Stage::Filter(test) => {
+                    self.test(test, &scope.at(items.items()))?;
+                    items.partly().into()
+                }
+                Stage::KeepArray => items.clone().into(),
+                Stage::Index(name) => {
+                    self.bind_in_path(scope, name, Abstract::constant(Known::Number))?;
+                    continue;
+                }
+            };
+        }
+        Ok(())
+    }
+
+    /// A step after the first, which is evaluated for each item of `input`.
+    fn step(
+        &mut self,
+        node: &'a AstNode,
+        input: &Trace,
+        scope: &Scope<'a>,
+    ) -> Result<Trace, Untraceable> {
+        let each = match node {
+            AstNode::Name(name) => return Ok(input.member(name)),
+            AstNode::Wildcard => input.through_lists().children(),
+            _ => self.trace(node, &scope.at(input.items()))?.data()?.clone(),
+        };
+        Ok(each.inside(&Step::Item))
+    }
+
+    /// Such a binding lasts into a sort or a grouping that follows the path. There it is not found,
+    /// so it must not hide a variable that would be.
+    fn bind_in_path(
+        &self,
+        scope: &mut Scope<'a>,
+        name: &'a str,
+        value: Abstract<'a>,
+    ) -> Result<(), Untraceable> {
+        if self.variable(name, scope).is_ok() { Err(Untraceable) } else { scope.bind(name, value) }
+    }
+}
