@@ -8,7 +8,7 @@ use kafka_contracts_serdes::{
     Data, Direction, Error, ErrorKind, Result,
     rules::{
         CompiledRule, Executor, FieldOutcome, FieldRef, FieldRule, FieldType, Halt, Output,
-        PayloadRule, RuleContext,
+        PayloadRule, Protection, RuleContext,
     },
     support::runtime,
 };
@@ -34,6 +34,13 @@ pub struct EncryptionExecutor {
 impl Executor for EncryptionExecutor {
     fn rule_type(&self) -> &str {
         self.rule_type
+    }
+
+    fn protection(&self, _context: &RuleContext<'_>) -> Option<Protection> {
+        Some(match self.rule_type {
+            FIELDS => Protection::EncryptsFields,
+            _ => Protection::EncryptsPayload,
+        })
     }
 
     fn compile(&self, context: &RuleContext<'_>) -> Result<CompiledRule> {
