@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::{
     ContractFile,
-    coverage::{Place, Placed, Rules, places, type_name},
+    listing::{Rules, list_fields, type_name},
 };
 
 /// What a contract does to a record. `Display` gives it as a table.
@@ -44,38 +44,48 @@ pub struct ExplainedField {
     pub write: Vec<String>,
     /// The rules that touch it on a read, in order.
     pub read: Vec<String>,
-    /// Whether it is ciphertext on the topic.
+    /// Whether it is ciphertext on the topic, in every record that has it.
     pub encrypted: bool,
+    /// Whether it is ciphertext in some branches of the schema, and in clear in others.
+    pub partly_encrypted: bool,
 }
 
 /// Says which rules touch each field. It fails if the schema does not parse.
 pub fn explain(file: &ContractFile) -> Result<Explanation> {
     let schema = file.schema().map_err(|error| error.context(file.label()))?;
-    let (places, rules) = (places(schema, &file.contract)?, Rules::of(file, schema));
-    let names = |direction, place: Option<&Place<'_>>| {
-        let touches = |placed: &&Placed<'_>| {
-            let on_payload = placed.phase == Phase::Encoding;
-            place.is_none_or(|it| {
-                placed.selects(it) || placed.names(it) || on_payload && it.is_leaf()
-            })
+    let (fields, rules) = (list_fields(file)?, Rules::of(file)?);
+    let coverage = &rules.coverage;
+    let orders = [Direction::Write, Direction::Read].map(|direction| rules.order(direction));
+    let name = |number: &usize| coverage.rules()[*number].rule.name.clone();
+    let fields = fields.iter().map(|field| {
+        let touches = |number: &&usize| {
+            let on_payload = coverage.rules()[**number].phase == Phase::Encoding && field.is_leaf();
+            on_payload
+                || rules.selects(**number, field)
+                || rules.numbered(**number).is_some_and(|it| it.names(field))
         };
-        let touching = rules.running(direction).into_iter().filter(touches);
-        touching.map(|placed| placed.rule.name.clone()).collect()
-    };
-    let is_encrypted = |place| !rules.protection(place, Direction::Write).is_empty();
-    let fields = places.iter().map(|place| ExplainedField {
-        path: place.path.clone(),
-        type_name: type_name(&schema.shape, place.node),
-        tags: place.tags.clone(),
-        write: names(Direction::Write, Some(place)),
-        read: names(Direction::Read, Some(place)),
-        encrypted: is_encrypted(None) || is_encrypted(Some(place)),
+        let [write, read] =
+            orders.each_ref().map(|order| order.iter().filter(touches).map(name).collect());
+        let is_encrypted =
+            |(place, _): &(_, _)| coverage.shield(place).is_some_and(|it| it.is_encrypted);
+        let encrypted =
+            coverage.encrypts_payload() || field.is_leaf() && field.values.iter().all(is_encrypted);
+        ExplainedField {
+            path: field.path.clone(),
+            type_name: type_name(&schema.shape, field.node),
+            tags: field.tags.clone(),
+            write,
+            read,
+            encrypted,
+            partly_encrypted: !encrypted && field.values.iter().any(is_encrypted),
+        }
     });
+    let names = |direction| rules.order(direction).iter().map(name).collect();
     Ok(Explanation {
-        write: names(Direction::Write, None),
-        read: names(Direction::Read, None),
-        upgrade: names(Direction::Upgrade, None),
-        downgrade: names(Direction::Downgrade, None),
+        write: names(Direction::Write),
+        read: names(Direction::Read),
+        upgrade: names(Direction::Upgrade),
+        downgrade: names(Direction::Downgrade),
         fields: fields.collect(),
     })
 }

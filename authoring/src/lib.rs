@@ -2,13 +2,13 @@
 //!
 //! Depend on `kafka-contracts` with its `authoring` feature, which re-exports this crate.
 
-mod coverage;
 mod diff;
 mod document;
 mod explain;
 mod file;
 mod init;
 mod lint;
+mod listing;
 mod odcs;
 mod personal;
 mod publish;

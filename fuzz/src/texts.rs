@@ -4,7 +4,7 @@ use kafka_contracts::{
     Contract, Format, Limits, PlainJson, Properties, Rule, RuleMode, authoring::ContractFile,
     registry::EmbeddedRegistry,
 };
-use kafka_contracts_serdes::schema::{Schema, TagPattern};
+use kafka_contracts_serdes::{coverage::TagPatterns, schema::Schema};
 
 pub fn schemas(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
@@ -29,9 +29,10 @@ pub fn expression(rule_type: &str, bytes: &[u8]) {
 pub fn tag_patterns(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let (pattern, name) = text.split_once('\n').unwrap_or((&text, ""));
-    let Ok(compiled) = TagPattern::new(pattern) else { return };
-    assert!(compiled.matches(pattern));
-    assert!(pattern.contains(['*', '?']) || compiled.matches(name) == (name == pattern));
+    let mut patterns = TagPatterns::default();
+    let number = patterns.add(pattern);
+    assert!(patterns.matches(number, pattern));
+    assert!(pattern.contains(['*', '?']) || patterns.matches(number, name) == (name == pattern));
 }
 
 /// A file that loads can be saved, and loads again as the same contract.

@@ -103,6 +103,13 @@ impl FieldRule for Encrypt {
         }
     }
 
+    fn check_type(&self, field_type: FieldType) -> Result<()> {
+        match field_type {
+            FieldType::String | FieldType::Bytes => Ok(()),
+            other => Err(not_encryptable(other)),
+        }
+    }
+
     fn reads_full_name(&self) -> bool {
         false
     }

@@ -5,6 +5,7 @@
 
 mod client;
 pub mod config;
+pub mod coverage;
 mod engine;
 mod error;
 mod formats;

@@ -7,7 +7,7 @@ use kafka_contracts_serdes::{Direction, Result, schema::Kind};
 
 use super::{Area, Change, Side, metadata::new_major_version, rules::has_own_migration};
 use crate::{
-    coverage::{Place, type_name},
+    listing::{ListedField, type_name},
     wording::{has_word, listed},
 };
 
@@ -18,10 +18,10 @@ pub(super) struct Pairs {
 }
 
 impl Pairs {
-    pub fn new(old: &[Place<'_>], new: &[Place<'_>]) -> Self {
-        let number = |place: &Place<'_>| Some(place.field?.protobuf.as_ref()?.number);
+    pub fn new(old: &[ListedField<'_>], new: &[ListedField<'_>]) -> Self {
+        let number = |place: &ListedField<'_>| Some(place.field?.protobuf.as_ref()?.number);
         let numbered = old.iter().chain(new).all(|place| number(place).is_some());
-        let key = |place: &Place<'_>| match number(place).filter(|_| numbered) {
+        let key = |place: &ListedField<'_>| match number(place).filter(|_| numbered) {
             Some(number) => number.to_string(),
             None => place.name().to_owned(),
         };
@@ -50,7 +50,7 @@ impl Pairs {
     }
 
     /// What the parent of an old place became. It is `Some(None)` at the top of the record.
-    pub fn new_parent_of(&self, old: &Place<'_>) -> Option<Option<usize>> {
+    pub fn new_parent_of(&self, old: &ListedField<'_>) -> Option<Option<usize>> {
         old.parent.map_or(Some(None), |parent| self.successors[parent].map(Some))
     }
 }
@@ -156,7 +156,7 @@ fn judge(old: &Side<'_>, new: &Side<'_>, renamed: bool, changes: &mut Vec<Change
 /// A new Protobuf field of the same type beside a removed one. To a registry that is compatible,
 /// as each side reads zero for what the other wrote.
 fn renumbered_as<'a>(
-    (old, before): (&Side<'_>, &Place<'_>),
+    (old, before): (&Side<'_>, &ListedField<'_>),
     new: &'a Side<'_>,
     pairs: &Pairs,
 ) -> Option<&'a str> {
@@ -164,14 +164,17 @@ fn renumbered_as<'a>(
     let (parent, wanted) =
         (pairs.new_parent_of(before)?, type_name(&old.schema.shape, before.node));
     let mut added = new.places.iter().zip(&pairs.is_added).filter(|(_, is_added)| **is_added);
-    let is_alike = |it: &Place<'_>| {
+    let is_alike = |it: &ListedField<'_>| {
         (it.parent, &it.via) == (parent, &before.via)
             && type_name(&new.schema.shape, it.node) == wanted
     };
     added.find(|(after, _)| is_alike(after)).map(|(after, _)| after.path.as_str())
 }
 
-fn field_details(old: (&Side<'_>, &Place<'_>), new: (&Side<'_>, &Place<'_>)) -> Vec<String> {
+fn field_details(
+    old: (&Side<'_>, &ListedField<'_>),
+    new: (&Side<'_>, &ListedField<'_>),
+) -> Vec<String> {
     let mut details = Vec::new();
     if old.1.name() != new.1.name() {
         details.push(format!("renamed from `{}`", old.1.name()));
@@ -198,7 +201,7 @@ fn field_details(old: (&Side<'_>, &Place<'_>), new: (&Side<'_>, &Place<'_>)) -> 
     details
 }
 
-fn symbols<'a>(side: &Side<'a>, place: &Place<'_>) -> BTreeSet<&'a str> {
+fn symbols<'a>(side: &Side<'a>, place: &ListedField<'_>) -> BTreeSet<&'a str> {
     let shape = &side.schema.shape;
     let enums =
         shape.branches(&place.node).iter().filter_map(|&branch| match &shape[branch].kind {
@@ -209,11 +212,11 @@ fn symbols<'a>(side: &Side<'a>, place: &Place<'_>) -> BTreeSet<&'a str> {
 }
 
 /// The undeclared properties of an open object have a place only while a tag reaches them.
-fn is_declared(side: &Side<'_>, place: &Place<'_>) -> bool {
+fn is_declared(side: &Side<'_>, place: &ListedField<'_>) -> bool {
     place.field.is_some() || !matches!(side.schema.shape[place.node].kind, Kind::Any)
 }
 
-fn tag_change(before: &[String], after: &Place<'_>) -> Option<Change> {
+fn tag_change(before: &[String], after: &ListedField<'_>) -> Option<Change> {
     let lists = [("tagged", &after.tags[..], before), ("no longer tagged", before, &after.tags)];
     let parts: Vec<_> = (lists.into_iter())
         .map(|(verb, these, those)| (verb, listed(these.iter().filter(|it| !those.contains(it)))))

@@ -12,7 +12,7 @@ pub use report::{Area, Change, Diff};
 
 use crate::{
     ContractFile,
-    coverage::{Place, Rules, places},
+    listing::{ListedField, Rules, list_fields},
 };
 
 /// Compares schema, tags, encryption, rules and metadata, and marks each change safe or breaking.
@@ -37,7 +37,7 @@ pub fn diff(old: &ContractFile, new: &ContractFile) -> Result<Diff> {
 struct Side<'a> {
     file: &'a ContractFile,
     schema: &'a Schema,
-    places: Vec<Place<'a>>,
+    places: Vec<ListedField<'a>>,
     rules: Rules<'a>,
 }
 
@@ -45,7 +45,7 @@ impl<'a> Side<'a> {
     fn of(file: &'a ContractFile) -> Result<Self> {
         let named = |error: kafka_contracts_serdes::Error| error.context(file.label());
         let schema = file.schema().map_err(named)?;
-        let places = places(schema, &file.contract).map_err(named)?;
-        Ok(Self { file, schema, places, rules: Rules::of(file, schema) })
+        let places = list_fields(file).map_err(named)?;
+        Ok(Self { file, schema, places, rules: Rules::of(file).map_err(named)? })
     }
 }

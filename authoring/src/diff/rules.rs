@@ -5,8 +5,8 @@ use serde_json::Value as Json;
 
 use super::{Area, Change, Side, metadata::new_major_version};
 use crate::{
-    coverage::{Placed, action_in, roots},
     file::rule_json,
+    listing::{ListedRule, action_in, roots},
 };
 
 pub(super) fn changes(old: &Side<'_>, new: &Side<'_>) -> Vec<Change> {
@@ -59,7 +59,7 @@ pub(super) fn changes(old: &Side<'_>, new: &Side<'_>) -> Vec<Change> {
 
 /// Whether the new version has a migration in `direction` that is not left over from the old one.
 pub(super) fn has_own_migration(old: &Side<'_>, new: &Side<'_>, direction: Direction) -> bool {
-    let transforms = |placed: &&Placed<'_>| placed.rule.kind == RuleKind::Transform;
+    let transforms = |entry: &&ListedRule<'_>| entry.rule.kind == RuleKind::Transform;
     new.rules.running(direction).into_iter().filter(transforms).any(|it| !is_left_over(old, it))
 }
 
@@ -72,15 +72,29 @@ pub(super) fn migration_faults(old: &Side<'_>, new: &Side<'_>) -> Vec<Change> {
         let what = "a new major version without migration rules";
         faults.push(Change::breaking(Area::Rules, property, what));
     }
-    for placed in new.rules.iter().filter(|it| both_ways.iter().any(|way| it.runs_in(*way))) {
-        if is_left_over(old, placed) {
-            let what = "the old version has this migration too, so it would run twice; remove it";
-            faults.push(Change::breaking(Area::Rules, &placed.rule.name, what));
+    for entry in new.rules.iter().filter(|it| both_ways.iter().any(|way| it.runs_in(*way))) {
+        let essence = |rule: &Rule| (rule.mode, rule.rule_type.to_uppercase(), rule.expr.clone());
+        let mut earlier = old
+            .file
+            .contract
+            .rules(Phase::Migration)
+            .iter()
+            .filter(|it| !it.disabled && it.expr.is_some());
+        if is_left_over(old, entry) {
+            let what =
+                "the old version has this migration too; Confluent's clients would run it twice";
+            faults.push(Change::safe(Area::Rules, &entry.rule.name, what));
+        } else if let Some(twin) = earlier.find(|it| essence(it) == essence(entry.rule)) {
+            let what = format!(
+                "it repeats the old version's `{}`, so that would run twice; remove it",
+                twin.name
+            );
+            faults.push(Change::breaking(Area::Rules, &entry.rule.name, what));
         }
     }
     // Only here is the schema known that the first upgrade reads.
     let first = new.rules.running(Direction::Upgrade).into_iter().next();
-    let is_fit = |first: &&Placed<'_>| matches!(first.compiled, Some(Ok(_)));
+    let is_fit = |first: &&ListedRule<'_>| matches!(first.compiled, Some(Ok(_)));
     if let Some(first) = first.filter(is_fit).filter(|first| !is_left_over(old, first)) {
         let mut first = first.uncompiled();
         first.compile(Some((old.schema, &roots(old.schema))));
@@ -92,26 +106,23 @@ pub(super) fn migration_faults(old: &Side<'_>, new: &Side<'_>) -> Vec<Change> {
     faults
 }
 
-fn is_left_over(old: &Side<'_>, placed: &Placed<'_>) -> bool {
-    let essence = |rule: &Rule| (rule.mode, rule.rule_type.to_uppercase(), rule.expr.clone());
-    let migrations = old.file.contract.rules(Phase::Migration);
-    placed.rule.expr.is_some()
-        && migrations.iter().any(|rule| !rule.disabled && essence(rule) == essence(placed.rule))
+fn is_left_over(old: &Side<'_>, entry: &ListedRule<'_>) -> bool {
+    old.file.contract.has_migration(entry.rule)
 }
 
-fn named<'a, 'b>(side: &'b Side<'a>, rule: &Rule) -> Option<&'b Placed<'a>> {
-    side.rules.iter().find(|placed| placed.rule.name == rule.name)
+fn named<'a, 'b>(side: &'b Side<'a>, rule: &Rule) -> Option<&'b ListedRule<'a>> {
+    side.rules.iter().find(|entry| entry.rule.name == rule.name)
 }
 
 fn shared_order<'a>(side: &'a Side<'_>, other: &Side<'_>) -> Vec<&'a str> {
-    let shared = side.rules.iter().filter(|placed| named(other, placed.rule).is_some());
-    shared.map(|placed| placed.rule.name.as_str()).collect()
+    let shared = side.rules.iter().filter(|entry| named(other, entry.rule).is_some());
+    shared.map(|entry| entry.rule.name.as_str()).collect()
 }
 
-fn refuses(placed: &Placed<'_>, direction: Direction) -> bool {
-    placed.rule.kind == RuleKind::Condition
-        && placed.runs_in(direction)
-        && action_in(placed.rule, direction) != "NONE"
+fn refuses(entry: &ListedRule<'_>, direction: Direction) -> bool {
+    entry.rule.kind == RuleKind::Condition
+        && entry.runs_in(direction)
+        && action_in(entry.rule, direction) != "NONE"
 }
 
 fn summary(rule: &Rule) -> String {
@@ -121,14 +132,14 @@ fn summary(rule: &Rule) -> String {
     format!("{} {} on {mode}{disabled}", rule.rule_type, kind.to_lowercase())
 }
 
-fn differences(before: &Placed<'_>, after: &Placed<'_>) -> Vec<String> {
+fn differences(before: &ListedRule<'_>, after: &ListedRule<'_>) -> Vec<String> {
     let mut found = Vec::new();
     if before.phase != after.phase {
         found.push("moved to another list".to_owned());
     }
-    let [then, now] = [before, after].map(|placed| {
-        let mut members = rule_json(placed.rule);
-        members["type"] = placed.rule.rule_type.to_uppercase().into();
+    let [then, now] = [before, after].map(|entry| {
+        let mut members = rule_json(entry.rule);
+        members["type"] = entry.rule.rule_type.to_uppercase().into();
         members
     });
     let keys =

@@ -13,7 +13,11 @@ use std::{
 };
 
 use kafka_contracts_registry::RegistryConfig;
-use kafka_contracts_serdes::{Contract, Error, ErrorKind, Limits, Result, Subject, schema::Schema};
+use kafka_contracts_serdes::{
+    Contract, Error, ErrorKind, Limits, Properties, Result, Subject,
+    coverage::{Coverage, Executors},
+    schema::{Loaded, Schema},
+};
 pub(crate) use load::{LoadFailure, Loader};
 pub(crate) use read::{PHASES, read_rule};
 pub(crate) use write::rule_json;
@@ -21,6 +25,7 @@ pub(crate) use write::rule_json;
 use crate::{
     diff::{major_version, major_version_property},
     document::Node,
+    listing::built_in_executors,
 };
 
 /// What stands for the value of a sensitive property wherever a contract is shown.
@@ -36,7 +41,7 @@ pub struct ContractFile {
     /// What each of `contract.references` stands for, where that is known.
     pub(crate) referents: Vec<Option<Arc<ContractFile>>>,
     pub(crate) origin: Origin,
-    parsed: OnceLock<Result<Arc<Schema>>>,
+    parsed: OnceLock<Result<Arc<Coverage>>>,
 }
 
 /// Where a contract came from.
@@ -117,8 +122,23 @@ impl ContractFile {
     /// The parsed schema.
     #[doc(hidden)]
     pub fn schema(&self) -> Result<&Schema> {
-        let parse = || Schema::parse(&self.contract, &self.dependencies()?, &Limits::default());
-        self.parsed.get_or_init(|| parse().map(Arc::new)).as_deref().map_err(Error::clone)
+        let coverage = self.parsed.get_or_init(|| self.analyse());
+        coverage.as_ref().map(|it| &it.loaded().schema).map_err(Error::clone)
+    }
+
+    /// Which values its rules cover, in a client with the built-in rule types and no settings.
+    #[doc(hidden)]
+    pub fn coverage(&self) -> Result<Arc<Coverage>> {
+        let known = self.parsed.get_or_init(|| self.analyse()).clone()?;
+        // A copy of a file may have been given other rules or metadata since.
+        if *known.contract() == self.contract { Ok(known) } else { self.analyse() }
+    }
+
+    fn analyse(&self) -> Result<Arc<Coverage>> {
+        let loaded =
+            Loaded::parse(self.contract.clone().into(), &self.dependencies()?, &Limits::default())?;
+        let executors = Executors { all: &built_in_executors(), properties: &Properties::new() };
+        Coverage::new(&Arc::new(loaded), &self.subject, &executors).map(Arc::new)
     }
 
     /// All that it refers to, directly or not, by reference name; dependencies come first.

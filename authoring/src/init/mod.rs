@@ -12,9 +12,9 @@ use kafka_contracts_serdes::{
 use self::inference::Observed;
 use crate::{
     ContractFile,
-    coverage::{Place, places},
     diff::MAJOR_VERSION,
     file::Loader,
+    listing::{ListedField, list_fields},
     personal::is_personal_name,
     records::JsonRecords,
 };
@@ -68,10 +68,10 @@ impl ContractFile {
     }
 
     fn started(mut self, personal_paths: &[String]) -> Result<Self> {
-        let places = places(self.schema()?, &self.contract)?;
-        let is_personal = |place: &&Place<'_>| {
+        let places = list_fields(&self)?;
+        let is_personal = |place: &&ListedField<'_>| {
             let holder = place.parent.map(|parent| places[parent].name());
-            let record = place.full_names[0].rsplit('.').nth(1);
+            let record = place.full_name.rsplit('.').nth(1);
             let mut holders = holder
                 .into_iter()
                 .chain(record)
@@ -79,14 +79,14 @@ impl ContractFile {
             holders.any(|holder| is_personal_name(place.name(), holder))
                 || personal_paths.contains(&place.field_path(&places).to_string())
         };
-        let is_text = |place: &&Place<'_>| {
+        let is_text = |place: &&ListedField<'_>| {
             let is_text =
                 |leaf: &(_, _)| matches!(leaf, (FieldType::String | FieldType::Bytes, None));
             !place.leaves.is_empty() && place.leaves.iter().all(is_text)
         };
         let untagged = places.iter().filter(|place| place.tags.is_empty() && place.field.is_some());
         let patterns = untagged.filter(is_text).filter(is_personal);
-        let patterns: Vec<_> = patterns.map(|it| it.full_names[0].replace("[0]", "*")).collect();
+        let patterns: Vec<_> = patterns.map(|it| it.full_name.clone()).collect();
         for pattern in patterns {
             self.contract = self.contract.with_tag(pattern, TAG);
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use kafka_contracts_rules_encryption::{PROPERTY_NAMES, RuleParameters};
 use kafka_contracts_serdes::{
-    Direction, Phase, RuleKind, RuleMode, rules::FieldType, support::did_you_mean,
+    Direction, Phase, RuleKind, RuleMode, coverage::Mask, rules::FieldType, support::did_you_mean,
 };
 
 use super::{
@@ -12,97 +12,155 @@ use super::{
     Severity::{Error, Warning},
 };
 use crate::{
-    coverage::{Place, Placed, action_in, is_encryption, type_name},
+    listing::{ListedField, ListedRule, action_in, is_encryption, type_name},
     personal::is_personal_tag,
     wording::listed,
 };
 
 pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
-    for placed in review.rules.iter().filter(|it| is_encryption(it.rule) && !it.rule.disabled) {
-        check_parameters(review, placed, findings);
-        for place in review.places.iter().filter(|place| placed.selects(place)) {
-            check_field(review, placed, place, findings);
+    for entry in review.rules.iter().filter(|it| is_encryption(it.rule) && !it.rule.disabled) {
+        check_parameters(review, entry, findings);
+        for place in review.places.iter().filter(|place| entry.selects(place)) {
+            check_field(review, entry, place, findings);
         }
-        if placed.rule.mode == RuleMode::Write && !has_read_twin(review, placed) {
+        check_tags_out_of_reach(review, entry, findings);
+        if entry.rule.mode == RuleMode::Write && !has_read_twin(review, entry) {
             let message = "in mode WRITE nothing decrypts on read; use WRITEREAD";
-            findings.about((placed, "mode"), Warning, "one-way-encryption", message);
+            findings.about((entry, "mode"), Warning, "one-way-encryption", message);
         }
-        if placed.runs_in(Direction::Write) && action_in(placed.rule, Direction::Write) == "NONE" {
+        if entry.runs_in(Direction::Write) && action_in(entry.rule, Direction::Write) == "NONE" {
             let message = "with NONE on write, a value that cannot be encrypted is sent in clear";
-            findings.about((placed, "onFailure"), Warning, "tolerated-failure", message);
+            findings.about((entry, "onFailure"), Warning, "tolerated-failure", message);
         }
     }
     check_order(review, findings);
     check_personal_fields(review, findings);
 }
 
-fn check_parameters(review: &Review<'_>, placed: &Placed<'_>, findings: &mut Findings<'_>) {
+fn check_parameters(review: &Review<'_>, entry: &ListedRule<'_>, findings: &mut Findings<'_>) {
     let known = || RuleParameters::NAMES.iter().chain(PROPERTY_NAMES).copied();
-    for name in placed.rule.params.keys().filter(|name| !known().any(|known| known == *name)) {
+    for name in entry.rule.params.keys().filter(|name| !known().any(|known| known == *name)) {
         if !name.starts_with("dlq.") {
             let message = format!("unknown parameter `{name}`{}", did_you_mean(name, known()));
             let severity = if name.starts_with("encrypt.") { Error } else { Warning };
-            findings.about((placed, "params"), severity, "parameter", message).line =
-                placed.line_of(&["params", name]);
+            findings.about((entry, "params"), severity, "parameter", message).line =
+                entry.line_of(&["params", name]);
         }
     }
-    if let Err(error) = RuleParameters::of(placed.rule, &review.file.contract) {
-        findings.about((placed, "params"), Error, "parameter", error.message());
+    if let Err(error) = RuleParameters::of(entry.rule, &review.file.contract) {
+        findings.about((entry, "params"), Error, "parameter", error.message());
     }
 }
 
 fn check_field(
     review: &Review<'_>,
-    placed: &Placed<'_>,
-    place: &Place<'_>,
+    entry: &ListedRule<'_>,
+    place: &ListedField<'_>,
     findings: &mut Findings<'_>,
 ) {
-    let can_encrypt = |(leaf, _): &(_, _)| matches!(leaf, FieldType::String | FieldType::Bytes);
-    let path = &place.path;
-    let (severity, message) = if !place.leaves.iter().all(can_encrypt) {
-        let found = type_name(&review.schema.shape, place.node);
-        (Error, format!("`{path}` is `{found}`, and only strings and bytes can be encrypted"))
-    } else if place.is_open {
-        (Warning, format!("`{path}` may hold anything, and a write fails unless it holds strings"))
-    } else {
-        return;
+    let covered =
+        place.values.iter().filter(|(it, _)| review.rules.coverage.covers(entry.number, it));
+    let (text, other): (Vec<_>, Vec<_>) =
+        covered.partition(|(_, it)| matches!(it, FieldType::String | FieldType::Bytes));
+    let (path, found) = (&place.path, type_name(&review.schema.shape, place.node));
+    let holds_fields = || {
+        review
+            .schema
+            .shape
+            .branches(&place.node)
+            .iter()
+            .any(|&it| review.schema.shape.record(it).is_some())
     };
-    findings.about((placed, "tags"), severity, "unencryptable", message).field = Some(path.clone());
+    let (severity, code, message) = if other.is_empty() {
+        return;
+    } else if text.is_empty() && !holds_fields() {
+        (
+            Error,
+            "unencryptable",
+            format!("`{path}` is `{found}`, and only strings and bytes can be encrypted"),
+        )
+    } else if place.is_open {
+        (
+            Warning,
+            "partly-encryptable",
+            format!("`{path}` may hold anything, and a write fails unless it holds strings"),
+        )
+    } else {
+        (
+            Warning,
+            "partly-encryptable",
+            format!("`{path}` is `{found}`, and a write fails unless it holds strings or bytes"),
+        )
+    };
+    findings.about((entry, "tags"), severity, code, message).field = Some(path.clone());
 }
 
-fn has_read_twin(review: &Review<'_>, placed: &Placed<'_>) -> bool {
+fn check_tags_out_of_reach(
+    review: &Review<'_>,
+    entry: &ListedRule<'_>,
+    findings: &mut Findings<'_>,
+) {
+    let coverage = &review.rules.coverage;
+    for field in &review.places {
+        let out_of_reach =
+            field.places.iter().find_map(|place| match coverage.tags_out_of_reach(place) {
+                (on_names, _) if entry.covered().wants(&on_names) => {
+                    Some("the names of its members")
+                }
+                (_, inside)
+                    if entry.covered().wants(&inside) && !coverage.covers(entry.number, place) =>
+                {
+                    Some("a part of its text")
+                }
+                _ => None,
+            });
+        if let Some(what) = out_of_reach {
+            let message =
+                format!("`{}` has the tag on {what}, which cannot be encrypted", field.path);
+            findings.about((entry, "tags"), Error, "unencryptable", message).field =
+                Some(field.path.clone());
+        }
+    }
+}
+
+fn has_read_twin(review: &Review<'_>, entry: &ListedRule<'_>) -> bool {
     (review.rules.running(Direction::Read).iter()).any(|other| {
-        other.rule.has_type(&placed.rule.rule_type) && other.rule.tags == placed.rule.tags
+        other.rule.has_type(&entry.rule.rule_type) && other.rule.tags == entry.rule.tags
     })
 }
 
-/// A rule that comes after an `ENCRYPT` rule in the list sees ciphertext in both directions.
+/// Confluent's clients keep to the order of the list, so a rule after the encryption sees ciphertext.
 fn check_order(review: &Review<'_>, findings: &mut Findings<'_>) {
-    let mut sealed: Vec<&Place<'_>> = Vec::new();
-    let runs = |it: &&Placed<'_>| it.runs_in(Direction::Write) || it.runs_in(Direction::Read);
-    for placed in review.rules.iter().filter(|it| it.phase == Phase::Domain).filter(runs) {
-        if placed.rule.has_type("ENCRYPT") {
-            sealed.extend(review.places.iter().filter(|place| placed.selects(place)));
+    let mut sealed: Vec<&ListedField<'_>> = Vec::new();
+    let runs = |it: &&ListedRule<'_>| it.runs_in(Direction::Write) || it.runs_in(Direction::Read);
+    for entry in review.rules.iter().filter(|it| it.phase == Phase::Domain).filter(runs) {
+        if entry.covered().encrypts() {
+            sealed.extend(review.places.iter().filter(|place| entry.selects(place)));
             continue;
         }
-        let seen = sealed.iter().filter(|place| placed.selects(place) || placed.names(place));
+        let seen = sealed.iter().filter(|place| entry.selects(place) || entry.names(place));
         let seen = listed(seen.map(|place| &place.path));
         if !seen.is_empty() {
-            let verb = if placed.rule.kind == RuleKind::Condition { "judges" } else { "works on" };
-            let message =
-                format!("it {verb} the ciphertext of {seen}; put it before the encryption");
-            findings.about((placed, "name"), Warning, "after-encryption", message);
+            let verb = if entry.rule.kind == RuleKind::Condition { "judges" } else { "works on" };
+            let message = format!(
+                "in Confluent's clients it {verb} the ciphertext of {seen}; put it before the encryption"
+            );
+            findings.about((entry, "name"), Warning, "after-encryption", message);
         }
     }
 }
 
 fn check_personal_fields(review: &Review<'_>, findings: &mut Findings<'_>) {
-    let is_clear = |place| review.rules.protection(place, Direction::Write).is_empty();
-    if !is_clear(None) {
-        return;
-    }
+    let coverage = &review.rules.coverage;
+    let is_clear = |(place, _): &(_, _)| {
+        coverage.shield(place).is_some_and(|it| {
+            !(it.is_encrypted || it.is_in_encrypted_payload) && it.on_write == Mask::None
+        })
+    };
     let mut by_tag: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for place in review.places.iter().filter(|place| place.is_leaf() && is_clear(Some(place))) {
+    for place in
+        review.places.iter().filter(|place| place.is_leaf() && place.values.iter().all(is_clear))
+    {
         if let Some(tag) = place.tags.iter().find(|tag| is_personal_tag(tag)) {
             by_tag.entry(tag).or_default().push(&place.path);
         }

@@ -2,14 +2,14 @@
 
 use kafka_contracts_serdes::{
     Lifecycle,
+    coverage::SlipKind,
     rules::FieldType,
-    schema::TagPattern,
     service_levels::{FieldPath, ServiceLevels},
     support::did_you_mean,
 };
 
 use super::{Findings, Review};
-use crate::coverage::Place;
+use crate::listing::ListedField;
 
 pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
     let (file, contract) = (review.file, &review.file.contract);
@@ -41,14 +41,15 @@ pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
         let message = format!("`sensitive` names `{name}`, which is no property{advice}");
         findings.warning("sensitive", file.line_of(&["metadata", "sensitive"]), message);
     }
-    let full_names = || review.places.iter().flat_map(|place| &place.full_names);
+
     for pattern in metadata.tags.keys() {
-        let matcher = TagPattern::new(pattern).ok();
-        if !matcher.is_some_and(|matcher| full_names().any(|name| matcher.matches(name))) {
+        let is_reported =
+            review.slips.iter().any(|slip| slip.kind == SlipKind::Path(pattern.clone()));
+        if !is_reported && !review.rules.coverage.names_a_declared_field(pattern) {
             let last = pattern.rsplit('.').next().unwrap_or(pattern);
             let advice = match review.places.iter().find(|place| place.name() == last) {
-                Some(place) => format!("; did you mean `{}`?", place.full_names[0]),
-                None => did_you_mean(last, review.places.iter().map(Place::name)),
+                Some(place) => format!("; did you mean `{}`?", place.full_name),
+                None => did_you_mean(last, review.places.iter().map(ListedField::name)),
             };
             let message = format!("the pattern `{pattern}` matches no declared field{advice}");
             findings.warning(
@@ -84,7 +85,7 @@ fn check_service_levels(review: &Review<'_>, findings: &mut Findings<'_>) {
             matches!(leaf, FieldType::Int | FieldType::Long | FieldType::Double | FieldType::String)
         };
         let shape = &review.schema.shape;
-        let is_time = |place: &Place<'_>| {
+        let is_time = |place: &ListedField<'_>| {
             place.is_open
                 || place.leaves.iter().any(tells_time)
                 || shape[place.node].kind.label() == "google.protobuf.Timestamp"

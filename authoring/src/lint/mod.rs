@@ -5,17 +5,22 @@ mod finding;
 mod metadata;
 mod portability;
 mod rules;
+mod slips;
 mod tags;
 
 use std::{path::Path, sync::Arc};
 
 pub use finding::{Finding, Severity};
-use kafka_contracts_serdes::{ErrorKind, Registry, Result, schema::Schema};
+use kafka_contracts_serdes::{
+    Direction, ErrorKind, Registry, Result,
+    coverage::{Slip, SlipKind},
+    schema::Schema,
+};
 
 use crate::{
     ContractFile,
-    coverage::{Place, Placed, Rules, places},
     file::{LoadFailure, Loader},
+    listing::{ListedField, ListedRule, Rules, list_fields, roots},
 };
 
 /// The errors and warnings of a contract, in the order of their lines.
@@ -24,9 +29,9 @@ use crate::{
 /// says. Warnings include whatever Confluent's clients would treat differently.
 pub fn lint(file: &ContractFile) -> Vec<Finding> {
     let mut findings = Findings { file, all: Vec::new() };
-    match file.schema().and_then(|schema| Ok((schema, places(schema, &file.contract)?))) {
-        Ok((schema, places)) => {
-            let review = Review { file, schema, places, rules: Rules::of(file, schema) };
+    match Review::of(file) {
+        Ok(review) => {
+            slips::check(&review, &mut findings);
             rules::check(&review, &mut findings);
             encryption::check(&review, &mut findings);
             metadata::check(&review, &mut findings);
@@ -82,8 +87,29 @@ pub async fn lint_file(
 struct Review<'a> {
     file: &'a ContractFile,
     schema: &'a Schema,
-    places: Vec<Place<'a>>,
+    places: Vec<ListedField<'a>>,
     rules: Rules<'a>,
+    /// The mistakes for which a client refuses to write.
+    slips: Vec<Slip>,
+}
+
+impl<'a> Review<'a> {
+    fn of(file: &'a ContractFile) -> Result<Self> {
+        let (schema, rules, mut slips) = (file.schema()?, Rules::of(file)?, Vec::<Slip>::new());
+        for root in roots(schema) {
+            let mut found = rules.coverage.slips(root, Direction::Write)?;
+            found.retain(|new| {
+                slips.iter().all(|known| (known.rule, &known.message) != (new.rule, &new.message))
+            });
+            slips.extend(found);
+        }
+        Ok(Self { file, schema, places: list_fields(file)?, rules, slips })
+    }
+
+    /// Whether a slip of this kind is reported for the rule already.
+    fn has_slip(&self, entry: &ListedRule<'_>, kind: &SlipKind) -> bool {
+        self.slips.iter().any(|slip| slip.rule == entry.number && slip.kind == *kind)
+    }
 }
 
 struct Findings<'a> {
@@ -116,14 +142,14 @@ impl Findings<'_> {
     /// A finding about the member `key` of a rule.
     fn about(
         &mut self,
-        (placed, key): (&Placed<'_>, &str),
+        (entry, key): (&ListedRule<'_>, &str),
         severity: Severity,
         code: &'static str,
         message: impl Into<String>,
     ) -> &mut Finding {
-        let finding = self.error(code, placed.line_of(&[key]), message);
+        let finding = self.error(code, entry.line_of(&[key]), message);
         finding.severity = severity;
-        finding.rule = Some(placed.rule.name.clone());
+        finding.rule = Some(entry.rule.name.clone());
         finding
     }
 }

@@ -1,12 +1,12 @@
 //! Where Confluent's clients would do something else with the same contract.
 
 use kafka_contracts_serdes::{
-    Direction, EnableAt, Format, Phase, RuleKind, rules::FieldType, schema::Kind,
+    Direction, EnableAt, Format, Phase, RuleKind, coverage::Place, rules::FieldType, schema::Kind,
 };
 
 use super::{Findings, Review, Severity::Warning};
 use crate::{
-    coverage::{Place, Placed},
+    listing::{ListedField, ListedRule},
     wording::{has_word, listed},
 };
 
@@ -30,13 +30,31 @@ const NOT_IN_PYTHON: [&str; 10] = [
 
 pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
     let (file, contract) = (review.file, &review.file.contract);
-    for placed in review.rules.iter().filter(|placed| !placed.rule.disabled) {
+    for entry in review.rules.iter().filter(|entry| !entry.rule.disabled) {
         let mut warn = |key: &str, message: String| {
-            findings.about((placed, key), Warning, CODE, message);
+            findings.about((entry, key), Warning, CODE, message);
         };
-        check_settings(review, placed, &mut warn);
-        check_expression(review, placed, &mut warn);
-        check_fields(review, placed, &mut warn);
+        check_settings(review, entry, &mut warn);
+        check_expression(review, entry, &mut warn);
+        check_fields(review, entry, &mut warn);
+    }
+    for inherited in
+        review.rules.coverage.rules().iter().enumerate().filter(|(_, it)| it.is_inherited())
+    {
+        let fields = listed(
+            review
+                .places
+                .iter()
+                .filter(|it| review.rules.selects(inherited.0, it))
+                .map(|it| &it.path),
+        );
+        if !fields.is_empty() {
+            let message = format!(
+                "Confluent's clients run no rule of a reference, so they write {fields} in clear; add `{}` here too",
+                inherited.1.rule.name
+            );
+            findings.warning(CODE, file.line_of(&["references"]), message);
+        }
     }
     if contract.rule_set.as_ref().is_some_and(|it| it.enable_at == Some(EnableAt::Client)) {
         let message = "Java skips these rules unless its `execution.environment` is CLIENT";
@@ -55,12 +73,16 @@ pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
     }
 }
 
-fn check_settings(review: &Review<'_>, placed: &Placed<'_>, warn: &mut impl FnMut(&str, String)) {
-    let rule = placed.rule;
+fn check_settings(
+    review: &Review<'_>,
+    entry: &ListedRule<'_>,
+    warn: &mut impl FnMut(&str, String),
+) {
+    let rule = entry.rule;
     if rule.on_failure.as_ref().is_some_and(|actions| has_word(&actions.to_uppercase(), "DLQ")) {
         warn("onFailure", "Python and Go have no DLQ action; they fail and send nothing".into());
     }
-    if let Some(twin) = placed.disabled_twin() {
+    if let Some(twin) = entry.disabled_twin() {
         let twin = &twin.name;
         warn("name", format!("Confluent's clients skip it: the disabled rule `{twin}` shadows it"));
     }
@@ -72,11 +94,15 @@ fn check_settings(review: &Review<'_>, placed: &Placed<'_>, warn: &mut impl FnMu
     }
 }
 
-fn check_expression(review: &Review<'_>, placed: &Placed<'_>, warn: &mut impl FnMut(&str, String)) {
-    let expression = placed.rule.expr.as_deref().unwrap_or_default();
+fn check_expression(
+    review: &Review<'_>,
+    entry: &ListedRule<'_>,
+    warn: &mut impl FnMut(&str, String),
+) {
+    let expression = entry.rule.expr.as_deref().unwrap_or_default();
     let is_avro = review.schema.shape.format == Format::Avro;
-    if placed.rule.has_type("JSONATA") && is_avro {
-        let is_wrapped = |place: &&Place<'_>| match &review.schema.shape[place.node].kind {
+    if entry.rule.has_type("JSONATA") && is_avro {
+        let is_wrapped = |place: &&ListedField<'_>| match &review.schema.shape[place.node].kind {
             Kind::Union(branches) => branches.iter().any(|&branch| {
                 let label = review.schema.shape[branch].kind.label();
                 expression.contains(&format!("{}.{label}", place.name()))
@@ -88,7 +114,7 @@ fn check_expression(review: &Review<'_>, placed: &Placed<'_>, warn: &mut impl Fn
             warn("expr", format!("Python gives JSONata the union {wrapped} without its wrapper"));
         }
     }
-    if !placed.rule.rule_type.to_uppercase().starts_with("CEL") {
+    if !entry.rule.rule_type.to_uppercase().starts_with("CEL") {
         return;
     }
     let used = |calls: &[&'static str]| {
@@ -106,7 +132,7 @@ fn check_expression(review: &Review<'_>, placed: &Placed<'_>, warn: &mut impl Fn
     }
     let engine = "cel.regex.engine";
     let engine =
-        placed.rule.params.get(engine).map(|it| &**it).or(review.file.contract.property(engine));
+        entry.rule.params.get(engine).map(|it| &**it).or(review.file.contract.property(engine));
     if engine.is_none_or(|it| !it.eq_ignore_ascii_case("re2")) && has_loose_pattern(expression) {
         let message = match engine {
             None => "Java's `matches` must match the whole string, and here it searches",
@@ -131,36 +157,47 @@ fn has_loose_pattern(expression: &str) -> bool {
     })
 }
 
-fn check_fields(review: &Review<'_>, placed: &Placed<'_>, warn: &mut impl FnMut(&str, String)) {
-    let (rule, format) = (placed.rule, review.schema.shape.format);
-    let runs = placed.runs_in(Direction::Write) || placed.runs_in(Direction::Read);
-    if !placed.is_field_rule() || placed.phase != Phase::Domain || !runs {
+fn check_fields(review: &Review<'_>, entry: &ListedRule<'_>, warn: &mut impl FnMut(&str, String)) {
+    let (rule, format) = (entry.rule, review.schema.shape.format);
+    let runs = entry.runs_in(Direction::Write) || entry.runs_in(Direction::Read);
+    if !entry.is_field_rule() || entry.phase != Phase::Domain || !runs {
         return;
     }
-    let mut about = |applies: &dyn Fn(&Place<'_>) -> bool, before: &str, after: &str| {
+    let mut about = |applies: &dyn Fn(&ListedField<'_>) -> bool, before: &str, after: &str| {
         let paths = listed(review.places.iter().filter(|it| applies(it)).map(|it| &it.path));
         if !paths.is_empty() {
             warn("tags", format!("{before} {paths}{after}"));
         }
     };
-    let is_ignored = |place: &Place<'_>| {
-        let is_direct = rule.tags.is_empty() || !rule.tags.is_disjoint(&place.own_tags);
-        let in_protobuf_map = format == Format::Protobuf && place.in_map;
-        placed.selects(place) && (!is_direct || place.path.contains('*') || in_protobuf_map)
+    let is_ignored = |place: &ListedField<'_>| {
+        let is_found = |(it, _): &(Place, _)| {
+            entry.covered().wants(&it.portable_tags)
+                || !review.rules.coverage.covers(entry.number, it)
+        };
+        let in_protobuf_map =
+            format == Format::Protobuf && place.values.iter().any(|(it, _)| it.is_map_value());
+        let is_direct = if rule.tags.is_empty() {
+            !in_protobuf_map && !place.is_open
+        } else {
+            place.values.iter().all(is_found)
+        };
+        entry.selects(place) && (!is_direct || place.field.is_none() || place.path.contains('*'))
     };
-    let effect = if rule.has_type("ENCRYPT") { " in clear" } else { " alone" };
+    let effect = if entry.covered().protection.is_some() { " in clear" } else { " alone" };
     let advice = "; they honour a tag only on a declared field that holds the value itself";
     about(&is_ignored, "Confluent's clients may leave", &format!("{effect}{advice}"));
-    if rule.has_type("ENCRYPT") {
-        let is_logical = |it: &Place<'_>| it.leaves.iter().any(|(_, logical)| logical.is_some());
-        let is_converted = |place: &Place<'_>| placed.selects(place) && is_logical(place);
+    if entry.covered().encrypts() {
+        let is_logical =
+            |it: &ListedField<'_>| it.leaves.iter().any(|(_, logical)| logical.is_some());
+        let is_converted = |place: &ListedField<'_>| entry.selects(place) && is_logical(place);
         about(&is_converted, "a client that converts logical types cannot decrypt", "");
     }
     if rule.kind == RuleKind::Condition {
-        let in_collection = |it: &Place<'_>| placed.selects(it) && (it.in_list || it.in_map);
+        let in_collection = |it: &ListedField<'_>| entry.selects(it) && it.in_list;
         about(&in_collection, "Confluent's clients ignore a false result inside", "");
-        let is_boolean = |it: &Place<'_>| it.leaves.iter().any(|it| it.0 == FieldType::Boolean);
-        let is_bystander = |place: &Place<'_>| is_boolean(place) && !placed.covers(place);
+        let is_boolean =
+            |it: &ListedField<'_>| it.leaves.iter().any(|it| it.0 == FieldType::Boolean);
+        let is_bystander = |place: &ListedField<'_>| is_boolean(place) && !entry.covers(place);
         about(&is_bystander, "Confluent's clients fail it whenever", " is false");
     }
 }

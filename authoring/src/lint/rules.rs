@@ -6,6 +6,7 @@ use kafka_contracts_registry::check_rule_set;
 use kafka_contracts_rules_cel::{CelExecutor, undeclared_names};
 use kafka_contracts_serdes::{
     Direction, EnableAt, Phase, Properties, Rule, RuleKind, RuleMode, RuleSet,
+    coverage::SlipKind,
     rules::{Executor, MessageType, RuleContext},
     schema::{Kind, NodeId},
     support::did_you_mean,
@@ -15,23 +16,23 @@ use super::{
     Findings, Review,
     Severity::{Error, Warning},
 };
-use crate::{coverage::Placed, wording::listed};
+use crate::{listing::ListedRule, wording::listed};
 
 const TYPES: [&str; 5] = ["CEL", "CEL_FIELD", "JSONATA", "ENCRYPT", "ENCRYPT_PAYLOAD"];
 const ACTIONS: [&str; 3] = ["NONE", "ERROR", "DLQ"];
 
 pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
     let mut names = HashSet::new();
-    for placed in review.rules.iter() {
-        if !names.insert(&placed.rule.name) {
-            findings.about((placed, "name"), Error, "rule", "another rule has the same name");
+    for entry in review.rules.iter() {
+        if !names.insert(&entry.rule.name) {
+            findings.about((entry, "name"), Error, "rule", "another rule has the same name");
         }
-        check_form(placed, findings);
-        check_actions(review, placed, findings);
-        check_expression(placed, findings);
-        check_lists(placed, findings);
-        if placed.is_field_rule() && placed.phase == Phase::Domain {
-            check_selection(review, placed, findings);
+        check_form(review, entry, findings);
+        check_actions(review, entry, findings);
+        check_expression(entry, findings);
+        check_lists(entry, findings);
+        if entry.is_field_rule() && entry.phase == Phase::Domain {
+            check_selection(review, entry, findings);
         }
     }
     let place = review.file.contract.rule_set.as_ref().and_then(|rule_set| rule_set.enable_at);
@@ -42,44 +43,44 @@ pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
     check_inline_rules(review, findings);
 }
 
-fn check_form(placed: &Placed<'_>, findings: &mut Findings<'_>) {
-    let rule = placed.rule;
+fn check_form(review: &Review<'_>, entry: &ListedRule<'_>, findings: &mut Findings<'_>) {
+    let rule = entry.rule;
     let mut alone = RuleSet::default();
-    match placed.phase {
+    match entry.phase {
         Phase::Migration => alone.migration_rules.push(rule.clone()),
         _ => alone.domain_rules.push(rule.clone()),
     }
     if let Err(error) = check_rule_set(&alone) {
         let problem = error.message().split_once("`: ").map_or(error.message(), |(_, it)| it);
-        findings.about((placed, "name"), Error, "rule", problem);
+        findings.about((entry, "name"), Error, "rule", problem);
     }
     let rule_type = rule.rule_type.to_uppercase();
     let lists = match rule_type.as_str() {
-        "ENCRYPT_PAYLOAD" => (placed.phase != Phase::Encoding).then_some("`encodingRules`"),
-        "ENCRYPT" | "CEL_FIELD" => (placed.phase != Phase::Domain).then_some("`domainRules`"),
+        "ENCRYPT_PAYLOAD" => (entry.phase != Phase::Encoding).then_some("`encodingRules`"),
+        "ENCRYPT" | "CEL_FIELD" => (entry.phase != Phase::Domain).then_some("`domainRules`"),
         "CEL" | "JSONATA" => {
-            (placed.phase == Phase::Encoding).then_some("`domainRules` or `migrationRules`")
+            (entry.phase == Phase::Encoding).then_some("`domainRules` or `migrationRules`")
         }
-        _ => return unknown(placed, ("type", "rule type"), &rule_type, &TYPES, findings),
+        _ => return unknown(entry, ("type", "rule type"), &rule_type, &TYPES, findings),
     };
-    if let Some(lists) = lists {
+    if let Some(lists) = lists.filter(|_| !review.has_slip(entry, &SlipKind::Rule)) {
         let message = format!("a rule of type {rule_type} belongs in {lists}");
-        findings.about((placed, "type"), Error, "rule", message);
+        findings.about((entry, "type"), Error, "rule", message);
     }
-    if rule_type.starts_with("CEL") && rule.kind == RuleKind::Transform && placed.omits("kind") {
+    if rule_type.starts_with("CEL") && rule.kind == RuleKind::Transform && entry.omits("kind") {
         let message = "without a `kind` it is a TRANSFORM, whose result replaces the value; \
             a check needs `kind: CONDITION`";
-        findings.about((placed, "name"), Warning, "implied-kind", message);
+        findings.about((entry, "name"), Warning, "implied-kind", message);
     }
     if matches!(&*rule_type, "CEL" | "JSONATA") && !rule.tags.is_empty() {
         let message = format!("{rule_type} sees the whole message and ignores `tags`");
-        findings.about((placed, "tags"), Warning, "unused-tag", message);
+        findings.about((entry, "tags"), Warning, "unused-tag", message);
     }
 }
 
 /// A name that is not built in: a slip if it is a letter or two from one that is.
 fn unknown(
-    placed: &Placed<'_>,
+    entry: &ListedRule<'_>,
     (key, what): (&str, &str),
     name: &str,
     known: &[&str],
@@ -89,17 +90,17 @@ fn unknown(
     match known.iter().find(is_close) {
         Some(meant) => {
             let message = format!("there is no {what} `{name}`; did you mean `{meant}`?");
-            findings.about((placed, key), Error, "rule", message)
+            findings.about((entry, key), Error, "rule", message)
         }
         None => {
             let message = format!("the {what} `{name}` is not built in; every client must add it");
-            findings.about((placed, key), Warning, "custom", message)
+            findings.about((entry, key), Warning, "custom", message)
         }
     };
 }
 
-fn check_actions(review: &Review<'_>, placed: &Placed<'_>, findings: &mut Findings<'_>) {
-    let rule = placed.rule;
+fn check_actions(review: &Review<'_>, entry: &ListedRule<'_>, findings: &mut Findings<'_>) {
+    let rule = entry.rule;
     let has_topic = rule.params.contains_key("dlq.topic")
         || review.file.contract.property("dlq.topic").is_some();
     for (key, actions) in [("onSuccess", &rule.on_success), ("onFailure", &rule.on_failure)] {
@@ -107,45 +108,42 @@ fn check_actions(review: &Review<'_>, placed: &Placed<'_>, findings: &mut Findin
         for action in actions.map(|it| it.trim().to_uppercase()).collect::<BTreeSet<_>>() {
             if action == "DLQ" && !has_topic {
                 let message = "DLQ has no `dlq.topic` here, so every client must set one";
-                findings.about((placed, key), Warning, "dead-letter-topic", message);
+                findings.about((entry, key), Warning, "dead-letter-topic", message);
             } else if !action.is_empty() && !ACTIONS.contains(&action.as_str()) {
-                unknown(placed, (key, "action"), &action, &ACTIONS, findings);
+                unknown(entry, (key, "action"), &action, &ACTIONS, findings);
             }
         }
     }
 }
 
-fn check_expression(placed: &Placed<'_>, findings: &mut Findings<'_>) {
-    let severity = if placed.rule.disabled { Warning } else { Error };
-    match &placed.compiled {
+fn check_expression(entry: &ListedRule<'_>, findings: &mut Findings<'_>) {
+    let severity = if entry.rule.disabled { Warning } else { Error };
+    match &entry.compiled {
         Some(Err(error)) => {
-            findings.about((placed, "expr"), severity, "compile", error.message());
+            findings.about((entry, "expr"), severity, "compile", error.message());
         }
-        Some(Ok(_)) if !placed.rule.has_type("JSONATA") => {
-            let expression = placed.rule.expr.as_deref().unwrap_or_default();
-            let names = undeclared_names(&placed.context(&Properties::new()));
+        Some(Ok(_)) if !entry.rule.has_type("JSONATA") => {
+            let expression = entry.rule.expr.as_deref().unwrap_or_default();
+            let names = undeclared_names(&entry.context(&Properties::new()));
             for name in names.unwrap_or_default() {
                 let severity = if tests_for(expression, &name.name) { Warning } else { severity };
-                findings.about((placed, "expr"), severity, "undeclared-field", name.to_string());
+                findings.about((entry, "expr"), severity, "undeclared-field", name.to_string());
             }
         }
         _ => {}
     }
 }
 
-/// Every client skips a `CEL` rule on a record that is a list.
-fn check_lists(placed: &Placed<'_>, findings: &mut Findings<'_>) {
-    let is_checked = placed.rule.has_type("CEL") && !placed.rule.disabled;
-    let Some(MessageType { shape, node, .. }) = placed.message.filter(|_| is_checked) else {
+/// Confluent's clients skip a `CEL` rule on a record that is a list.
+fn check_lists(entry: &ListedRule<'_>, findings: &mut Findings<'_>) {
+    let is_checked = entry.rule.has_type("CEL") && !entry.rule.disabled;
+    let Some(MessageType { shape, node, .. }) = entry.message.filter(|_| is_checked) else {
         return;
     };
     let kinds = || shape.branches(&node).iter().map(|&branch| &shape[branch].kind);
     if kinds().any(|kind| matches!(kind, Kind::Array(_))) {
-        let message = match kinds().all(|kind| matches!(kind, Kind::Array(_) | Kind::Null)) {
-            true => "it never runs, because the schema's top level is an array; use CEL_FIELD",
-            false => "it never runs on a record that is an array, which the schema allows",
-        };
-        findings.about((placed, "type"), Warning, "idle-rule", message);
+        let message = "Confluent's clients skip it on a record that is an array";
+        findings.about((entry, "type"), Warning, "portability", message);
     }
 }
 
@@ -157,32 +155,33 @@ fn tests_for(expression: &str, name: &str) -> bool {
         || ["'", "\""].iter().any(|quote| expression.contains(&format!("{quote}{name}{quote}in")))
 }
 
-fn check_selection(review: &Review<'_>, placed: &Placed<'_>, findings: &mut Findings<'_>) {
-    let severity = if placed.rule.disabled { Warning } else { Error };
+fn check_selection(review: &Review<'_>, entry: &ListedRule<'_>, findings: &mut Findings<'_>) {
+    let severity = if entry.rule.disabled { Warning } else { Error };
     let leaves = || review.places.iter().filter(|place| place.is_leaf());
     let present: BTreeSet<_> = leaves().flat_map(|place| &place.tags).collect();
-    let absent: Vec<_> = placed.rule.tags.iter().filter(|tag| !present.contains(tag)).collect();
-    let covers_any = leaves().any(|place| placed.covers(place));
-    if let Some(first) = absent.first() {
+    let absent: Vec<_> = entry.rule.tags.iter().filter(|tag| !present.contains(tag)).collect();
+    let covers_any = leaves().any(|place| entry.covers(place));
+    if let Some(first) = absent.first().filter(|_| !review.has_slip(entry, &SlipKind::Tag)) {
         let advice = did_you_mean(first, present.iter().map(|tag| tag.as_str()));
         let message = format!("no field is tagged {}{advice}", listed(&absent));
         let severity = if covers_any { Warning } else { severity };
-        findings.about((placed, "tags"), severity, "unmatched-tag", message);
+        findings.about((entry, "tags"), severity, "unmatched-tag", message);
     }
-    if !leaves().any(|place| placed.selects(place)) && (covers_any || absent.is_empty()) {
-        let quoted = placed.rule.expr.iter().flat_map(|it| it.split(['\'', '"']).nth(1));
-        let names = || leaves().flat_map(|place| [place.name(), &place.full_names[0]]);
+    if !leaves().any(|place| entry.selects(place)) && (covers_any || absent.is_empty()) {
+        let quoted = entry.rule.expr.iter().flat_map(|it| it.split(['\'', '"']).nth(1));
+        let names = || leaves().flat_map(|place| [place.name(), &place.full_name]);
         let advice = quoted.filter(|word| !names().any(|name| name == *word));
         let advice: String = advice.map(|word| did_you_mean(word, names())).collect();
         let message = format!("it selects no field of the schema{advice}");
-        findings.about((placed, "expr"), severity, "no-field", message);
+        findings.about((entry, "expr"), severity, "no-field", message);
     }
-    if let Some(earlier) = placed.shadowed_by {
+    let earlier = entry.covered().shadowed_by.map(|at| &review.rules.coverage.rules()[at].rule);
+    if let Some(earlier) = earlier.filter(|_| !review.has_slip(entry, &SlipKind::Rule)) {
         let message = format!(
             "it never runs, because `{}` comes first with the same kind, mode, type and tags",
             earlier.name
         );
-        findings.about((placed, "name"), Warning, "idle-rule", message);
+        findings.about((entry, "name"), Warning, "idle-rule", message);
     }
 }
 

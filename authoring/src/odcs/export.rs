@@ -93,7 +93,7 @@ fn document(file: &ContractFile, notes: &mut Notes) -> Result<Json> {
 fn object(file: &ContractFile, levels: Option<&ServiceLevels>, notes: &mut Notes) -> Result<Json> {
     let (contract, schema) = (&file.contract, file.schema()?);
     let topic = file.subject.unqualified().trim_end_matches("-value");
-    let root = crate::coverage::roots(schema).first().copied().unwrap_or(schema.root);
+    let root = crate::listing::roots(schema).first().copied().unwrap_or(schema.root);
     let name = schema.record_name(root).and_then(|name| name.rsplit('.').next());
     let mut object = json!({
         "name": name.filter(|name| !name.is_empty()).unwrap_or(topic),

@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 use super::{Notes, shared_options};
 use crate::{
     ContractFile,
-    coverage::{Place, places, roots, type_name},
+    listing::{ListedField, list_fields, roots, type_name},
     wording::listed,
 };
 
@@ -36,7 +36,7 @@ const ACCOUNTED_FOR: &[&str] = &[
 
 pub(super) fn properties(file: &ContractFile, notes: &mut Notes) -> Result<Vec<Json>> {
     let schema = file.schema()?;
-    let places = places(schema, &file.contract)?;
+    let places = list_fields(file)?;
     let mut children = vec![Vec::new(); places.len()];
     let mut top = Vec::new();
     for (at, place) in places.iter().enumerate() {
@@ -61,7 +61,7 @@ pub(super) fn properties(file: &ContractFile, notes: &mut Notes) -> Result<Vec<J
 
 struct Writer<'a> {
     schema: &'a Schema,
-    places: &'a [Place<'a>],
+    places: &'a [ListedField<'a>],
     children: &'a [Vec<usize>],
     levels: Option<ServiceLevels>,
     notes: &'a mut Notes,

@@ -19,7 +19,7 @@ use serde::Serialize;
 use super::{compare::without_positions, sandbox::Sandbox};
 use crate::{
     ContractFile,
-    coverage::{Rules, action_in, is_encryption, places},
+    listing::{Rules, action_in, is_encryption, list_fields},
     records::JsonRecords,
     wording::counted,
 };
@@ -111,12 +111,12 @@ impl Check {
         };
         let serializers = [serializer(false)?, serializer(true)?];
         let schema = file.schema()?;
-        let (places, rules) = (places(schema, &file.contract)?, Rules::of(file, schema));
-        let rules = rules.iter().map(|placed| {
-            let named = places.iter().filter(|place| place.is_leaf() && placed.names(place));
+        let (places, rules) = (list_fields(file)?, Rules::of(file)?);
+        let rules = rules.iter().map(|entry| {
+            let named = places.iter().filter(|place| place.is_leaf() && entry.names(place));
             let fields = named.map(|place| place.path.as_str()).collect::<Vec<_>>().join(", ");
-            let is_tolerated = action_in(placed.rule, Direction::Write) == "NONE";
-            (placed.rule.name.clone(), (is_tolerated, Some(fields).filter(|it| !it.is_empty())))
+            let is_tolerated = action_in(entry.rule, Direction::Write) == "NONE";
+            (entry.rule.name.clone(), (is_tolerated, Some(fields).filter(|it| !it.is_empty())))
         });
         Ok(Self {
             subject: file.subject.clone(),

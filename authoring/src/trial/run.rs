@@ -3,8 +3,9 @@
 use std::fmt;
 
 use kafka_contracts_serdes::{
-    Deserializer, Direction, Error, ErrorKind, Format, Parts, Phase, PlainJson, Result, Serialized,
+    Deserializer, Error, ErrorKind, Format, Parts, Phase, PlainJson, Result, Serialized,
     Serializer,
+    coverage::Shield,
     schema::{Kind, Shape},
     service_levels::FieldPath,
 };
@@ -17,11 +18,7 @@ use super::{
     examples::Example,
     sandbox::{Sandbox, Staged},
 };
-use crate::{
-    ContractFile,
-    coverage::{Rules, places},
-    wording::counted,
-};
+use crate::{ContractFile, listing::list_fields, wording::counted};
 
 /// How the examples of one file went. `Display` gives a line for each.
 #[derive(Debug, Clone, Serialize)]
@@ -71,21 +68,19 @@ impl Examples {
         keyless.properties.set("rule.executors._ENCRYPT_.disabled", "true");
         let clients = [sandbox.client(parts())?, sandbox.client(keyless)?];
         let side = |name, (file, staged): (&ContractFile, Staged)| {
-            let schema = file.schema()?;
-            let places = places(schema, &file.contract)?;
-            let rules = Rules::of(file, schema);
-            let seals_payload = !rules.protection(None, Direction::Write).is_empty();
-            let is_secret = |place| !rules.protection(Some(place), Direction::Write).is_empty();
-            let plain =
-                places.iter().filter(|it| it.tags.is_empty() && !is_secret(it) && !seals_payload);
+            let (places, coverage) = (list_fields(file)?, file.coverage()?);
+            let is_plain = |(place, _): &(_, _)| coverage.shield(place) == Some(Shield::default());
+            let plain = places.iter().filter(|it| {
+                it.tags.is_empty() && !coverage.encrypts_payload() && it.values.iter().all(is_plain)
+            });
             Ok::<_, Error>(Side {
                 name,
                 serializer: staged.serializer(&clients[0]),
                 deserializer: staged.deserializer(&clients[0]),
                 keyless: staged.deserializer(&clients[1]).only_protecting(),
                 plain_fields: plain.map(|place| place.field_path(&places)).collect(),
-                seals_payload,
-                unset: unset_values(&schema.shape),
+                seals_payload: coverage.encrypts_payload(),
+                unset: unset_values(&file.schema()?.shape),
             })
         };
         let previous = previous.map(|it| side("the previous version", it)).transpose()?;

@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use kafka_contracts_kms_providers::LocalKms;
 use kafka_contracts_registry::{Compatibility, EmbeddedRegistry, RegistryConfig};
-use kafka_contracts_rules_cel::{CelExecutor, CelFieldExecutor};
+
 use kafka_contracts_rules_encryption::Keyring;
-use kafka_contracts_rules_migration::JsonataExecutor;
+
 use kafka_contracts_serdes::{
     Contract, Contracts, Deserializer, Format, Parts, Properties, Reference, Registry, Result,
-    Rule, Selection, Serializer, Subject, SubjectStrategy, rules::Executor,
+    Rule, Selection, Serializer, Subject, SubjectStrategy,
 };
 
 use crate::{
     ContractFile,
-    coverage::{is_encryption, roots},
+    listing::{built_in_executors, is_encryption, roots},
 };
 
 pub(super) struct Sandbox {
@@ -52,12 +52,7 @@ impl Sandbox {
     pub fn client(&self, mut parts: Parts) -> Result<Contracts> {
         let kms = Arc::new(LocalKms::new("keys that last as long as one trial"));
         let keyring = Keyring::new(self.registry.key_store(), vec![kms], &Properties::new())?;
-        let built_in: [Arc<dyn Executor>; 3] = [
-            Arc::new(CelExecutor::new()),
-            Arc::new(CelFieldExecutor::new()),
-            Arc::new(JsonataExecutor::new()),
-        ];
-        parts.executors.splice(..0, keyring.executors().into_iter().chain(built_in));
+        parts.executors.splice(..0, built_in_executors().into_iter().chain(keyring.executors()));
         parts.registries.push(Arc::new(self.registry.clone()));
         Contracts::assemble(parts)
     }
@@ -78,6 +73,7 @@ impl Sandbox {
         };
         for (name, mut contract) in file.dependencies()? {
             relink(&mut contract, &staged);
+            prepare_rules(&mut contract, &adjust);
             self.references += 1;
             let subject = format!("{}-reference-{}", self.subject, self.references);
             self.registry.add(&*subject, contract)?;
@@ -86,25 +82,7 @@ impl Sandbox {
         let mut contract = file.contract.clone();
         relink(&mut contract, &staged);
         contract.metadata.get_or_insert_default().properties.remove("lifecycle");
-        let rule_set = contract.rule_set.get_or_insert_default();
-        let lists = [
-            &mut rule_set.migration_rules,
-            &mut rule_set.domain_rules,
-            &mut rule_set.encoding_rules,
-        ];
-        for rule in lists.into_iter().flatten() {
-            if is_encryption(rule) {
-                rule.params.insert("encrypt.kms.type".into(), "local-kms".into());
-                rule.params.insert("encrypt.kms.key.id".into(), "trial".into());
-            }
-            for actions in [&mut rule.on_success, &mut rule.on_failure].into_iter().flatten() {
-                let each = actions
-                    .split(',')
-                    .map(|it| if it.trim().eq_ignore_ascii_case("DLQ") { "ERROR" } else { it });
-                *actions = each.collect::<Vec<_>>().join(",");
-            }
-            adjust(rule);
-        }
+        prepare_rules(&mut contract, &adjust);
         let version = self.registry.add(&self.subject, contract)?.version.unwrap_or(1);
         let root = match message {
             Some(_) => schema.message(message)?,
@@ -112,6 +90,25 @@ impl Sandbox {
         };
         let message = schema.record_name(root).filter(|_| file.contract.format == Format::Protobuf);
         Ok(Staged { subject: self.subject.clone(), version, message: message.map(str::to_owned) })
+    }
+}
+
+fn prepare_rules(contract: &mut Contract, adjust: &dyn Fn(&mut Rule)) {
+    let rule_set = contract.rule_set.get_or_insert_default();
+    let lists =
+        [&mut rule_set.migration_rules, &mut rule_set.domain_rules, &mut rule_set.encoding_rules];
+    for rule in lists.into_iter().flatten() {
+        if is_encryption(rule) {
+            rule.params.insert("encrypt.kms.type".into(), "local-kms".into());
+            rule.params.insert("encrypt.kms.key.id".into(), "trial".into());
+        }
+        for actions in [&mut rule.on_success, &mut rule.on_failure].into_iter().flatten() {
+            let each = actions
+                .split(',')
+                .map(|it| if it.trim().eq_ignore_ascii_case("DLQ") { "ERROR" } else { it });
+            *actions = each.collect::<Vec<_>>().join(",");
+        }
+        adjust(rule);
     }
 }
 

@@ -6,7 +6,9 @@ pub(crate) mod schema;
 
 pub use document::{Document, Unenforced};
 use kafka_contracts_authoring::ContractFile;
-use kafka_contracts_serdes::{Format, Phase, Result, Rule, RuleKind, support::with_deep_stack};
+use kafka_contracts_serdes::{
+    Format, Phase, Result, RuleKind, coverage::CoveredRule, support::with_deep_stack,
+};
 use schema::Bundle;
 
 use crate::{iglu, plans};
@@ -76,7 +78,7 @@ impl Export {
         let root = schema.message(self.message.as_deref())?;
         with_deep_stack(self.file.contract().schema.len(), || {
             let mut bundle = Bundle::default();
-            bundle.unenforced = self.rules();
+            bundle.unenforced = self.rules()?;
             bundle.root = match schema.shape.format {
                 Format::Avro => from::avro(&schema.shape, root, &mut bundle),
                 Format::Protobuf => from::protobuf(schema, root, &mut bundle),
@@ -98,21 +100,23 @@ impl Export {
         Ok(self.name.as_deref().unwrap_or(usual).to_owned())
     }
 
-    pub(crate) fn rules(&self) -> Vec<Unenforced> {
+    pub(crate) fn rules(&self) -> Result<Vec<Unenforced>> {
+        let coverage = self.file.coverage()?;
         let unenforced = |phase| {
-            let enabled = self.file.contract().rules(phase).iter().filter(|rule| !rule.disabled);
-            enabled.map(move |rule| Unenforced::of_rule(&rule.name, "", consequence(rule, phase)))
+            let enabled =
+                coverage.rules().iter().filter(move |it| it.phase == phase && !it.rule.disabled);
+            enabled.map(|it| Unenforced::of_rule(&it.rule.name, "", consequence(it)))
         };
-        [Phase::Domain, Phase::Encoding, Phase::Migration]
+        Ok([Phase::Domain, Phase::Encoding, Phase::Migration]
             .into_iter()
             .flat_map(unenforced)
-            .collect()
+            .collect())
     }
 }
 
-fn consequence(rule: &Rule, phase: Phase) -> String {
-    let rule_type = &rule.rule_type;
-    if rule.has_type("ENCRYPT") || rule.has_type("ENCRYPT_PAYLOAD") {
+fn consequence(covered: &CoveredRule) -> String {
+    let (rule, phase, rule_type) = (&covered.rule, covered.phase, &covered.rule.rule_type);
+    if covered.protection.is_some() {
         format!("{rule_type} is not applied, so what others send there is in clear")
     } else if phase == Phase::Migration {
         format!("the {rule_type} migration is not run")

@@ -47,7 +47,7 @@ impl Store {
         };
         let mut location = format!("{}/{name}", self.api.registry);
         location.extend(stored.and_then(|it| it.version).map(|it| format!(" version {it}")));
-        Ok(Published { location, changed, unenforced: export.rules() })
+        Ok(Published { location, changed, unenforced: export.rules()? })
     }
 
     async fn add_new(&self, subject: &Subject, definition: &Contract) -> Result<ContractVersion> {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{PlainJson, Protobuf};
 use crate::{
     Result, Value,
-    engine::Source,
+    engine::{Source, contains},
     formats::{
         avro::Form,
         json::{self, NonFinite},
@@ -31,12 +31,23 @@ impl<'de, T: Take<'de>> Decode<'de> for T {}
 pub trait FromProtobuf: Sized {
     /// Decodes `payload`, which is the message called `full_name` after its rules have run.
     fn from_protobuf(full_name: &str, payload: &[u8]) -> Result<Self>;
+
+    /// Whether it has kept these bytes of its payload. A type that leaves out an encrypted field
+    /// needs no key for it.
+    #[doc(hidden)]
+    fn holds(&self, _bytes: &[u8]) -> bool {
+        true
+    }
 }
 
 impl<M: prost::Message + Default> FromProtobuf for M {
     #[inline]
     fn from_protobuf(_: &str, payload: &[u8]) -> Result<Self> {
         M::decode(payload).map_err(|cause| malformed(cause.to_string()))
+    }
+
+    fn holds(&self, bytes: &[u8]) -> bool {
+        contains(&self.encode_to_vec(), bytes)
     }
 }
 
@@ -60,7 +71,9 @@ impl<M: FromProtobuf> Take<'_> for Protobuf<M> {
     #[inline]
     fn take(source: Source<'_, '_>) -> Result<Self> {
         let full_name = source.record().name().unwrap_or_default();
-        M::from_protobuf(full_name, source.into_message(type_name::<M>())?).map(Self)
+        source
+            .into_message(type_name::<M>(), |it| M::from_protobuf(full_name, it), M::holds)
+            .map(Self)
     }
 }
 

@@ -36,7 +36,8 @@ struct Call {
     journal: Journal,
     /// The plan that it keeps to, once it has had to wait.
     reading: Option<Arc<Reading>>,
-    /// Whether the caller wants to know the plan in any case.
+    /// Whether the caller wants to know the plan in any case, and takes the values that a tolerated
+    /// failure leaves encrypted.
     keeps_reading: bool,
 }
 
@@ -76,6 +77,8 @@ impl Deserializer {
     }
 
     /// Decodes a record and runs its contract's rules. A tombstone gives `None`.
+    ///
+    /// It needs a key only for the fields that `T` has or a rule reads, and fails if it lacks one.
     pub async fn deserialize<'de, T: Decode<'de>>(
         &self,
         record: impl Into<Incoming<'de>>,
@@ -163,7 +166,7 @@ impl Deserializer {
             only_protecting: options.only_protecting,
             journal: &mut call.journal,
         };
-        let result = reading.plan.read(payload, &mut run, T::take);
+        let result = reading.plan.read(payload, (&mut run, call.keeps_reading), T::take);
         if result.is_err() || call.keeps_reading {
             call.reading = Some(Arc::clone(reading));
         }
@@ -241,7 +244,8 @@ impl Deserializer {
 
 impl Call {
     fn received<T>(self, value: Option<T>) -> Option<Received<T>> {
-        let (mut encrypted_fields, tolerated) = (self.journal.sealed, self.journal.tolerated);
+        let mut encrypted_fields = self.journal.ciphertexts.map(|it| it.paths).unwrap_or_default();
+        let tolerated = self.journal.tolerated;
         encrypted_fields.sort_unstable();
         encrypted_fields.dedup();
         let writer = self.reading?.plan.writer.clone();

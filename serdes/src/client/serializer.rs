@@ -187,8 +187,8 @@ impl Serializer {
         let wiring = &self.0.contracts.0.wiring;
         let (key, headers) = value.surroundings();
         let mut headers = headers.to_vec();
-        let is_safe = |entry: &Arc<Entry>| entry.plan.encrypts_all_it_redacts(wiring);
-        if let Some(entry) = call.entry.filter(|it| refusal.destination.keeps_data && is_safe(it)) {
+
+        if let Some(entry) = call.entry.filter(|_| refusal.destination.keeps_data) {
             let mut call = Call { entry: Some(entry), only_protecting: true, ..Call::default() };
             let mut bytes = Vec::new();
             match self.until_settled(value, &mut bytes, &mut call, None).await {

@@ -93,7 +93,6 @@ pub(crate) struct Settings {
     pub missing_expiry: Duration,
     pub association_expiry: Option<Duration>,
 
-    pub environment: Option<String>,
     pub counts_rules: bool,
     pub skips_named_rule: bool,
     pub inline_rules: Option<When>,
@@ -190,7 +189,7 @@ impl Settings {
                 &["subject.name.strategy.cache.expiry.secs"],
                 -1.0,
             )?,
-            environment: text("execution.environment")?,
+
             counts_rules: flag("rule.metrics.enable", true)?,
             skips_named_rule: flag("rule.skip.header.enable", false)?,
             inline_rules: (properties.choice("validation.rules.execution", &inline_rules)?)

@@ -1,25 +1,13 @@
 //! The `DLQ` action: what a letter may hold, and sending it.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
-use super::{
-    Wiring,
-    walk::{Leaf, Selector, Trail, Visitor, Walk},
-};
+use super::Wiring;
 use crate::{
-    Contract, Direction, Error, ErrorKind, Format, Header, Phase, Properties, RecordPart, Result,
-    Rule, Subject, TagReach,
-    formats::{
-        avro::Form,
-        json::{self, NonFinite},
-    },
-    record::{Slot, Tape},
-    rules::{DeadLetter, DeadLetterPayload, DeadLetterStatus, FieldSite, FieldType, Halt},
-    schema::RecordType,
+    Contract, Direction, Error, ErrorKind, Header, Properties, RecordPart, Result, Rule, Subject,
+    rules::{DeadLetter, DeadLetterPayload, DeadLetterStatus},
     support::runtime,
 };
-
-const REDACTED: &str = "<REDACTED>";
 
 #[derive(Clone)]
 pub(crate) struct Destination {
@@ -95,76 +83,5 @@ impl Refusal {
             }
         };
         DeadLetterStatus::settle(error, subject.as_str(), outcome.map(|()| payload))
-    }
-}
-
-/// Hides all that a contract encrypts, whether or not its rules are switched on.
-pub(super) struct Redactor {
-    /// `None` if the whole payload is secret.
-    walks: Option<Vec<Walk>>,
-    /// A rule has no tags, so it means every value.
-    hides_all: bool,
-}
-
-impl Redactor {
-    pub fn new(wiring: &Wiring, record: &RecordType) -> Result<Self> {
-        let secret =
-            |phase| record.contract().rules(phase).iter().filter(|rule| wiring.protects(rule));
-        let seals_payload = |rule: &Rule| rule.has_type("ENCRYPT_PAYLOAD");
-        if secret(Phase::Encoding).next().is_some() || secret(Phase::Domain).any(seals_payload) {
-            return Ok(Self { walks: None, hides_all: true });
-        }
-        let tag_sets: BTreeSet<_> = secret(Phase::Domain).map(|rule| &rule.tags).collect();
-        let hides_all = tag_sets.iter().any(|tags| tags.is_empty());
-        let walks = tag_sets.into_iter().map(|tags| {
-            let (reach, protects, could_act) =
-                (TagReach::Everywhere, None, &|_: &FieldSite<'_>| true);
-            let (needs_full_names, all_branches) = (false, true);
-            Walk::new(
-                record,
-                &Selector { tags, reach, protects, could_act, needs_full_names, all_branches },
-            )
-        });
-        Ok(Self { walks: Some(walks.collect::<Result<_>>()?), hides_all })
-    }
-
-    /// The record as redacted JSON, or nothing if that cannot be had.
-    pub fn redact(&self, record: &RecordType, tape: &mut Tape<'_>, root: usize) -> Content {
-        let Some(walks) = &self.walks else { return Content::Withheld };
-        // The walks visit fields, and a bare value or list has none.
-        if self.hides_all && !matches!(tape.cells[root].slot, Slot::Record(_) | Slot::Map(_)) {
-            return Content::Withheld;
-        }
-        let mut eraser = Eraser(record.format());
-        for walk in walks {
-            if walk.run(tape, root, &mut Trail::default(), &mut eraser).is_err() {
-                return Content::Withheld;
-            }
-        }
-        let payload =
-            if walks.is_empty() { DeadLetterPayload::Json } else { DeadLetterPayload::Redacted };
-        let mut text = Vec::new();
-        (record.untyped(tape, root, Form::Json))
-            .and_then(|cell| json::print(tape, &cell, NonFinite::Quote, &mut text))
-            .map_or(Content::Withheld, |()| Content::Prepared(payload, text))
-    }
-}
-
-struct Eraser(Format);
-
-impl Visitor for Eraser {
-    fn leaf(&mut self, tape: &mut Tape<'_>, leaf: &Leaf<'_>) -> Result<(), Halt> {
-        tape.cells[leaf.at].slot = match (leaf.field_type, self.0) {
-            (FieldType::String, _) => Slot::Str(REDACTED),
-            (FieldType::Bytes, _) => Slot::Bytes(REDACTED.as_bytes()),
-            // Protobuf has no null, and this is every other type's zero.
-            (_, Format::Protobuf) => Slot::Int(0),
-            _ => Slot::Null,
-        };
-        Ok(())
-    }
-
-    fn unreachable(&mut self, _: usize, why: &'static str) -> Result<(), Halt> {
-        Err(Error::new(crate::ErrorKind::Encryption, why).into())
     }
 }

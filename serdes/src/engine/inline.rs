@@ -1,17 +1,14 @@
 //! The validation rules inside a schema, which are all checked and reported together.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
-use super::{
-    scratch::Draft,
-    steps::Compiler,
-    walk::{Navigator, Trail},
-};
+use super::{scratch::Draft, steps::Compiler};
 use crate::{
     Direction, Error, ErrorKind, Format, Result, Rule, RuleMode, TagReach,
+    coverage::{Coverage, Disclosure, Navigator, Trail},
     record::{Document, Slot, path_to},
     rules::{InlineCheck, InlineVerdict, MessageType},
-    schema::{InlineRule, Kind, NodeId, RecordType},
+    schema::{InlineRule, NodeId, RecordType},
 };
 
 /// More are not collected, so that one record cannot ask for gigabytes of messages.
@@ -26,6 +23,7 @@ pub(super) struct InlineRules {
     most: usize,
     /// A text made from the record is shown only if the contract keeps nothing secret.
     shows_computed_text: bool,
+    disclosure: Arc<Disclosure>,
 }
 
 struct Check {
@@ -36,7 +34,11 @@ struct Check {
 
 impl InlineRules {
     /// `None` if the schema has none.
-    pub fn new(compiler: &Compiler<'_>, record: &RecordType) -> Result<Option<Box<Self>>> {
+    pub fn new(
+        compiler: &Compiler<'_>,
+        record: &RecordType,
+        coverage: &Coverage,
+    ) -> Result<Option<Box<Self>>> {
         let nodes = &record.shape().nodes;
         let all = |rules: &[InlineRule], node: Option<NodeId>| -> Vec<_> {
             rules.iter().filter_map(|rule| Check::new(compiler, record, rule, node)).collect()
@@ -44,7 +46,7 @@ impl InlineRules {
         let (mut of_fields, mut navigator) = (HashMap::default(), None);
         let of_types: Vec<_> = if record.format() == Format::Json {
             let found =
-                Navigator::new(record, TagReach::Everywhere, false, |it| !it.checks.is_empty())?;
+                Navigator::new(&record.loaded, TagReach::Everywhere, |it| !it.checks.is_empty())?;
             navigator.insert(found).subschemas().iter().map(|it| all(&it.checks, None)).collect()
         } else {
             for id in (0..nodes.len() as u32).map(NodeId) {
@@ -58,19 +60,20 @@ impl InlineRules {
         if of_fields.is_empty() && of_types.iter().all(Vec::is_empty) {
             return Ok(None);
         }
-        let mut rules = record.contract().rule_set.iter().flat_map(|rules| rules.iter());
-        let has_tags =
-            nodes.iter().any(|node| match &node.kind {
-                Kind::Record(record) if record.fields.iter().any(|it| !it.tags.is_empty()) => true,
-                _ => !node.tags.is_empty(),
-            }) || record.contract().metadata.as_ref().is_some_and(|it| !it.tags.is_empty());
         Ok(Some(Box::new(Self {
             of_types,
             of_fields,
             navigator,
             most: if compiler.wiring.settings.inline_fails_fast { 1 } else { MOST_VIOLATIONS },
-            shows_computed_text: !has_tags && !rules.any(|rule| compiler.wiring.protects(rule)),
+            shows_computed_text: !coverage.has_tags() && !coverage.protects_anything(),
+            disclosure: Arc::clone(&compiler.disclosure),
         })))
+    }
+
+    /// The first rule that does not compile, and so refuses each record that has its value.
+    pub fn broken(&self) -> Option<Error> {
+        let mut checks = self.of_types.iter().chain(self.of_fields.values()).flatten();
+        checks.find_map(|it| Some(it.compiled.as_ref().err()?.clone().with_rule(&it.name)))
     }
 
     pub fn check(&self, record: &RecordType, draft: &Draft<'_>, trail: &mut Trail) -> Result<()> {
@@ -88,7 +91,7 @@ impl InlineRules {
             return Ok(());
         }
         let locate = |(at, error): (usize, Error)| {
-            error.with_path(path_to(&document, draft.root, &[at]).pop().unwrap_or_default())
+            self.disclosure.apply(error.at(path_to(&document, draft.root, at)))
         };
         Err(summary(checker.found.into_iter().map(locate).collect()))
     }
@@ -107,7 +110,7 @@ impl Check {
         let shape = record.shape();
         let this = node.map(|node| MessageType { shape, node, json_form: false });
         let place = (&rule, record.contract(), Direction::Write);
-        let compiled = (compiler.wiring.executor("CEL"))
+        let compiled = (compiler.wiring.executors().find("CEL"))
             .and_then(|cel| compiler.in_context(place, this, |it| cel.compile_inline(it)))
             .unwrap_or_else(|| {
                 Err(Error::new(ErrorKind::InvalidRule, "inline rules need the `cel` feature"))
@@ -197,13 +200,23 @@ impl Checker<'_> {
             match tape.cells[at].slot {
                 Slot::Map(span) => {
                     for key in span.range().step_by(2) {
-                        navigator.member(tape, key, active.clone(), trail);
+                        navigator.member(
+                            tape,
+                            tape.str(&tape.cells[key].slot).unwrap_or_default(),
+                            active.clone(),
+                            trail,
+                        );
                         self.json(navigator, key + 1, active.end, trail)?;
                     }
                 }
                 Slot::List(span) => {
                     for (index, item) in span.range().enumerate() {
-                        navigator.item(tape, (item, index), active.clone(), trail)?;
+                        navigator.item(
+                            index,
+                            |it| navigator.is_valid(it, tape, item),
+                            active.clone(),
+                            trail,
+                        )?;
                         self.json(navigator, item, active.end, trail)?;
                     }
                 }
@@ -230,7 +243,7 @@ fn summary(violations: Vec<Error>) -> Error {
     let mut error = violation(message);
     if let Some(first) = violations.first() {
         error = error.with_rule(first.rule().unwrap_or_default());
-        error = error.with_path(first.path().unwrap_or_default());
+        error = error.at(first.segments().to_vec());
     }
     error.with_violations(violations)
 }

@@ -5,16 +5,27 @@
 
 use futures_util::future::BoxFuture;
 
-use super::Refusal;
-use crate::{Contract, Error, ErrorKind, Result, support::runtime};
+use super::{
+    Refusal,
+    ciphertexts::{Ciphertexts, Left, Reason},
+};
+use crate::{Contract, Error, ErrorKind, Result, coverage::Disclosure, support::runtime};
 
 /// Why an attempt ended early.
 pub(crate) enum Stop {
     Failed(Error),
-    /// The rule at this position needs a load.
-    Waiting(Box<(u32, BoxFuture<'static, Result<()>>)>),
+    Waiting(Box<Wait>),
     /// A rule's action is `DLQ`.
     Refused(Box<Refusal>),
+}
+
+/// What has to happen before the next attempt.
+pub(crate) struct Wait {
+    /// The position of the rule that needs it.
+    pub rule: u32,
+    /// The position that the attempt had come to.
+    pub reached: u32,
+    pub load: Option<BoxFuture<'static, Result<()>>>,
 }
 
 #[derive(Default)]
@@ -23,8 +34,8 @@ pub(crate) struct Journal {
     pub settled: u32,
     waits: u32,
     failed_loads: Vec<(u32, Error)>,
-    /// The fields that this attempt left as ciphertext.
-    pub sealed: Vec<String>,
+    /// Most records leave no value encrypted, and pay for none of this.
+    pub ciphertexts: Option<Box<Ciphertexts>>,
     /// The failures that this attempt went past.
     pub tolerated: Vec<Error>,
 }
@@ -40,22 +51,21 @@ pub(crate) struct Run<'a> {
 }
 
 impl Journal {
-    /// Awaits what the rule at `position` needs, and gets ready for the next attempt.
-    pub async fn wait(
-        &mut self,
-        (position, load): (u32, BoxFuture<'static, Result<()>>),
-    ) -> Result<()> {
+    /// Awaits what a rule needs, and gets ready for the next attempt.
+    pub async fn wait(&mut self, Wait { rule, reached, load }: Wait) -> Result<()> {
         const MOST_WAITS: u32 = 256;
         self.waits += 1;
         if self.waits > MOST_WAITS {
             let message = format!("the record's rules had to wait more than {MOST_WAITS} times");
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        if let Err(error) = runtime::spawn(load).await {
-            self.failed_loads.push((position, error));
+        if let Some(load) = load
+            && let Err(error) = runtime::spawn(load).await
+        {
+            self.failed_loads.push((rule, error));
         }
-        self.settled = self.settled.max(position);
-        self.sealed.clear();
+        self.settled = self.settled.max(reached);
+        self.ciphertexts.iter_mut().for_each(|it| it.restart(rule, reached));
         self.tolerated.clear();
         Ok(())
     }
@@ -64,20 +74,50 @@ impl Journal {
     pub fn failed_load(&self, position: u32) -> Option<&Error> {
         self.failed_loads.iter().find(|(at, _)| *at == position).map(|(_, error)| error)
     }
+
+    /// Whether the rule at `position` is yet to be counted and to have its action.
+    #[inline]
+    pub fn is_unsettled(&self, position: u32) -> bool {
+        position >= self.settled
+            || self.ciphertexts.as_ref().is_some_and(|it| it.unsettled.contains(&position))
+    }
+
+    /// The values that this attempt has left encrypted, if there are any.
+    #[inline]
+    pub fn left_encrypted(&self) -> Option<&Ciphertexts> {
+        self.ciphertexts.as_deref().filter(|it| !it.is_empty())
+    }
+
+    /// Ends an attempt that needs the plaintext of `left`, after it has come to `reached`.
+    #[cold]
+    pub fn demand(&mut self, Left { rule, reason }: Left, reached: u32, why: &str) -> Stop {
+        let ciphertexts = self.ciphertexts.get_or_insert_default();
+        if reason == Reason::Deferred {
+            let load = ciphertexts.take_load(rule);
+            ciphertexts.in_earnest.extend(load.is_none().then_some(rule));
+            return Stop::Waiting(Box::new(Wait { rule, reached, load }));
+        }
+        let refusal =
+            ciphertexts.refusals.iter().find(|(at, _)| *at == rule).map(|(_, error)| error.clone());
+        let intended = || {
+            Error::new(
+                ErrorKind::Encryption,
+                "the contract or the client's settings leave a value encrypted",
+            )
+        };
+        Stop::Failed(refusal.unwrap_or_else(intended).remark(why))
+    }
 }
 
 impl Stop {
-    /// Names the owner of the contract that stopped the record.
+    /// Readies the error for the caller: it names the contract's owner, and shows what it safely can.
     #[cold]
-    pub fn owned_by(self, contract: &Contract) -> Self {
+    pub fn reported(self, contract: &Contract, disclosure: &Disclosure) -> Self {
+        let report = |error| disclosure.apply(error).with_owner(contract.owner());
         match self {
-            Self::Failed(error) => {
-                let path =
-                    error.segments().iter().cloned().map(crate::error::Segment::shown).collect();
-                Self::Failed(error.at(path).with_owner(contract.owner()))
-            }
+            Self::Failed(error) => Self::Failed(report(error)),
             Self::Refused(mut refusal) => {
-                refusal.error = refusal.error.with_owner(contract.owner());
+                refusal.error = report(refusal.error);
                 Self::Refused(refusal)
             }
             waiting => waiting,

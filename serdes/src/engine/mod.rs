@@ -1,10 +1,13 @@
 //! Plans: what a contract asks of each record, compiled once and run without I/O or locks.
 
+mod ciphertexts;
 mod dead_letter;
+mod delivery;
 mod inline;
 mod journal;
 mod migration;
 mod read;
+mod redaction;
 mod scratch;
 mod steps;
 mod walk;
@@ -13,16 +16,18 @@ mod write;
 use std::sync::Arc;
 
 pub(crate) use dead_letter::{Content, Refusal};
+pub(crate) use delivery::{Source, contains};
 pub(crate) use journal::{Journal, Run, Stop};
 pub(crate) use migration::Hop;
-pub(crate) use read::{ReadPlan, Source};
-pub(crate) use walk::patterns;
+pub(crate) use read::ReadPlan;
 pub(crate) use write::{Envelope, Sink, WritePlan};
 
 use crate::{
-    Rule,
+    Result, Subject,
     config::Settings,
+    coverage::{Coverage, Executors},
     rules::{Action, DeadLetterSink, Executor, Monitor},
+    schema::Loaded,
 };
 
 /// All that plans are compiled with.
@@ -35,18 +40,12 @@ pub(crate) struct Wiring {
 }
 
 impl Wiring {
-    /// Of several executors for one type, the last given.
-    fn executor(&self, rule_type: &str) -> Option<&dyn Executor> {
-        let found =
-            self.executors.iter().rfind(|it| it.rule_type().eq_ignore_ascii_case(rule_type));
-        found.map(|executor| &**executor)
+    fn executors(&self) -> Executors<'_> {
+        Executors { all: &self.executors, properties: &self.settings.properties }
     }
 
-    /// Whether the rule keeps values secret: the two encryption types, and any that the client adds.
-    pub fn protects(&self, rule: &Rule) -> bool {
-        let settings = self.settings.properties.scoped("rule.actions", "dlq", "DLQ");
-        let added = settings.get("dlq.redact.rule.types").unwrap_or_default().split(',');
-        let mut types = added.map(str::trim).chain(["ENCRYPT", "ENCRYPT_PAYLOAD"]);
-        types.any(|rule_type| !rule_type.is_empty() && rule.has_type(rule_type))
+    /// The coverage of a contract under this client's rule types and settings.
+    pub fn coverage(&self, loaded: &Arc<Loaded>, subject: &Subject) -> Result<Coverage> {
+        Coverage::new(loaded, subject, &self.executors())
     }
 }

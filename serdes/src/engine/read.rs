@@ -1,19 +1,26 @@
-//! The plan of a read: encoding rules, decoding or migration, domain rules, the user's type.
+//! The plan of a read: undo the writer's protection, migrate, run the reader's rules, deliver.
 
-use std::{borrow::Cow, sync::OnceLock};
+use std::{
+    borrow::Cow,
+    collections::HashSet,
+    sync::{Arc, OnceLock},
+};
 
 use futures_util::future::BoxFuture;
 
 use super::{
-    Hop, Run, Stop, Wiring,
+    Hop, Journal, Run, Source, Stop, Wiring,
+    ciphertexts::Reason,
+    delivery::{Body, Guard},
     migration::Chain,
-    scratch::{Draft, Scratch},
+    scratch::{Draft, Scratch, Tools},
     steps::{Compiler, Stages},
 };
 use crate::{
     Direction, Format, Limits, Phase, Result, Subject,
-    formats::{avro::Form, codec::Decoder, unfit},
-    record::{Cell, Tape},
+    coverage::{Coverage, Disclosure},
+    formats::{codec::Decoder, unfit},
+    record::{Document, Slot, Tape, paths_to},
     schema::RecordType,
 };
 
@@ -21,35 +28,24 @@ pub(crate) struct ReadPlan {
     pub writer: RecordType,
     reader: RecordType,
     /// The type that the user gets: the reader's, or one of their own.
-    delivered: RecordType,
-    limits: Limits,
+    pub(super) delivered: RecordType,
+    pub(super) limits: Limits,
     encoding: Stages,
-    chain: Chain,
+    /// Undoes the protection of the writer's fields.
+    decryption: Stages,
+    /// Reads a record as its writer's type for `decryption`, where the reader has another version.
+    as_written: Option<Decoder>,
+    pub(super) chain: Chain,
     domain: Stages,
     /// From the reader's type to the user's own, after the rules.
     projection: Option<Decoder>,
+    disclosure: Arc<Disclosure>,
     /// No rule needs the record decoded.
     skips_tape: bool,
     /// The payload goes straight to the user's type.
     is_bare: bool,
     /// A generated type that is known not to stand for another message.
     accepted_type: OnceLock<&'static str>,
-}
-
-/// A record on its way to the user's type.
-pub struct Source<'s, 'de> {
-    plan: &'s ReadPlan,
-    body: Body<'s, 'de>,
-}
-
-enum Body<'s, 'de> {
-    /// A Protobuf payload.
-    Message(&'s [u8]),
-    Tape {
-        tape: &'s mut Tape<'de>,
-        root: usize,
-        spare: &'s mut Vec<u8>,
-    },
 }
 
 impl ReadPlan {
@@ -62,13 +58,44 @@ impl ReadPlan {
         own: Option<RecordType>,
     ) -> Result<Self> {
         let settings = &wiring.settings;
-        let mut compiler = Compiler::new(wiring, subject);
+        let with_rules = || hops.iter().filter(|hop| hop.rules().next().is_some());
+        let between = with_rules().flat_map(|hop| [&hop.source, &hop.target]);
+        let mut compiler =
+            Compiler::new(wiring, subject, [&writer].into_iter().chain(between).chain([&reader]))?;
+        let of_reader = compiler.coverage(&reader)?;
+        of_reader.refuse_slips(reader.node, Direction::Read)?;
+
+        let mut later_rules = Vec::new();
+        for hop in with_rules() {
+            let (newer, rules) = compiler.rules_between(&hop.source, &hop.target, hop.direction)?;
+            let (source, target) =
+                (compiler.coverage(&hop.source)?, compiler.coverage(&hop.target)?);
+            let ends = [(&*source, hop.source.node), (&*target, hop.target.node)];
+            if let Some(loss) = Coverage::copy_past_read_mask((&newer, &rules), ends, &of_reader)? {
+                let name = rules.last().map_or("", |&at| &newer.rules()[at].rule.name);
+                return Err(loss.refusal().with_rule(name).with_owner(newer.contract().owner()));
+            }
+            later_rules.extend(rules.into_iter().map(|at| (Arc::clone(&newer), at)));
+        }
+        later_rules.extend(
+            compiler.read_rules(&of_reader).into_iter().map(|at| (Arc::clone(&of_reader), at)),
+        );
+
         let encoding = compiler.own_rules(&writer, Phase::Encoding, Direction::Read)?;
+        let decryption = compiler.decryption((&writer, &reader), &later_rules)?;
+        let as_written = match decryption.is_empty() || writer.contract() == reader.contract() {
+            true => None,
+            false => Some(Decoder {
+                refuses_trailing_data: settings.refuses_trailing_data,
+                ..Decoder::new(&writer, &writer, None)?
+            }),
+        };
         let chain = Chain::new(&mut compiler, (&writer, &reader), hops)?;
         let domain = compiler.read_stages(&reader, chain.migrates)?;
         let projection = own.as_ref().map(|own| Decoder::new(&reader, own, None)).transpose()?;
         let skips_tape = chain.last.migration.is_none()
             && chain.last.decoder.narrowing.is_none()
+            && decryption.is_empty()
             && domain.is_empty()
             && projection.is_none()
             && settings.fast_paths;
@@ -84,39 +111,160 @@ impl ReadPlan {
             writer,
             reader,
             encoding,
+            decryption,
+            as_written,
             chain,
             domain,
             projection,
+            disclosure: compiler.disclosure,
         })
     }
 
+    /// With `takes_tolerated`, the reader has asked for the values that it may not decrypt.
     #[inline(always)]
     pub fn read<'de, T>(
         &self,
         payload: Cow<'de, [u8]>,
-        run: &mut Run<'_>,
-        deliver: impl FnOnce(Source<'_, 'de>) -> Result<T>,
+        (run, takes_tolerated): (&mut Run<'_>, bool),
+        deliver: impl Fn(Source<'_, 'de>) -> Result<T>,
     ) -> Result<T, Stop> {
         let result = if self.is_bare && self.skips_tape {
-            deliver(Source { plan: self, body: Body::Message(&payload) }).map_err(Stop::from)
+            deliver(Source { plan: self, body: Body::Message(&payload), guard: None })
+                .map_err(Stop::from)
         } else {
+            let original = if let Cow::Borrowed(bytes) = payload { bytes } else { &[] };
             let mut scratch = Scratch::take(self.limits);
             let mut draft = Draft { tape: std::mem::take(&mut scratch.tape), root: 0 };
             let result = self.prepare(payload, &mut draft, &mut scratch, run).and_then(|()| {
+                if self.as_written.is_some() || run.journal.ciphertexts.is_some() {
+                    let reader = (&mut *run.journal, takes_tolerated);
+                    return self.deliver_with_care(
+                        original,
+                        (&mut draft, &mut scratch.outgoing),
+                        reader,
+                        &deliver,
+                    );
+                }
                 let body = match self.skips_tape {
                     true => Body::Message(&scratch.incoming),
-                    false => {
-                        let (tape, root) = (&mut draft.tape, draft.root);
-                        Body::Tape { tape, root, spare: &mut scratch.outgoing }
-                    }
+                    false => Body::Tape {
+                        tape: &mut draft.tape,
+                        root: draft.root,
+                        spare: &mut scratch.outgoing,
+                    },
                 };
-                Ok(deliver(Source { plan: self, body })?)
+                Ok(deliver(Source { plan: self, body, guard: None })?)
             });
             scratch.keep(draft.tape);
             scratch.put_back();
             result
         };
-        result.map_err(|stop| stop.owned_by(self.reader.contract()))
+        result.map_err(|stop| stop.reported(self.reader.contract(), &self.disclosure))
+    }
+
+    /// Delivers a record that may have ciphertext left in it, or that was decoded twice.
+    #[inline(never)]
+    fn deliver_with_care<'de, T>(
+        &self,
+        original: &'de [u8],
+        (draft, spare): (&mut Draft<'de>, &mut Vec<u8>),
+        (journal, takes_tolerated): (&mut Journal, bool),
+        deliver: &dyn Fn(Source<'_, 'de>) -> Result<T>,
+    ) -> Result<T, Stop> {
+        let guard = self.guard(draft, journal, takes_tolerated);
+        let mut attempt = |tape: &mut Tape<'de>, root| {
+            deliver(Source {
+                plan: self,
+                body: Body::Tape { tape, root, spare },
+                guard: guard.as_ref(),
+            })
+        };
+        let taken = || guard.as_ref().and_then(|it| it.taken.get());
+        let mut result = attempt(&mut draft.tape, draft.root);
+        // The type may have failed only because it borrows its strings.
+        if result.is_err() && taken().is_none() && self.borrow_again(original, &mut draft.tape) {
+            result = attempt(&mut draft.tape, draft.root);
+        }
+        match taken() {
+            Some(left) => Err(journal.demand(
+                left,
+                u32::MAX,
+                "leave the field out of the Rust type, or ask for its ciphertext with `read`",
+            )),
+            None => Ok(result?),
+        }
+    }
+
+    /// Notes the ciphertext that the user's type may have, and guards any that it may not.
+    fn guard<'j>(
+        &self,
+        draft: &Draft<'_>,
+        journal: &'j mut Journal,
+        takes_tolerated: bool,
+    ) -> Option<Guard<'j>> {
+        let ciphertexts = journal.ciphertexts.as_deref_mut().filter(|it| !it.is_empty())?;
+        let root = &draft.tape.cells[draft.root];
+        let mut found = ciphertexts.find(&draft.tape, root);
+        found.extend(ciphertexts.get(&draft.tape, &root.slot).map(|left| (draft.root, left)));
+        found.sort_unstable_by_key(|(at, _)| *at);
+        let given: Vec<_> = found
+            .iter()
+            .filter(|(_, it)| takes_tolerated && it.reason != Reason::Deferred)
+            .map(|it| it.0)
+            .collect();
+        let document = Document { tape: &draft.tape, shape: self.delivered.shape() };
+        ciphertexts.paths = paths_to(&document, draft.root, &given)
+            .iter()
+            .map(|it| self.disclosure.spell(it))
+            .collect();
+        let (_, first) =
+            found.into_iter().find(|(_, it)| Guard::withholds(it.reason, takes_tolerated))?;
+        Some(Guard { ciphertexts, takes_tolerated, first, taken: None.into() })
+    }
+
+    /// Points the strings and bytes that no rule has changed back at the record that was read.
+    #[cold]
+    fn borrow_again<'de>(&self, original: &'de [u8], tape: &mut Tape<'de>) -> bool {
+        let mut written = Tape { limits: self.limits, ..Tape::default() };
+        if self.as_written.as_ref().is_none_or(|it| it.decode(&mut written, original).is_err()) {
+            return false;
+        }
+        let borrowed = written.cells.iter().filter_map(|cell| match cell.slot {
+            Slot::Str(text) => Some(text.as_bytes()),
+            Slot::Bytes(bytes) => Some(bytes),
+            _ => None,
+        });
+        let borrowed: HashSet<&'de [u8]> = borrowed.collect();
+        for cell in &mut tape.cells {
+            let slot = match cell.slot {
+                Slot::Text(span) => borrowed
+                    .get(tape.text[span.range()].as_bytes())
+                    .and_then(|it| str::from_utf8(it).ok())
+                    .map(Slot::Str),
+                Slot::Blob(span) => {
+                    borrowed.get(&tape.blob[span.range()]).map(|it| Slot::Bytes(it))
+                }
+                _ => None,
+            };
+            cell.slot = slot.unwrap_or(cell.slot);
+        }
+        true
+    }
+
+    #[inline]
+    fn decrypt(
+        &self,
+        draft: &mut Draft<'_>,
+        tools: &mut Tools,
+        run: &mut Run<'_>,
+    ) -> Result<(), Stop> {
+        self.decryption.run(&self.writer, draft, tools, run)?;
+        match run.journal.ciphertexts {
+            Some(_) if !run.only_protecting => {
+                self.decryption.refuse_needed_ciphertext(run.journal)
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Leaves the record in `draft`, or if the plan skips the tape in [`Scratch::incoming`].
@@ -139,6 +287,13 @@ impl ReadPlan {
         {
             borrowed = None;
         }
+        if let Some(decoder) = &self.as_written {
+            draft.root =
+                decoder.decode_copied(&mut draft.tape, borrowed.take().unwrap_or(incoming))?;
+            self.decrypt(draft, tools, run)?;
+            incoming.clear();
+            self.writer.encode(&draft.tape, draft.root, incoming)?;
+        }
         let Chain { earlier, last, .. } = &self.chain;
         if !earlier.is_empty() {
             self.chain.approach(borrowed.take(), (incoming, outgoing), draft, tools, run)?;
@@ -159,7 +314,12 @@ impl ReadPlan {
             }
             (None, false) => last.decoder.decode_copied(&mut draft.tape, incoming)?,
         };
-        self.chain.arrive(&self.reader, draft, tools, run)?;
+        if self.as_written.is_none() && !self.decryption.is_empty() {
+            self.decrypt(draft, tools, run)?;
+        }
+        if let Some(migration) = &last.migration {
+            migration.run(draft, tools, run)?;
+        }
         let result = self.domain.run(&self.reader, draft, tools, run);
         match &last.migration {
             Some(migration) => result.map_err(|stop| migration.blame_misfit(stop))?,
@@ -174,12 +334,21 @@ impl ReadPlan {
     }
 
     pub fn warm_ups(&self) -> Vec<BoxFuture<'static, Result<()>>> {
-        self.encoding.warm_ups().chain(self.domain.warm_ups()).collect()
+        let migrations = self
+            .chain
+            .earlier
+            .iter()
+            .chain([&self.chain.last])
+            .filter_map(|leg| leg.migration.as_ref());
+        let lists = [&self.encoding, &self.decryption, &self.domain]
+            .into_iter()
+            .chain(migrations.map(|it| &it.stages));
+        lists.flat_map(Stages::warm_ups).collect()
     }
 
     /// Protobuf bytes decode as almost any message, so a wrong type would silently give nonsense.
     #[inline]
-    fn check_message_type(&self, type_name: &'static str) -> Result<()> {
+    pub(super) fn check_message_type(&self, type_name: &'static str) -> Result<()> {
         if self.accepted_type.get().is_some_and(|known| std::ptr::eq(*known, type_name)) {
             return Ok(());
         }
@@ -192,55 +361,5 @@ impl ReadPlan {
         }
         let _ = self.accepted_type.set(type_name);
         Ok(())
-    }
-}
-
-impl<'s, 'de> Source<'s, 'de> {
-    #[inline]
-    pub(crate) fn record(&self) -> &'s RecordType {
-        &self.plan.delivered
-    }
-
-    /// The payload of a Protobuf record, for the Rust type called `type_name`.
-    #[inline]
-    pub(crate) fn into_message(self, type_name: &'static str) -> Result<&'s [u8]> {
-        self.plan.check_message_type(type_name)?;
-        match self.body {
-            Body::Message(payload) => Ok(payload),
-            Body::Tape { tape, root, spare } => {
-                self.plan.delivered.encode(tape, root, spare)?;
-                Ok(spare)
-            }
-        }
-    }
-
-    /// Shows `look` the record: Avro with its types unless `form` is given, the others untyped.
-    #[inline]
-    pub(crate) fn look<T>(
-        self,
-        form: Option<Form>,
-        look: impl FnOnce(&Tape<'de>, &Cell<'de>) -> Result<T>,
-    ) -> Result<T> {
-        let record = self.record();
-        let mut own_tape;
-        let (tape, cell) = match self.body {
-            Body::Tape { tape, root, .. }
-                if form.is_none() && record.format() != Format::Protobuf =>
-            {
-                let cell = tape.cells[root];
-                (tape, cell)
-            }
-            Body::Tape { tape, root, .. } => {
-                let cell = record.untyped(tape, root, form.unwrap_or(Form::Dynamic))?;
-                (tape, cell)
-            }
-            Body::Message(payload) => {
-                own_tape = Tape { limits: self.plan.limits, ..Tape::default() };
-                let root = self.plan.chain.last.decoder.decode_copied(&mut own_tape, payload)?;
-                let cell = record.untyped(&mut own_tape, root, form.unwrap_or(Form::Dynamic))?;
-                (&mut own_tape, cell)
-            }
-        };
-        look(tape, &cell).map_err(|error| record.rooted(error))
     }
 }

@@ -2,8 +2,7 @@
 
 use std::cell::Cell;
 
-use super::walk::Trail;
-use crate::{Limits, record::Tape, rules::Output};
+use crate::{Limits, coverage::Trail, record::Tape, rules::Output};
 
 /// Memory that a record above this size took is given back once small ones follow.
 const LARGE: usize = 256 << 10;

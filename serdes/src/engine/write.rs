@@ -6,12 +6,14 @@ use futures_util::future::BoxFuture;
 
 use super::{
     Content, Run, Stop, Wiring,
-    dead_letter::Redactor,
+    redaction::{Redacted, redact},
     scratch::{Draft, Scratch},
-    steps::{Act, Compiler, Stages},
+    steps::{Compiler, Stages},
 };
 use crate::{
-    Direction, Error, ErrorKind, Format, Header, Lifecycle, Limits, Phase, Result, Subject,
+    Direction, Error, ErrorKind, Format, Header, Lifecycle, Limits, Phase, RecordPart, Result,
+    Subject,
+    coverage::{Coverage, Disclosure},
     formats::codec::Decoder,
     framing::Framing,
     record::{Cell, Tape},
@@ -26,7 +28,8 @@ pub(crate) struct WritePlan {
     encoding: Stages,
     /// Reads back a Protobuf message, which comes as bytes.
     decoder: Option<Decoder>,
-    redactor: Option<Redactor>,
+    coverage: Arc<Coverage>,
+    disclosure: Arc<Disclosure>,
     /// No rule runs, and the payload follows [`Envelope::lead`] as it is.
     pub is_bare: bool,
 }
@@ -53,25 +56,25 @@ pub(crate) type Fill<'a> = &'a dyn Fn(Sink<'_>) -> Result<()>;
 impl WritePlan {
     pub fn new(
         wiring: &Wiring,
-        (subject, part): (&Subject, crate::RecordPart),
+        (subject, part): (&Subject, RecordPart),
         record: RecordType,
         envelope: Envelope,
     ) -> Result<Self> {
         check_lifecycle(wiring, subject, &record)
             .map_err(|error| error.with_owner(record.contract().owner()))?;
-        let mut compiler = Compiler::new(wiring, subject);
+        let mut compiler = Compiler::new(wiring, subject, [&record])?;
         compiler.part = part;
+        let coverage = compiler.coverage(&record)?;
+        coverage.refuse_slips(record.node, Direction::Write)?;
         let domain = compiler.write_stages(&record)?;
         let encoding = compiler.own_rules(&record, Phase::Encoding, Direction::Write)?;
-        let has_dead_letters = (domain.steps().chain(encoding.steps()))
-            .flat_map(|step| [&step.on_success, &step.on_failure])
-            .any(|act| matches!(act, Act::DeadLetter(_)));
         Ok(Self {
             limits: wiring.settings.limits,
             decoder: (record.format() == Format::Protobuf)
                 .then(|| Decoder::new(&record, &record, None))
                 .transpose()?,
-            redactor: has_dead_letters.then(|| Redactor::new(wiring, &record)).transpose()?,
+            coverage,
+            disclosure: compiler.disclosure,
             is_bare: domain.is_empty()
                 && encoding.is_empty()
                 && envelope.foreign.is_none()
@@ -108,10 +111,14 @@ impl WritePlan {
         result.map_err(|mut stop| {
             out.truncate(start);
             if let Stop::Refused(refusal) = &mut stop {
-                refusal.content = self.redacted(fill).unwrap_or(Content::Withheld);
+                let withheld = Redacted { content: Content::Withheld, is_safe_encrypted: false };
+                let Redacted { content, is_safe_encrypted } =
+                    self.redacted(fill).unwrap_or(withheld);
+                refusal.content = content;
+                refusal.destination.keeps_data &= is_safe_encrypted;
                 refusal.message = self.decoder.as_ref().and(self.record.name()).map(str::to_owned);
             }
-            stop.owned_by(self.record.contract())
+            stop.reported(self.record.contract(), &self.disclosure)
         })
     }
 
@@ -179,27 +186,47 @@ impl WritePlan {
 
     /// The value as it was given, before any rule changed it, made safe for a dead letter.
     #[cold]
-    fn redacted(&self, fill: Fill<'_>) -> Option<Content> {
+    fn redacted(&self, fill: Fill<'_>) -> Option<Redacted> {
         let (mut tape, mut message) = (Tape { limits: self.limits, ..Tape::default() }, Vec::new());
         fill(Sink { record: &self.record, tape: &mut tape, message: &mut message }).ok()?;
         let root = match &self.decoder {
             Some(decoder) => decoder.decode_copied(&mut tape, &message).ok()?,
             None => 0,
         };
-        Some(self.redactor.as_ref()?.redact(&self.record, &mut tape, root))
-    }
-
-    /// Whether every rule that hides values in a dead letter also runs on a write.
-    pub fn encrypts_all_it_redacts(&self, wiring: &Wiring) -> bool {
-        let mut declared = self.record.contract().rule_set.iter().flat_map(|rules| rules.iter());
-        declared.all(|rule| {
-            let mut running = self.domain.steps().chain(self.encoding.steps());
-            !wiring.protects(rule) || running.any(|step| step.rule == *rule)
-        })
+        redact(&self.coverage, &self.record, &mut tape, root).ok()
     }
 
     pub fn warm_ups(&self) -> Vec<BoxFuture<'static, Result<()>>> {
-        self.domain.warm_ups().chain(self.encoding.warm_ups()).collect()
+        let refusal = Box::pin(std::future::ready(self.check_required_values())) as _;
+        [refusal]
+            .into_iter()
+            .chain(self.domain.warm_ups())
+            .chain(self.encoding.warm_ups())
+            .collect()
+    }
+
+    /// Fails if a rule cannot take a value that every record has.
+    fn check_required_values(&self) -> Result<()> {
+        let coverage = &self.coverage;
+        for branches in coverage.required_values(self.record.node)? {
+            for step in self.domain.steps() {
+                let Some(rule) = coverage.rules().iter().position(|it| it.rule == step.rule) else {
+                    continue;
+                };
+                let refusals = branches.iter().flat_map(|place| {
+                    let types = coverage.value_types(place).into_iter();
+                    types.map(move |it| {
+                        step.check_type(it).err().filter(|_| coverage.covers(rule, place))
+                    })
+                });
+                if let Some(error) =
+                    refusals.collect::<Option<Vec<_>>>().and_then(|mut all| all.pop())
+                {
+                    return Err(error.with_rule(&step.rule.name).with_path(branches[0].path()));
+                }
+            }
+        }
+        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 /// One step of an error's path.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Segment {
     /// The `$` that a JSON path begins with.
     Root,

@@ -10,8 +10,11 @@ use serde_json::Value as Json;
 
 use crate::{
     Error, ErrorKind, Result,
-    schema::{InlineRule, invalid},
+    schema::{InlineRule, StrayTags, invalid},
+    support::is_near_miss,
 };
+
+const TAGS_KEYWORD: &str = "confluent:tags";
 
 #[cold]
 pub(crate) fn malformed(message: impl Into<String>) -> Error {
@@ -26,11 +29,23 @@ pub(crate) fn unfit(message: impl Into<String>) -> Error {
 /// The `confluent:tags` of an Avro or JSON Schema object. A misspelt list is an error, since
 /// ignoring it would leave the field in clear.
 fn inline_tags(schema: &Json) -> Result<Vec<String>> {
-    match schema.get("confluent:tags") {
+    match schema.get(TAGS_KEYWORD) {
         None | Some(Json::Null) => Ok(Vec::new()),
         Some(tags) => serde::Deserialize::deserialize(tags)
             .map_err(|_| invalid("`confluent:tags` must be a list of strings")),
     }
+}
+
+/// The tags under each key of an Avro or JSON Schema object that is nearly `confluent:tags`.
+fn stray_tags(schema: &Json, holder: &str) -> Vec<StrayTags> {
+    let members = schema.as_object().into_iter().flatten();
+    let misspelt = members.filter(|(keyword, _)| is_near_miss(keyword, TAGS_KEYWORD));
+    let describe = |(keyword, tags): (&String, &Json)| {
+        let tags = tags.as_array().map_or(std::slice::from_ref(tags), Vec::as_slice);
+        let tags = tags.iter().filter_map(Json::as_str).map(str::to_owned).collect();
+        StrayTags { keyword: keyword.clone(), holder: holder.to_owned(), tags }
+    };
+    misspelt.map(describe).collect()
 }
 
 fn inline_rules(schema: &Json) -> Result<Vec<InlineRule>> {

@@ -78,6 +78,20 @@ impl Contract {
         self.rule_set.as_ref().map_or(&[], |rule_set| rule_set.rules(phase))
     }
 
+    /// Whether it has this migration rule already, so that the next version only inherits it. The
+    /// rule's description may have been edited since.
+    #[doc(hidden)]
+    pub fn has_migration(&self, rule: &Rule) -> bool {
+        self.rules(Phase::Migration).iter().any(|earlier| {
+            !earlier.disabled && *rule == Rule { doc: rule.doc.clone(), ..earlier.clone() }
+        })
+    }
+
+    pub(crate) fn has_tags_or_rules(&self) -> bool {
+        self.metadata.as_ref().is_some_and(|metadata| !metadata.tags.is_empty())
+            || self.rule_set.as_ref().is_some_and(|rules| rules.iter().next().is_some())
+    }
+
     /// The `owner` property, unless the metadata marks it as sensitive.
     pub fn owner(&self) -> Option<&str> {
         let sensitive = self.metadata.as_ref()?.sensitive.contains("owner");

@@ -10,7 +10,7 @@ mod value;
 mod view;
 
 pub(crate) use capture::{Names, capture, capture_record, is_null};
-pub(crate) use path::path_to;
+pub(crate) use path::{path_to, paths_to};
 pub(crate) use release::Release;
 pub(crate) use serde_error::{SerdeError, Unusual, step_aside};
 pub(crate) use tape::{Cell, Slot, Span, Tape};

@@ -90,6 +90,10 @@ impl<'t, 'de> Release<'t, 'de> {
             (Slot::Named(span), _) => {
                 self.at(&tape.cells[span.start as usize + 2], self.declared).any(visitor)
             }
+            (Slot::Withheld(number), _) => {
+                tape.withheld_taken.store(number, std::sync::atomic::Ordering::Relaxed);
+                Err(unfit("the value is still encrypted").into())
+            }
             (Slot::Record(_), _) => Err(unfit("a record has lost its type").into()),
         }
     }

@@ -3,7 +3,7 @@
 //! A container is a span of neighbouring cells. Strings borrow from the input where they can and
 //! otherwise lie in an arena, so a transform only repoints a cell.
 
-use std::ops::Range;
+use std::{ops::Range, sync::atomic::AtomicU32};
 
 use crate::{Limits, Result, Value, schema::NodeId};
 
@@ -12,8 +12,10 @@ use crate::{Limits, Result, Value, schema::NodeId};
 pub(crate) struct Cell<'a> {
     pub slot: Slot<'a>,
     pub node: NodeId,
-    /// It is the schema's default for a field that the record lacked, so nobody encrypted it.
+    /// It is the schema's default for a field that the record lacked.
     pub defaulted: bool,
+    /// Its union branch was chosen by its shape, since the value named none.
+    pub is_guessed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -45,6 +47,9 @@ pub(crate) enum Slot<'a> {
     /// A value that says which union branch it wants. Three cells: a name, the position of a
     /// Rust variant or null, and the value.
     Named(Span),
+    /// A value that is still ciphertext, and must not be given to the user's type. The number
+    /// goes to [`Tape::withheld_taken`] if the type asks for the value.
+    Withheld(u32),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -61,6 +66,11 @@ pub(crate) struct Tape<'a> {
     pub text: String,
     pub blob: Vec<u8>,
     pub limits: Limits,
+    /// A Protobuf message on it has a field that its schema lacks.
+    pub has_unknown_fields: bool,
+    /// The number of the last [`Slot::Withheld`] that was asked for, or zero. An error would not do,
+    /// since a type may swallow it and take a default.
+    pub withheld_taken: AtomicU32,
 }
 
 impl<'a> Cell<'a> {
@@ -74,7 +84,7 @@ impl<'a> Cell<'a> {
 
     #[inline(always)]
     pub const fn new(slot: Slot<'a>, node: NodeId) -> Self {
-        Self { slot, node, defaulted: false }
+        Self { slot, node, defaulted: false, is_guessed: false }
     }
 }
 
@@ -101,7 +111,7 @@ impl<'a> Tape<'a> {
     #[inline(always)]
     pub fn set(&mut self, at: usize, slot: Slot<'a>, node: NodeId) {
         let cell = &mut self.cells[at];
-        (cell.slot, cell.node, cell.defaulted) = (slot, node, false);
+        (cell.slot, cell.node, cell.defaulted, cell.is_guessed) = (slot, node, false, false);
     }
 
     /// Adds `count` absent cells, for a container whose size is known.
@@ -332,14 +342,23 @@ impl<'a> Tape<'a> {
         }
         self.text.clear();
         self.blob.clear();
-        let Self { cells, open, text, blob, limits } = self;
-        Tape { cells: emptied(cells), open: emptied(open), text, blob, limits }
+        let Self { cells, open, text, blob, limits, .. } = self;
+        let (has_unknown_fields, withheld_taken) = (false, AtomicU32::new(0));
+        Tape {
+            cells: emptied(cells),
+            open: emptied(open),
+            text,
+            blob,
+            limits,
+            has_unknown_fields,
+            withheld_taken,
+        }
     }
 
     /// Copies what the cells borrow into the arenas, so that the tape outlives its input.
     pub fn detach<'b>(mut self) -> Result<Tape<'b>> {
         let cells = std::mem::take(&mut self.cells);
-        let detached = cells.into_iter().map(|Cell { slot, node, defaulted }| {
+        let detached = cells.into_iter().map(|Cell { slot, node, defaulted, is_guessed }| {
             let slot = match slot {
                 Slot::Str(text) => Slot::Text(self.add_text(text)?),
                 Slot::Bytes(bytes) => Slot::Blob(self.add_blob(bytes)?),
@@ -358,11 +377,18 @@ impl<'a> Tape<'a> {
                 Slot::List(span) => Slot::List(span),
                 Slot::Map(span) => Slot::Map(span),
                 Slot::Named(span) => Slot::Named(span),
+                Slot::Withheld(number) => Slot::Withheld(number),
             };
-            Ok(Cell { slot, node, defaulted })
+            Ok(Cell { slot, node, defaulted, is_guessed })
         });
         let cells = detached.collect::<Result<_>>()?;
         let (text, blob) = (std::mem::take(&mut self.text), std::mem::take(&mut self.blob));
-        Ok(Tape { cells, text, blob, ..self.recycle() })
+        Ok(Tape {
+            cells,
+            text,
+            blob,
+            has_unknown_fields: self.has_unknown_fields,
+            ..self.recycle()
+        })
     }
 }

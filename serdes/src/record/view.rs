@@ -99,8 +99,8 @@ impl<'a> ValueRef<'a> {
             Slot::Record(_) => Data::Record,
             Slot::List(_) => Data::List,
             Slot::Map(_) => Data::Map,
-            // Names are gone before any rule runs.
-            Slot::Absent | Slot::Named(_) => unset(self.node()),
+            // Names are gone before any rule runs, and values are withheld only after the last.
+            Slot::Absent | Slot::Named(_) | Slot::Withheld(_) => unset(self.node()),
         }
     }
 

@@ -11,7 +11,7 @@ use crate::{
     Selection, Subject, Version,
     engine::Wiring,
     framing::Framing,
-    schema::{Loaded, Schema},
+    schema::Loaded,
     support::{CachePolicy, Loader},
 };
 
@@ -161,11 +161,7 @@ impl Catalog {
         let subject = version.subject.as_ref().or(subject);
         let references = self.references(&version.contract, subject).await?;
         let limits = self.wiring.settings.limits;
-        off_thread(move || {
-            let schema = Schema::parse(&version.contract, &references, &limits)?;
-            Ok(Arc::new(Loaded::new(version, schema)))
-        })
-        .await
+        off_thread(move || Loaded::parse(version, &references, &limits).map(Arc::new)).await
     }
 }
 

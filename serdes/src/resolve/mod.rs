@@ -2,7 +2,7 @@
 
 mod catalog;
 mod chain;
-mod protection;
+pub(crate) mod protection;
 mod references;
 mod register;
 mod subject;

@@ -1,117 +1,121 @@
-//! Refuses a version that would write in clear what the subject's latest version encrypts.
+//! Refuses to write with a version that protects less than another one does.
 
-use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use crate::{
-    Direction, Format, Result, Rule, Subject,
-    engine::{Wiring, patterns},
-    schema::{Kind, Loaded, NodeId, Shape, invalid},
+    Direction, Error, Result, Subject,
+    coverage::{Coverage, CoveredRule, Route},
+    engine::Wiring,
+    schema::{Loaded, NodeId, invalid},
 };
 
-pub(super) fn check(
+/// Refuses `chosen`, an earlier version, if it writes in clear what the `latest` one protects.
+pub(crate) fn check(
     wiring: &Wiring,
     subject: &Subject,
-    latest: &Loaded,
-    chosen: &Loaded,
+    latest: &Arc<Loaded>,
+    chosen: &Arc<Loaded>,
 ) -> Result<()> {
-    if latest.contract() == chosen.contract() {
-        return Ok(());
+    let shortfall = shortfall(wiring, subject, (latest, chosen), Direction::Downgrade)?;
+    shortfall.map_or(Ok(()), |it| Err(it.context(against_latest(subject))))
+}
+
+/// Refuses a version that is about to follow `latest`, if it drops any of that one's protection.
+pub(super) fn check_successor(
+    wiring: &Wiring,
+    subject: &Subject,
+    latest: &Arc<Loaded>,
+    next: &Arc<Loaded>,
+) -> Result<()> {
+    let shortfall = shortfall(wiring, subject, (latest, next), Direction::Upgrade)?;
+    shortfall.map_or(Ok(()), |it| Err(it.context(against_latest(subject))))
+}
+
+/// Refuses the registry's version if it lacks protection that the program's own contract has. Only
+/// the registry's rules run, so the program would write in clear what it means to protect.
+pub(crate) fn check_against_own(
+    wiring: &Wiring,
+    subject: &Subject,
+    own: &Arc<Loaded>,
+    stored: &Arc<Loaded>,
+) -> Result<()> {
+    let shortfall = shortfall(wiring, subject, (own, stored), Direction::Downgrade)?;
+    let why = format!(
+        "only the registry's rules run, and its version of `{subject}` protects less than the contract given to `with_schema`"
+    );
+    shortfall.map_or(Ok(()), |it| Err(it.context(why)))
+}
+
+fn against_latest(subject: &Subject) -> String {
+    format!(
+        "the program's schema protects less than the latest version of `{subject}`, so write with that one instead"
+    )
+}
+
+/// The first protection that `better` has and `other` lacks.
+fn shortfall(
+    wiring: &Wiring,
+    subject: &Subject,
+    (better, other): (&Arc<Loaded>, &Arc<Loaded>),
+    direction: Direction,
+) -> Result<Option<Error>> {
+    if better.contract() == other.contract() {
+        return Ok(None);
     }
-    let lacks = |rule: &Rule, what: &str| {
-        let message = format!(
-            "the program's schema stands for a version of `{subject}` that lacks {what} of the \
-             latest version; write with the latest version instead"
-        );
-        Err(invalid(message).with_rule(&rule.name).with_owner(latest.contract().owner()))
+    let (before, after) = (wiring.coverage(better, subject)?, wiring.coverage(other, subject)?);
+    let refusal = |rule: Option<&CoveredRule>, what: String| {
+        let error = invalid(what).with_owner(better.contract().owner());
+        Ok(Some(rule.into_iter().fold(error, |error, it| error.with_rule(&it.rule.name))))
     };
-    let kept = encryption_rules(wiring, chosen)?;
-    for rule in encryption_rules(wiring, latest)? {
-        let alike = || kept.iter().filter(|other| other.has_type(&rule.rule_type));
-        let tags: BTreeSet<_> = alike().flat_map(|other| &other.tags).collect();
-        if alike().any(|other| other.tags.is_empty()) {
-            continue;
-        }
-        if rule.tags.is_empty() || !rule.tags.iter().all(|tag| tags.contains(tag)) {
-            return lacks(rule, "this encryption rule");
-        }
-        let now = tagged_fields(chosen, &tags)?;
-        for (key, wanted) in tagged_fields(latest, &rule.tags.iter().collect())? {
-            let loses = |own: &Declarations| {
-                own.tagged < wanted.tagged && (own.tagged == 0 || own.untagged > wanted.untagged)
-            };
-            if now.get(&key).is_some_and(loses) {
-                return lacks(rule, &format!("the tags on `{}`", wanted.name));
-            }
-        }
-    }
-    Ok(())
-}
-
-fn encryption_rules<'a>(wiring: &Wiring, loaded: &'a Loaded) -> Result<Vec<&'a Rule>> {
-    let mut rules = Vec::new();
-    for rule in loaded.contract().rule_set.iter().flat_map(|rules| rules.iter()) {
-        let encrypts = wiring.protects(rule) && rule.mode.runs_in(Direction::Write);
-        if encrypts && wiring.is_enabled(rule, loaded.contract())? {
-            rules.push(rule);
-        }
-    }
-    Ok(rules)
-}
-
-/// How many of a field's declarations have one of the tags, and how many have none.
-#[derive(Default)]
-struct Declarations {
-    name: String,
-    tagged: usize,
-    untagged: usize,
-}
-
-/// The fields by what pairs them between versions: a Protobuf number, or an Avro name or alias.
-/// JSON Schema's objects need not have names, so its properties go by their own names, and its
-/// patterns stand for themselves.
-fn tagged_fields(
-    loaded: &Loaded,
-    tags: &BTreeSet<&String>,
-) -> Result<HashMap<String, Declarations>> {
-    let shape = &loaded.schema.shape;
-    let has = |own: &[String]| own.iter().any(|tag| tags.contains(tag));
-    let patterns: Vec<_> =
-        patterns(loaded.contract())?.into_iter().filter(|it| has(&it.1)).collect();
-    let texts = loaded.contract().metadata.iter().flat_map(|metadata| &metadata.tags);
-    let texts: Vec<_> = texts.filter(|it| it.1.iter().any(|tag| tags.contains(tag))).collect();
-    let mut fields = HashMap::new();
-    for record in (0..shape.nodes.len() as u32).filter_map(|id| shape.record(NodeId(id))) {
-        for field in &record.fields {
-            let (name, by_pattern) = if shape.format == Format::Json {
-                let names_it = |text: &str| text.ends_with(&field.name) || text.ends_with('*');
-                (field.name.clone(), texts.iter().any(|(text, _)| names_it(text)))
-            } else {
-                let name = format!("{}.{}", record.name.full, field.name);
-                let by_pattern = patterns.iter().any(|(pattern, _)| pattern.matches(&name));
-                (name, by_pattern)
-            };
-            let is_tagged = by_pattern || has(&field.tags) || type_has(shape, field.node, &has, 8);
-            let owner = if shape.format == Format::Json { "" } else { record.name.simple() };
-            let own =
-                field.protobuf.as_ref().map_or(field.name.clone(), |it| it.number.to_string());
-            for key in field.aliases.iter().chain([&own]) {
-                let found: &mut Declarations = fields.entry(format!("{owner}.{key}")).or_default();
-                found.name.clone_from(&name);
-                *(if is_tagged { &mut found.tagged } else { &mut found.untagged }) += 1;
-            }
-        }
-    }
-    Ok(fields)
-}
-
-/// Whether a type, or one that it holds without a field in between, is tagged.
-fn type_has(shape: &Shape, id: NodeId, has: &dyn Fn(&[String]) -> bool, levels: usize) -> bool {
-    let inner = match &shape[id].kind {
-        Kind::Array(inner) | Kind::Map { value: inner, .. } => std::slice::from_ref(inner),
-        Kind::Union(branches) => branches,
-        Kind::Record(record) => record.others.as_slice(),
-        _ => &[],
+    let is_kept = |rule: &CoveredRule| {
+        let alike: Vec<_> =
+            encrypting(&after).filter(|it| it.protection == rule.protection).collect();
+        let has = |tag: &String| alike.iter().any(|it| it.rule.tags.contains(tag));
+        // A contract that is in no registry may call its tags otherwise, and the values decide.
+        let is_local = better.version.id.is_none() && better.version.guid.is_none();
+        alike.iter().any(|it| is_local || it.rule.tags.is_empty())
+            || !rule.rule.tags.is_empty() && rule.rule.tags.iter().all(has)
     };
-    has(&shape[id].tags)
-        || levels > 0 && inner.iter().any(|&it| type_has(shape, it, has, levels - 1))
+    if let Some(rule) = encrypting(&before).find(|it| !it.is_inherited() && !is_kept(it)) {
+        return refusal(Some(rule), "it lacks this encryption rule".to_owned());
+    }
+    for (root, counterpart) in paired_roots(better, other) {
+        // A field that only the later version has is no value that the earlier one could write.
+        let counts = |route| {
+            direction == Direction::Upgrade || matches!(route, Route::Declared | Route::Copied)
+        };
+        if let Some(loss) = before
+            .losses(root, (&after, counterpart), direction)?
+            .into_iter()
+            .find(|it| counts(it.route))
+        {
+            let rule = before
+                .rules()
+                .iter()
+                .find(|it| it.protection.is_some() && it.encrypts() == (loss.what == "encrypted"));
+            return refusal(rule, format!("`{}` would not be {}", loss.to, loss.what));
+        }
+    }
+    Ok(None)
+}
+
+fn encrypting(coverage: &Coverage) -> impl Iterator<Item = &CoveredRule> {
+    coverage.rules().iter().filter(|it| it.encrypts() && it.runs_in(Direction::Write))
+}
+
+/// The types that a record can have in `one`, each with its namesake in `other`.
+fn paired_roots(one: &Loaded, other: &Loaded) -> Vec<(NodeId, NodeId)> {
+    let messages = one.protobuf().zip(other.protobuf()).into_iter().flat_map(|(one, other)| {
+        one.messages.iter().filter_map(|it| {
+            Some((
+                it.node,
+                other
+                    .message(it.full_name.rsplit('.').next())
+                    .or_else(|_| other.message(Some(&it.full_name)))
+                    .ok()?,
+            ))
+        })
+    });
+    let pairs: Vec<_> = messages.collect();
+    if pairs.is_empty() { vec![(one.schema.root, other.schema.root)] } else { pairs }
 }

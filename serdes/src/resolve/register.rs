@@ -8,7 +8,7 @@ use super::{Catalog, Freshness, Selected, off_thread, protection};
 use crate::{
     Contract, ContractVersion, Deleted, Error, ErrorKind, Format, Reference, Result, SchemaId,
     Subject, imports_of, is_builtin_import,
-    schema::{Loaded, Schema, invalid},
+    schema::{Loaded, invalid},
     support::runtime,
 };
 
@@ -48,11 +48,8 @@ impl Catalog {
                 imports.map(|(path, text)| (path.clone(), Contract::new(Format::Protobuf, text))),
             );
             let limits = this.wiring.settings.limits;
-            off_thread(move || {
-                let schema = Schema::parse(&local.contract, &references, &limits)?;
-                Ok(Arc::new(Loaded::new(local.contract.clone().into(), schema)))
-            })
-            .await
+            let version = local.contract.clone().into();
+            off_thread(move || Loaded::parse(version, &references, &limits).map(Arc::new)).await
         };
         runtime::spawn(parse).await
     }
@@ -72,12 +69,23 @@ impl Catalog {
         }
         // Asked first, since the new version would be the latest, and other producers would follow.
         let watched = (subject.clone(), BTreeMap::new());
-        if let Some(latest) = if_found(self.fetch_latest(&watched, None).await)? {
+        let latest = if_found(self.fetch_latest(&watched, None).await)?;
+        let rules = || contract.rule_set.iter().flat_map(|it| it.iter());
+        if let Some(rule) = rules().next()
+            && latest.as_ref().is_none_or(|it| it.contract().rule_set.is_none())
+            && !self.registry.keeps_rules().await?
+        {
+            let message = format!(
+                "`{subject}` is not registered: the registry seems to be a community edition, which would drop its rules"
+            );
+            return Err(invalid(message).with_rule(&rule.name));
+        }
+        if let Some(latest) = latest {
             let mut inheriting = contract.clone();
             inheriting.rule_set = inheriting.rule_set.or(latest.contract().rule_set.clone());
             inheriting.metadata = inheriting.metadata.or(latest.contract().metadata.clone());
             let candidate = self.load(inheriting.into(), Some(subject)).await?;
-            protection::check(&self.wiring, subject, &latest, &candidate)?;
+            protection::check_successor(&self.wiring, subject, &latest, &candidate)?;
         }
         let answer = self.registry.register(subject, &contract).await?;
         self.watches.forget(&watched);
@@ -85,7 +93,7 @@ impl Catalog {
         let kept = |name: &String| {
             stored.contract().rule_set.iter().flat_map(|it| it.iter()).any(|it| it.name == *name)
         };
-        match contract.rule_set.iter().flat_map(|it| it.iter()).find(|rule| !kept(&rule.name)) {
+        match rules().find(|rule| !kept(&rule.name)) {
             Some(rule) => Err(invalid(format!(
                 "the registry stored `{subject}` without its rules, as community editions do"
             ))

@@ -4,7 +4,9 @@ use std::fmt;
 
 use futures_util::future::BoxFuture;
 
-use super::{FieldOutcome, FieldRef, FieldSite, Output, Reshape, RuleContext, lineage::Analysis};
+use super::{
+    FieldOutcome, FieldRef, FieldSite, FieldType, Output, Reshape, RuleContext, lineage::Analysis,
+};
 use crate::{Error, Result, RuleKind, Value, ValueRef};
 
 /// Turns the rules of one type into code that runs on every record.
@@ -110,6 +112,12 @@ pub trait FieldRule: Send + Sync + 'static {
         true
     }
 
+    /// Fails if it would fail on every value of this type, so that a warm-up can say so.
+    #[doc(hidden)]
+    fn check_type(&self, _field_type: FieldType) -> Result<()> {
+        Ok(())
+    }
+
     /// Whether it is to be called for an Avro null too, which it may then replace.
     #[doc(hidden)]
     fn takes_null(&self) -> bool {
@@ -147,6 +155,10 @@ pub struct Halt(pub(crate) Box<Reason>);
 pub(crate) enum Reason {
     Failed(Error),
     Waiting(BoxFuture<'static, Result<()>>),
+    /// A decryption rule has left values encrypted until something needs them.
+    Deferred,
+    /// The rule has come to a value that the rule at this position has left so.
+    NeedsPlaintext(u32),
 }
 
 impl Halt {
@@ -164,6 +176,9 @@ impl Halt {
         match *self.0 {
             Reason::Failed(error) => Err(error),
             Reason::Waiting(load) => Ok(load),
+            Reason::Deferred | Reason::NeedsPlaintext(_) => {
+                Err(Error::new(crate::ErrorKind::Encryption, "a value is still encrypted"))
+            }
         }
     }
 }
@@ -179,7 +194,7 @@ impl fmt::Debug for Halt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &*self.0 {
             Reason::Failed(error) => error.fmt(f),
-            Reason::Waiting(_) => f.write_str("Waiting"),
+            _ => f.write_str("Waiting"),
         }
     }
 }

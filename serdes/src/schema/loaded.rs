@@ -6,13 +6,26 @@ use std::sync::{
 };
 
 use super::{Detail, NodeId, Schema, Shape};
-use crate::{Contract, ContractVersion, Format, formats::protobuf::ProtobufSchema};
+use crate::{Contract, ContractVersion, Format, Limits, Result, formats::protobuf::ProtobufSchema};
 
-pub(crate) struct Loaded {
+/// A contract with its schema parsed.
+pub struct Loaded {
+    /// The contract, with what the registry said of it.
     pub version: ContractVersion,
+    /// Its schema, with the types of its references.
     pub schema: Schema,
+    /// The references that have tags in their metadata, or rules.
+    pub(crate) references: Vec<Referenced>,
     /// Tells it from every other, so that plans can be cached without comparing contracts.
-    pub serial: u64,
+    pub(crate) serial: u64,
+}
+
+/// A referenced contract that says more than its schema does.
+pub(crate) struct Referenced {
+    /// Its position among all the references, as in [`Node::declared_in`](super::Node).
+    pub position: usize,
+    pub name: String,
+    pub contract: Contract,
 }
 
 /// The type of a whole record: a schema's top-level type, or one of its Protobuf messages.
@@ -23,18 +36,37 @@ pub(crate) struct RecordType {
 }
 
 impl Loaded {
-    pub fn new(version: ContractVersion, schema: Schema) -> Self {
+    /// Parses the schema of `version`, whose `references` are as for [`Schema::parse`].
+    pub fn parse(
+        version: ContractVersion,
+        references: &[(String, Contract)],
+        limits: &Limits,
+    ) -> Result<Self> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        Self { version, schema, serial: NEXT.fetch_add(1, Relaxed) }
+        let schema = Schema::parse(&version.contract, references, limits)?;
+        let references = (references.iter().enumerate())
+            .filter(|(_, (_, contract))| contract.has_tags_or_rules())
+            .map(|(position, (name, contract))| Referenced {
+                position,
+                name: name.clone(),
+                contract: contract.clone(),
+            });
+        Ok(Self {
+            version,
+            schema,
+            references: references.collect(),
+            serial: NEXT.fetch_add(1, Relaxed),
+        })
     }
 
+    /// The contract.
     #[inline]
     pub fn contract(&self) -> &Contract {
         &self.version.contract
     }
 
     #[inline]
-    pub fn protobuf(&self) -> Option<&ProtobufSchema> {
+    pub(crate) fn protobuf(&self) -> Option<&ProtobufSchema> {
         if let Detail::Protobuf(schema) = &self.schema.detail { Some(schema) } else { None }
     }
 }

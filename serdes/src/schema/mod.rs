@@ -2,15 +2,16 @@
 
 mod loaded;
 mod parsed;
-mod pattern;
+
 mod shape;
 
 pub use crate::formats::{json::Subschema, protobuf::declaring_file};
-pub(crate) use loaded::{Loaded, RecordType};
+pub use loaded::Loaded;
+pub(crate) use loaded::RecordType;
 pub use parsed::Schema;
 pub(crate) use parsed::{Detail, invalid, json_document};
-pub use pattern::TagPattern;
+
 pub use shape::{
     Enum, Field, InlineRule, Kind, Logical, Name, Node, NodeId, ProtobufField, Record, Shape,
-    TimeUnit,
+    StrayTags, TimeUnit,
 };

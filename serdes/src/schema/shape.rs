@@ -14,6 +14,19 @@ pub struct Shape {
     pub format: Format,
     /// Every type.
     pub nodes: Vec<Node>,
+    /// The tags that stand under a keyword which is nearly `confluent:tags`.
+    pub stray_tags: Vec<StrayTags>,
+}
+
+/// Tags that no client reads, because their keyword is misspelt.
+#[derive(Debug, Clone)]
+pub struct StrayTags {
+    /// The keyword as it is written.
+    pub keyword: String,
+    /// The name of the field or type, or the JSON pointer of the subschema.
+    pub holder: String,
+    /// The tags under it.
+    pub tags: Vec<String>,
 }
 
 /// A position in [`Shape::nodes`].
@@ -32,8 +45,10 @@ pub struct Node {
     pub kind: Kind,
     /// Its Avro logical type.
     pub logical: Option<Logical>,
-    /// Tags on the type itself, which Confluent's clients ignore.
+    /// Tags on an Avro or Protobuf type itself, which Confluent's clients ignore.
     pub tags: Vec<String>,
+    /// The position of the reference that declares this named type, if one does.
+    pub declared_in: Option<usize>,
     /// Inline validation rules on the type.
     pub checks: Vec<InlineRule>,
     /// Its description.
@@ -122,7 +137,7 @@ pub struct Field {
     pub default: Option<Value>,
     /// Whether a value must give it: no Avro default, proto2 `required`, or JSON `required`.
     pub required: bool,
-    /// Its inline tags.
+    /// Its inline tags in Avro or Protobuf. Those of JSON Schema are on its subschemas.
     pub tags: Vec<String>,
     /// Its inline validation rules.
     pub checks: Vec<InlineRule>,
@@ -139,6 +154,8 @@ pub struct ProtobufField {
     pub number: u32,
     /// Its name in the standard JSON mapping.
     pub json_name: String,
+    /// The full name of an extension, which is declared outside the message that holds it.
+    pub extension_name: Option<String>,
     /// Whether unset differs from zero.
     pub has_presence: bool,
 }
@@ -181,7 +198,7 @@ pub struct InlineRule {
 impl Shape {
     /// A table with no types yet.
     pub const fn new(format: Format) -> Self {
-        Self { format, nodes: Vec::new() }
+        Self { format, nodes: Vec::new(), stray_tags: Vec::new() }
     }
 
     /// Adds a type.
@@ -244,7 +261,15 @@ impl Index<NodeId> for Shape {
 impl Node {
     /// A type with nothing said about it but its structure.
     pub const fn new(kind: Kind) -> Self {
-        Self { kind, logical: None, tags: Vec::new(), checks: Vec::new(), doc: None, unset: None }
+        Self {
+            kind,
+            logical: None,
+            tags: Vec::new(),
+            declared_in: None,
+            checks: Vec::new(),
+            doc: None,
+            unset: None,
+        }
     }
 }
 

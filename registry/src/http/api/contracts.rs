@@ -102,6 +102,15 @@ impl Registry for HttpRegistry {
         Ok(associations.pop().map(|association| association.subject))
     }
 
+    /// The editions that drop rule sets are those that lack the DEK API.
+    async fn keeps_rules(&self) -> Result<bool> {
+        match self.kek_names().await {
+            Err(error) if error.is_retriable() => Err(error),
+            Err(error) => Ok(!matches!(error.code(), Some(404 | 405 | 501))),
+            Ok(_) => Ok(true),
+        }
+    }
+
     fn key_store(&self) -> Option<Arc<dyn KeyStore>> {
         Some(Arc::new(self.clone()))
     }

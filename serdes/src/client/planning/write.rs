@@ -8,7 +8,7 @@ use crate::{
     client::{contracts::Client, options::Options},
     engine::{Envelope, WritePlan},
     framing::confluent,
-    resolve::{Catalog, Freshness},
+    resolve::{Catalog, Freshness, protection},
     schema::{Loaded, NodeId, RecordType},
 };
 
@@ -42,6 +42,14 @@ impl Client {
             options.selection.as_ref().or(settings.selection.as_ref()).unwrap_or(&usual);
         let selected = catalog.select(&subject, selection, local.as_ref()).await?;
 
+        if let Some(local) = local.as_ref().filter(|it| it.contract.rule_set.is_some()) {
+            protection::check_against_own(
+                &self.wiring,
+                &subject,
+                &self.parsed(local).await?,
+                &selected.loaded,
+            )?;
+        }
         let part = options.naming.part;
         let location = options.id_location.unwrap_or(settings.of(part).id_location);
         let loaded = match (location, &catalog.framing) {

@@ -14,10 +14,13 @@ pub(crate) struct Hop {
 }
 
 impl Hop {
-    /// The rules for this direction, disabled ones too.
-    pub(super) fn rules(&self) -> impl Iterator<Item = &Rule> {
+    /// The rules for this direction, disabled ones too, but not those that are only inherited.
+    pub(crate) fn rules(&self) -> impl Iterator<Item = &Rule> {
         let [_, newer] = self.older_and_newer_rules();
-        newer.iter().filter(|rule| rule.mode.runs_in(self.direction))
+        let older = if self.direction == Direction::Upgrade { &self.source } else { &self.target };
+        newer.iter().filter(|rule| {
+            rule.mode.runs_in(self.direction) && !older.contract().has_migration(rule)
+        })
     }
 
     pub(super) fn transforms(&self) -> bool {

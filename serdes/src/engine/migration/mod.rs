@@ -3,7 +3,6 @@
 //! Neighbouring versions with rules between them make one leg, and so do those that differ only in
 //! ways that the format resolves. So each rule meets a record of the version that it was written for.
 
-mod defaults;
 mod hop;
 mod native;
 mod numbers;
@@ -22,7 +21,7 @@ use super::{
     steps::{Compiler, Stages},
 };
 use crate::{
-    Format, Phase, Result,
+    Phase, Result,
     formats::{avro::Origin, codec::Decoder},
     schema::RecordType,
 };
@@ -73,14 +72,16 @@ impl Chain {
         let leg = |ends, route| Leg::new(ends, route, settings.refuses_trailing_data);
         let migrates = hops.iter().any(|hop| hop.rules().next().is_some());
         let stretches = if migrates { stretches(compiler, hops)? } else { Vec::new() };
-        let is_payload_secret = !writer.contract().rules(Phase::Encoding).is_empty();
+        let is_secret = migrates
+            && (!writer.contract().rules(Phase::Encoding).is_empty()
+                || !compiler.disclosure.hides_nothing());
         let mut earlier = Vec::new();
         for Stretch { source, target, stages, each_hop_transforms } in stretches {
             let route = stages.map_or(Route::Resolve, |stages| {
                 let native = settings.fast_paths.then(|| native::route(&stages, source, target));
                 native.flatten().unwrap_or_else(|| {
                     let mut rules = Migration::new(stages, (source, target), settings);
-                    rules.is_payload_secret = is_payload_secret;
+                    rules.is_secret = is_secret;
                     // A version without rules may drop fields, as compatible changes do.
                     rules.dialect.ignore_unknown_fields |= !each_hop_transforms;
                     Route::Rules(Box::new(rules))
@@ -117,24 +118,6 @@ impl Chain {
             }
             std::mem::swap(current, spare);
             spare.clear();
-        }
-        Ok(())
-    }
-
-    /// Runs the last leg's rules on the record that its decoder read.
-    #[inline]
-    pub fn arrive(
-        &self,
-        reader: &RecordType,
-        draft: &mut Draft<'_>,
-        tools: &mut Tools,
-        run: &mut Run<'_>,
-    ) -> Result<(), Stop> {
-        if let Some(migration) = &self.last.migration {
-            migration.run(draft, tools, run)?;
-        }
-        if !self.earlier.is_empty() && reader.format() == Format::Avro {
-            defaults::mark(&mut draft.tape, reader.shape(), draft.root, None);
         }
         Ok(())
     }

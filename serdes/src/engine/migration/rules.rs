@@ -20,11 +20,11 @@ use crate::{
 pub(in crate::engine) struct Migration {
     source: RecordType,
     pub target: RecordType,
-    stages: Stages,
+    pub stages: Stages,
     form: Form,
     pub dialect: Dialect,
-    /// The JSON form holds in clear what the topic holds encrypted.
-    pub is_payload_secret: bool,
+    /// The JSON form may hold in clear what a contract protects.
+    pub is_secret: bool,
     scales_at_risk: Vec<u32>,
 }
 
@@ -45,7 +45,7 @@ impl Migration {
             stages,
             form: if settings.bare_unions { Form::BareJson } else { Form::Json },
             dialect,
-            is_payload_secret: false,
+            is_secret: false,
             scales_at_risk: Decimals::scales_at_risk(source.shape(), target.shape()),
         }
     }
@@ -66,7 +66,7 @@ impl Migration {
         let mut run = Run { topic: run.topic, skipped: None, only_protecting: false, journal };
         if let Err(mut stop) = self.stages.run(&self.target, draft, tools, &mut run) {
             if let Stop::Refused(refusal) = &mut stop
-                && !(self.is_payload_secret || refusal.destination.keeps_data)
+                && !(self.is_secret || refusal.destination.keeps_data)
             {
                 let (mut text, root) = (Vec::new(), &draft.tape.cells[draft.root]);
                 json::print(&draft.tape, root, NonFinite::Quote, &mut text)?;

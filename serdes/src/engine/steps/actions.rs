@@ -2,11 +2,17 @@
 
 use std::sync::Arc;
 
-use super::{Step, Work, rule_failed};
+use super::{Role, Step, Work, rule_failed};
 use crate::{
     Direction, Error, ErrorKind, ValueRef,
-    engine::{Content, Refusal, Run, Stop, dead_letter::Destination},
-    rules::{Action, Halt, RuleEvent},
+    engine::{
+        Content, Refusal, Run, Stop,
+        ciphertexts::{self, Left},
+        dead_letter::Destination,
+        journal::Wait,
+    },
+    error::Segment,
+    rules::{Action, Halt, Reason, RuleEvent},
 };
 
 pub(in crate::engine) enum Act {
@@ -27,17 +33,28 @@ impl Step {
         message: Option<ValueRef<'_>>,
         run: &mut Run<'_>,
     ) -> Result<(), Stop> {
-        let error = match result.map_err(Halt::into_load) {
+        let error = match result.map_err(|halt| *halt.0) {
             Ok(()) => None,
-            Err(Err(error)) => Some(error),
-            Err(Ok(load)) => match run.journal.failed_load(self.position) {
+            Err(Reason::Failed(error)) => Some(error),
+            Err(Reason::Deferred) => return Ok(()),
+            Err(Reason::NeedsPlaintext(rule)) => {
+                let left = Left { rule, reason: ciphertexts::Reason::Deferred };
+                return Err(run.journal.demand(left, self.position, "a rule reads the value"));
+            }
+            Err(Reason::Waiting(load)) => match run.journal.failed_load(self.position) {
                 Some(error) => Some(error.clone()),
-                None => return Err(Stop::Waiting(Box::new((self.position, load)))),
+                None => {
+                    return Err(Stop::Waiting(Box::new(Wait {
+                        rule: self.position,
+                        reached: self.position,
+                        load: Some(load),
+                    })));
+                }
             },
         };
-        let error = error.map(|error| self.blame(error));
+        let error = error.map(|error| self.disclosure.apply(self.blame(error)));
         self.count(if error.is_some() { &self.failed } else { &self.passed }, run);
-        let is_first_time = self.position >= run.journal.settled;
+        let is_first_time = run.journal.is_unsettled(self.position);
         let or_success = |error: Option<Error>| {
             error.unwrap_or_else(|| self.blame(rule_failed("its `onSuccess` refuses the record")))
         };
@@ -55,23 +72,31 @@ impl Step {
             Act::Custom(_) => {}
         }
         let Some(error) = error else { return Ok(()) };
-        if self.protects && self.cannot_go_on_after(&error) {
+        // An outage says nothing about the record, so it is no reason to pass it on without the rule.
+        if error.is_retriable() || !self.may_go_on() {
             return Err(error.into());
         }
-        if is_first_time && self.protects && self.direction == Direction::Write {
+        if is_first_time && self.hides() {
             let subject = self.subject.as_str();
-            tracing::warn!(subject, %error, "the rule's `onFailure` lets values be written in clear");
+            tracing::warn!(subject, %error, "the rule's `onFailure` lets values pass in clear");
+        }
+        if let (Role::Decrypts { .. }, Some(ciphertexts)) =
+            (self.role, &mut run.journal.ciphertexts)
+        {
+            ciphertexts.refusals.push((self.position, error.clone()));
         }
         run.journal.tolerated.push(error);
         Ok(())
     }
 
-    /// An outage is no reason to write in clear, and a payload that stays sealed cannot be decoded.
-    fn cannot_go_on_after(&self, error: &Error) -> bool {
-        match self.direction {
-            Direction::Write => error.is_retriable(),
-            _ => matches!(self.work, Work::Payload(_) | Work::Broken(_, None)),
-        }
+    /// Whether an action may let a record go on after the rule has failed. A protecting rule that
+    /// does not compile is a slip in the contract, and a payload that stays encrypted cannot be decoded.
+    pub(super) fn may_go_on(&self) -> bool {
+        !matches!(
+            (self.role, &self.work),
+            (Role::Encrypts | Role::Masks { .. } | Role::Decrypts { .. }, Work::Broken(_))
+                | (Role::Decrypts { .. }, Work::Payload(_))
+        )
     }
 
     /// Ends the record as the action does, if that is `DLQ`. An outage makes no dead letter.
@@ -100,6 +125,17 @@ impl Step {
             }
             _ => error,
         };
-        error.with_rule(&self.rule.name)
+        // A name that the expression spells out is the contract's own, and no value of the record.
+        let is_spelt_out = |name: &str| {
+            self.rule.expr.as_ref().is_some_and(|it| {
+                ["'", "\""].iter().any(|quote| it.contains(&format!("{quote}{name}{quote}")))
+            })
+        };
+        let path = error.segments().iter().map(|segment| match segment {
+            Segment::Member(name) if is_spelt_out(name) => segment.clone().shown(),
+            _ => segment.clone(),
+        });
+        let path = path.collect();
+        error.at(path).with_rule(&self.rule.name)
     }
 }

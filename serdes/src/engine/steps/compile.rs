@@ -4,11 +4,15 @@ use std::sync::Arc;
 
 use metrics::Counter;
 
-use super::{Act, Stage, Stages, Step, Work};
+use super::{
+    Act, Role, Stage, Stages, Step, Work,
+    stand_ins::{LeftEncrypted, Unusable},
+};
 use crate::{
-    Contract, Direction, EnableAt, Error, ErrorKind, Format, Phase, Result, Rule, RuleKind,
-    RuleMode, Subject,
+    Contract, Direction, Error, ErrorKind, Format, Phase, RecordPart, Result, Rule, RuleKind,
+    RuleMode, Subject, TagReach,
     config::When,
+    coverage::{Coverage, CoveredRule, Disclosure, Need},
     engine::{
         Wiring,
         dead_letter::Destination,
@@ -16,7 +20,7 @@ use crate::{
         migration::Decimals,
         walk::{Selector, Walk},
     },
-    rules::{CompiledRule, FieldRule, MessageType, RuleContext},
+    rules::{CompiledRule, FieldRule, MessageType, Protection, RuleContext, lineage::Kept},
     schema::RecordType,
     support::did_you_mean,
 };
@@ -25,29 +29,59 @@ use crate::{
 pub(in crate::engine) struct Compiler<'a> {
     pub wiring: &'a Wiring,
     subject: &'a Subject,
-    pub part: crate::RecordPart,
+    pub part: RecordPart,
+    /// The contracts that the plan's records pass through.
+    pub disclosure: Arc<Disclosure>,
     positions: u32,
 }
 
 /// One list in its place.
 #[derive(Clone, Copy)]
 struct List<'a> {
-    /// The contract that declares it, and the one that the record has after it.
-    owner: &'a Contract,
+    /// The coverage of the contract that declares it.
+    coverage: &'a Arc<Coverage>,
+    /// The contract that the record has after it.
     target: &'a Contract,
-    phase: Phase,
     direction: Direction,
     record: &'a RecordType,
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(wiring: &'a Wiring, subject: &'a Subject) -> Self {
-        Self { wiring, subject, part: crate::RecordPart::Value, positions: 0 }
+    /// `records` are the types that the plan gives a record, one after another.
+    pub fn new<'r>(
+        wiring: &'a Wiring,
+        subject: &'a Subject,
+        records: impl IntoIterator<Item = &'r RecordType>,
+    ) -> Result<Self> {
+        let mut contracts = Vec::<(Arc<Coverage>, _)>::new();
+        for record in records {
+            if contracts
+                .last()
+                .is_none_or(|(known, _)| !Arc::ptr_eq(known.loaded(), &record.loaded))
+            {
+                contracts.push((Arc::new(wiring.coverage(&record.loaded, subject)?), record.node));
+            }
+        }
+        Ok(Self {
+            wiring,
+            subject,
+            part: RecordPart::Value,
+            disclosure: Arc::new(Disclosure(contracts)),
+            positions: 0,
+        })
+    }
+
+    /// The coverage of one of the plan's contracts.
+    pub fn coverage(&self, record: &RecordType) -> Result<Arc<Coverage>> {
+        match self.disclosure.0.iter().find(|(it, _)| Arc::ptr_eq(it.loaded(), &record.loaded)) {
+            Some((known, _)) => Ok(Arc::clone(known)),
+            None => self.wiring.coverage(&record.loaded, self.subject).map(Arc::new),
+        }
     }
 
     /// The domain rules of a write, with the checks that must see the record in clear.
     pub fn write_stages(&mut self, record: &RecordType) -> Result<Stages> {
-        let settings = &self.wiring.settings;
+        let (settings, coverage) = (&self.wiring.settings, self.coverage(record)?);
         let monitor_position = self.next_position();
         let stages = self.own_rules(record, Phase::Domain, Direction::Write)?;
         let guards = |step: &Step| matches!(step.work, Work::Field { guards_branches: true, .. });
@@ -57,7 +91,7 @@ impl<'a> Compiler<'a> {
         if later.nth(1).is_some() {
             stages.push(Stage::CheckBranches);
         }
-        let is_clear = |stage: &&Stage| !matches!(stage, Stage::Rule(step) if step.protects);
+        let is_clear = |stage: &&Stage| !matches!(stage, Stage::Rule(step) if step.is_outermost);
         let in_clear = stages.iter().take_while(is_clear).count();
         if let Some(Stage::Rule(first_encryption)) = stages.get_mut(in_clear) {
             first_encryption.surveys = surveys;
@@ -72,7 +106,9 @@ impl<'a> Compiler<'a> {
         }
         let validation = settings.validates_writes.filter(|_| record.format() == Format::Json);
         let inline = match settings.inline_rules {
-            Some(when) => InlineRules::new(self, record)?.map(|rules| (when, Stage::Inline(rules))),
+            Some(when) => {
+                InlineRules::new(self, record, &coverage)?.map(|rules| (when, Stage::Inline(rules)))
+            }
             None => None,
         };
         let validation = validation.map(|when| (when, Stage::Validate));
@@ -84,9 +120,70 @@ impl<'a> Compiler<'a> {
         Ok(Stages(stages))
     }
 
-    /// The domain rules of a read, then the checks.
+    /// Undoes the protection that `writer` put on its fields. `later` are the rules that follow, each
+    /// with the coverage that it is in.
+    pub fn decryption(
+        &mut self,
+        (writer, reader): (&RecordType, &RecordType),
+        later: &[(Arc<Coverage>, usize)],
+    ) -> Result<Stages> {
+        let (coverage, of_reader) = (self.coverage(writer)?, self.coverage(reader)?);
+        let list = List {
+            coverage: &coverage,
+            target: writer.contract(),
+            direction: Direction::Read,
+            record: writer,
+        };
+        let has_twin = |coverage: &Coverage, rule: &CoveredRule, direction| {
+            let mut running =
+                coverage.rules().iter().filter(|it| it.encrypts() && it.runs_in(direction));
+            running.any(|it| {
+                it.rule.has_type(&rule.rule.rule_type)
+                    && (it.wants(&rule.rule.tags) || it.rule.tags.is_empty())
+            })
+        };
+        let mut stages = Vec::new();
+        for (at, rule) in coverage.rules().iter().enumerate().rev() {
+            let is_one_way = rule.protection == Some(Protection::EncryptsFields)
+                && rule.runs_in(Direction::Write)
+                && !has_twin(&coverage, rule, Direction::Read);
+            let undoes =
+                rule.runs_in(Direction::Read) && coverage.is_outermost(at, Direction::Read);
+            if rule.phase != Phase::Domain || !self.is_in_reach(rule) || !(undoes || is_one_way) {
+                continue;
+            }
+            let work = match is_one_way && !has_twin(&of_reader, rule, Direction::Read) {
+                true => self.field_work(at, Box::new(LeftEncrypted), list),
+                false => self.work(at, list, true),
+            };
+            let mut step = self.step(at, list, work)?;
+            if let Role::Decrypts { need, is_portable } = &mut step.role {
+                *need =
+                    coverage.need_of(at, writer.node, later.iter().map(|(it, at)| (&**it, *at)))?;
+                *is_portable = has_twin(&coverage, rule, Direction::Write);
+            }
+            stages.push(Stage::Rule(Box::new(step)));
+        }
+        Ok(Stages(stages))
+    }
+
+    /// The reader's domain rules, but for those that undo encryption.
+    pub fn read_rules(&self, coverage: &Coverage) -> Vec<usize> {
+        let mut rules = coverage.running(Phase::Domain, Direction::Read);
+        rules.retain(|&at| !coverage.is_outermost(at, Direction::Read));
+        rules
+    }
+
+    /// The [`read_rules`](Self::read_rules), then the checks.
     pub fn read_stages(&mut self, record: &RecordType, is_migrated: bool) -> Result<Stages> {
-        let mut stages = self.own_rules(record, Phase::Domain, Direction::Read)?;
+        let coverage = self.coverage(record)?;
+        let list = List {
+            coverage: &coverage,
+            target: record.contract(),
+            direction: Direction::Read,
+            record,
+        };
+        let mut stages = self.list(&self.read_rules(&coverage), list)?;
         if record.format() == Format::Json && (is_migrated || self.wiring.settings.validates_reads)
         {
             stages.0.push(Stage::Validate);
@@ -103,20 +200,38 @@ impl<'a> Compiler<'a> {
         phase: Phase,
         direction: Direction,
     ) -> Result<Stages> {
-        let owner = record.contract();
-        self.list(List { owner, target: owner, phase, direction, record })
+        let coverage = &self.coverage(record)?;
+        self.list(
+            &coverage.running(phase, direction),
+            List { coverage, target: record.contract(), direction, record },
+        )
     }
 
-    /// The rules between two neighbouring versions, which the newer one declares.
+    /// The rules between two neighbouring versions, as positions in the coverage of the newer one.
+    pub fn rules_between(
+        &self,
+        source: &RecordType,
+        target: &RecordType,
+        direction: Direction,
+    ) -> Result<(Arc<Coverage>, Vec<usize>)> {
+        let (older, newer) =
+            if direction == Direction::Upgrade { (source, target) } else { (target, source) };
+        let coverage = self.coverage(newer)?;
+        let rules = coverage.migrations_from(older.contract(), direction);
+        Ok((coverage, rules))
+    }
+
     pub fn migration_rules(
         &mut self,
         source: &RecordType,
         target: &RecordType,
         direction: Direction,
     ) -> Result<Stages> {
-        let newer = if direction == Direction::Upgrade { target } else { source };
-        let (owner, target, phase) = (newer.contract(), target.contract(), Phase::Migration);
-        self.list(List { owner, target, phase, direction, record: source })
+        let (coverage, rules) = self.rules_between(source, target, direction)?;
+        self.list(
+            &rules,
+            List { coverage: &coverage, target: target.contract(), direction, record: source },
+        )
     }
 
     /// Gives `use_it` the context of a rule on a value of `message_type`.
@@ -151,108 +266,121 @@ impl<'a> Compiler<'a> {
         })
     }
 
-    fn list(&mut self, list: List<'_>) -> Result<Stages> {
-        let mut rules = Vec::new();
-        for rule in list.owner.rules(list.phase) {
-            if rule.mode.runs_in(list.direction) && self.wiring.is_enabled(rule, list.owner)? {
-                rules.push(rule);
-            }
-        }
-        let mut order: Vec<_> = (0..rules.len()).collect();
-        if list.direction.is_reverse() {
-            order.reverse();
-        }
-        let scales_at_risk = Decimals::scales_at_risk(list.record.shape(), list.record.shape());
+    /// Confluent's clients take no rule from a reference.
+    fn is_in_reach(&self, rule: &CoveredRule) -> bool {
+        !rule.is_inherited() || self.wiring.settings.tag_reach == TagReach::Everywhere
+    }
+
+    fn list(&mut self, rules: &[usize], list: List<'_>) -> Result<Stages> {
         let (mut stages, mut has_known_type) = (Vec::new(), true);
-        for index in order {
-            let rule = rules[index];
-            let protects = self.wiring.protects(rule);
-            let is_typed = has_known_type && !is_inherited(rule, list);
-            let work = match self.work(rule, list, is_typed, protects) {
-                Ok(Work::Field { .. }) if is_shadowed(rule, &rules[..index]) => Work::Shadowed,
-                Ok(work) => work,
-                Err(error) if error.is_retriable() => return Err(error),
-                Err(error) => {
-                    let seals = protects && list.phase == Phase::Domain;
-                    let walk = (seals && list.direction == Direction::Read)
-                        .then(|| self.walk(rule, None, list, protects).ok());
-                    Work::Broken(error, walk.flatten())
-                }
-            };
+        for &at in rules {
+            let rule = &list.coverage.rules()[at];
+            if self.is_in_reach(rule) {
+                let work = self.work(at, list, has_known_type);
+                stages.push(Stage::Rule(Box::new(self.step(at, list, work)?)));
+            }
             // Between the rules of a migration, the record has neither version's type.
-            has_known_type &= list.phase != Phase::Migration || rule.kind == RuleKind::Condition;
-            stages.push(Stage::Rule(Box::new(Step {
-                rule: rule.clone(),
-                position: self.next_position(),
-                direction: list.direction,
-                subject: self.subject.clone(),
-                protects,
-                surveys: false,
-                scales_at_risk: scales_at_risk.clone(),
-                work,
-                on_success: self.act(rule, list, "onSuccess", &rule.on_success, Act::Continue),
-                on_failure: self.act(rule, list, "onFailure", &rule.on_failure, Act::Fail),
-                passed: self.counter(rule, list.direction, "passed"),
-                failed: self.counter(rule, list.direction, "failed"),
-            })));
+            has_known_type &=
+                rule.phase != Phase::Migration || rule.rule.kind == RuleKind::Condition;
         }
         Ok(Stages(stages))
     }
 
-    fn work(&self, rule: &Rule, list: List<'_>, is_typed: bool, protects: bool) -> Result<Work> {
-        let executor = self.wiring.executor(&rule.rule_type).ok_or_else(|| {
+    fn step(&mut self, at: usize, list: List<'_>, work: Result<Work>) -> Result<Step> {
+        let covered = &list.coverage.rules()[at];
+        let rule = &covered.rule;
+        let role = match covered.protection {
+            None => Role::Other,
+            Some(Protection::Masks) => Role::Masks {
+                reads_value: covered.lineage().is_none_or(|it| it.own_value != Kept::Nothing),
+            },
+            _ if list.direction == Direction::Write => Role::Encrypts,
+            _ => Role::Decrypts { need: Need::Unknown, is_portable: true },
+        };
+        let work = match work {
+            Ok(work) => work,
+            Err(error) if error.is_retriable() => return Err(error),
+            // A reader that takes none of the rule's values can do without it.
+            Err(error)
+                if matches!(role, Role::Decrypts { .. })
+                    && covered.is_field_rule()
+                    && covered.phase == Phase::Domain =>
+            {
+                self.field_work(at, Box::new(Unusable(error)), list)?
+            }
+            Err(error) => Work::Broken(error),
+        };
+        Ok(Step {
+            rule: rule.clone(),
+            position: self.next_position(),
+            direction: list.direction,
+            subject: self.subject.clone(),
+            role,
+            is_outermost: list.coverage.is_outermost(at, list.direction),
+            surveys: false,
+            scales_at_risk: Decimals::scales_at_risk(list.record.shape(), list.record.shape()),
+            work,
+            on_success: self.act(rule, list, "onSuccess", &rule.on_success, Act::Continue),
+            on_failure: self.act(rule, list, "onFailure", &rule.on_failure, Act::Fail),
+            passed: self.counter(rule, list.direction, "passed"),
+            failed: self.counter(rule, list.direction, "failed"),
+            disclosure: Arc::clone(&self.disclosure),
+        })
+    }
+
+    fn work(&self, at: usize, list: List<'_>, is_typed: bool) -> Result<Work> {
+        let covered = &list.coverage.rules()[at];
+        let (rule, phase) = (&covered.rule, covered.phase);
+        let executor = self.wiring.executors().find(&rule.rule_type).ok_or_else(|| {
             let known = self.wiring.executors.iter().map(|executor| executor.rule_type());
             let hint = did_you_mean(&rule.rule_type, known);
             invalid_rule(format!("no executor runs rules of type `{}`{hint}", rule.rule_type))
         })?;
-        let (record, json_form) = (list.record, list.phase == Phase::Migration);
+        let (record, json_form) = (list.record, phase == Phase::Migration);
         let message_type = MessageType { shape: record.shape(), node: record.node, json_form };
         // Expressions are checked against the JSON form whose unions are wrapped.
         let is_bare = json_form && self.wiring.settings.bare_unions;
         let is_typed = is_typed && !(is_bare && record.format() == Format::Avro);
-        let place = (rule, list.target, list.direction);
+        let contract =
+            if covered.is_inherited() { list.coverage.owner_of(covered) } else { list.target };
+        let place = (rule, contract, list.direction);
         let compiled =
             self.in_context(place, is_typed.then_some(message_type), |it| executor.compile(it))?;
-        match (compiled, list.phase) {
+        match (compiled, phase) {
             (CompiledRule::Payload(compiled), Phase::Encoding) => Ok(Work::Payload(compiled)),
             (CompiledRule::Payload(_), _) => Err(invalid_rule("it belongs in `encodingRules`")),
             (CompiledRule::Message(_), Phase::Encoding) => {
                 Err(invalid_rule("it cannot run on bytes, so not in `encodingRules`"))
             }
-            (CompiledRule::Message(compiled), _) => Ok(Work::Message(compiled)),
-            (CompiledRule::Field(compiled), Phase::Domain) => {
-                let walk = self.walk(rule, Some(&*compiled), list, protects)?;
-                let guards_branches =
-                    protects && list.direction == Direction::Write && walk.depends_on_values();
-                Ok(Work::Field { rule: compiled, walk, guards_branches })
+            (CompiledRule::Message(_), _) if covered.is_inherited() => {
+                Err(invalid_rule("a referenced contract's rule must be a field rule"))
             }
+            (CompiledRule::Message(compiled), _) => Ok(Work::Message(compiled)),
+            (CompiledRule::Field(compiled), Phase::Domain) => self.field_work(at, compiled, list),
             (CompiledRule::Field(_), _) => Err(invalid_rule("it belongs in `domainRules`")),
         }
     }
 
-    fn walk(
-        &self,
-        rule: &Rule,
-        compiled: Option<&dyn FieldRule>,
-        list: List<'_>,
-        protects: bool,
-    ) -> Result<Walk> {
-        let prunes = self.wiring.settings.fast_paths;
-        Walk::new(
-            list.record,
-            &Selector {
-                tags: &rule.tags,
-                reach: self.wiring.settings.tag_reach,
-                protects: protects.then_some(list.direction),
-                could_act: &|site| !prunes || compiled.is_none_or(|rule| rule.selects(site)),
-                needs_full_names: compiled.is_some_and(|rule| rule.reads_full_name()),
-                all_branches: false,
-            },
-        )
+    fn field_work(&self, at: usize, rule: Box<dyn FieldRule>, list: List<'_>) -> Result<Work> {
+        let (settings, covered) = (&self.wiring.settings, &list.coverage.rules()[at]);
+        let selector = Selector {
+            coverage: list.coverage,
+            rule: at,
+            direction: list.direction,
+            reach: settings.tag_reach,
+            could_act: &|site| !settings.fast_paths || rule.selects(site),
+            needs_full_names: rule.reads_full_name(),
+            takes_null: rule.takes_null(),
+        };
+        let walk = Walk::new(list.record.node, &selector)?;
+        let guards_branches =
+            covered.encrypts() && list.direction == Direction::Write && walk.depends_on_values();
+        Ok(Work::Field { rule, walk, guards_branches })
     }
 
     fn act(&self, rule: &Rule, list: List<'_>, key: &str, own: &Option<String>, usual: Act) -> Act {
-        let text = self.wiring.override_of(rule, key).map(|(_, text)| text).or(own.as_deref());
+        let text =
+            self.wiring.executors().override_of(rule, key).map(|(_, text)| text).or(own.as_deref());
         let text = text.unwrap_or_default();
         let name = match text.split_once(',') {
             Some((_, backward)) if list.direction.is_reverse() => backward,
@@ -298,48 +426,6 @@ impl<'a> Compiler<'a> {
         self.positions += 1;
         self.positions - 1
     }
-}
-
-impl Wiring {
-    /// The client's override decides, then the rule set's `enableAt`, then the rule's own flag.
-    pub fn is_enabled(&self, rule: &Rule, contract: &Contract) -> Result<bool> {
-        if let Some((key, _)) = self.override_of(rule, "disabled")
-            && let Some(disabled) = self.settings.properties.flag(&key)?
-        {
-            return Ok(!disabled);
-        }
-        let here = self.settings.environment.as_deref().unwrap_or("CLIENT");
-        let runs_here = match contract.rule_set.as_ref().and_then(|rules| rules.enable_at) {
-            None | Some(EnableAt::All) => true,
-            Some(EnableAt::Client) => here.eq_ignore_ascii_case("CLIENT"),
-            Some(EnableAt::Gateway) => here.eq_ignore_ascii_case("GATEWAY"),
-            Some(EnableAt::Server) => here.eq_ignore_ascii_case("SERVER"),
-            Some(EnableAt::None) => false,
-        };
-        Ok(runs_here && !rule.disabled)
-    }
-
-    fn override_of(&self, rule: &Rule, what: &str) -> Option<(String, &str)> {
-        let by_type = format!("_{}_", rule.rule_type.to_ascii_uppercase());
-        [&rule.name, &by_type, "_default_"].into_iter().find_map(|scope| {
-            let key = format!("rule.executors.{scope}.{what}");
-            self.settings.properties.get(&key).map(|value| (key, value))
-        })
-    }
-}
-
-/// A version that is registered without rules gets those of the one before. An upgrade then runs
-/// once more, on a record that lacks the fields which it moved.
-fn is_inherited(rule: &Rule, list: List<'_>) -> bool {
-    list.direction == Direction::Upgrade && list.record.contract().rules(list.phase).contains(rule)
-}
-
-fn is_shadowed(rule: &Rule, earlier: &[&Rule]) -> bool {
-    let is_twin = |other: &&Rule| {
-        (other.kind, other.mode, &other.tags) == (rule.kind, rule.mode, &rule.tags)
-            && other.has_type(&rule.rule_type)
-    };
-    rule.kind == RuleKind::Transform && !rule.tags.is_empty() && earlier.iter().any(is_twin)
 }
 
 fn invalid_rule(message: impl Into<String>) -> Error {

@@ -2,7 +2,7 @@
 
 use super::{Step, rule_failed};
 use crate::{
-    Direction, Error, Format, Result, Value,
+    Direction, Format, Result, Value,
     engine::{
         migration::{Decimals, reshape},
         scratch::Draft,
@@ -13,7 +13,7 @@ use crate::{
     },
     record::{Document, Tape},
     rules::{Halt, MessageRule, Outcome},
-    schema::{Kind, RecordType},
+    schema::RecordType,
 };
 
 #[inline]
@@ -42,8 +42,7 @@ pub(super) fn apply(
         Outcome::Replace(value) => {
             step.may_replace()?;
             let typed = (!migrates).then_some(record);
-            Ok(replace(&value, (step, rule), typed, record.format(), draft)
-                .map_err(|error| without_computed_names(error, step, record))?)
+            Ok(replace(&value, (step, rule), typed, record.format(), draft)?)
         }
     }
 }
@@ -85,37 +84,4 @@ fn replace(
     }
     *draft = Draft { tape, root };
     Ok(())
-}
-
-/// An expression can make a key of a tagged value, so only the contract's own words are shown.
-#[cold]
-fn without_computed_names(error: Error, step: &Step, record: &RecordType) -> Error {
-    let records = record.shape().nodes.iter().filter_map(|node| match &node.kind {
-        Kind::Record(record) => Some(record),
-        _ => None,
-    });
-    let is_known = |name: &str| {
-        records.clone().any(|record| record.position(name).is_some())
-            || step.rule.expr.as_ref().is_some_and(|expr| expr.contains(&format!("'{name}'")))
-    };
-    let quoted = error.message().split('\'').skip(1).step_by(2);
-    let error =
-        match error.message().contains("unrecognized field") && !quoted.clone().all(is_known) {
-            true => Error::new(error.kind(), "the result has a field that the schema lacks"),
-            false => error,
-        };
-    let steps = error.path().unwrap_or_default().split_inclusive('.');
-    let mut shown = String::new();
-    for part in steps {
-        let name = part.split(['.', '[']).next().unwrap_or_default();
-        if !is_known(name) {
-            break;
-        }
-        let (before_key, key) = part.split_once("[\"").map_or((part, None), |(a, b)| (a, Some(b)));
-        shown += before_key;
-        if key.is_some() {
-            break;
-        }
-    }
-    error.with_path(shown.trim_end_matches('.'))
 }

@@ -5,6 +5,9 @@ mod branches;
 mod compile;
 mod fields;
 mod message;
+mod stand_ins;
+
+use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use metrics::Counter;
@@ -18,6 +21,7 @@ use super::{
 };
 use crate::{
     Direction, Error, ErrorKind, Result, Rule, RuleKind, Subject,
+    coverage::{Disclosure, Need},
     record::Document,
     rules::{FieldOutcome, FieldRule, Halt, MessageRule, PayloadRule},
     schema::{Detail, RecordType},
@@ -43,7 +47,9 @@ pub(super) struct Step {
     position: u32,
     direction: Direction,
     subject: Subject,
-    pub protects: bool,
+    role: Role,
+    /// It runs after the checks on write, or under the writer's version on read.
+    is_outermost: bool,
     /// It is the first encryption rule, and one of them guards its branches.
     surveys: bool,
     /// The scales of the decimals that a transform could move to another scale.
@@ -53,6 +59,23 @@ pub(super) struct Step {
     pub on_failure: Act,
     passed: Counter,
     failed: Counter,
+    disclosure: Arc<Disclosure>,
+}
+
+/// What a rule has to do with keeping values secret.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Encrypts,
+    Decrypts {
+        /// Whether a later rule reads one of its values.
+        need: Need,
+        /// Whether the same contract encrypts those values. If not, a record may have them in clear.
+        is_portable: bool,
+    },
+    Masks {
+        reads_value: bool,
+    },
+    Other,
 }
 
 pub(super) enum Work {
@@ -63,10 +86,8 @@ pub(super) enum Work {
         guards_branches: bool,
     },
     Payload(Box<dyn PayloadRule>),
-    /// An earlier rule does the same to the same tags.
-    Shadowed,
-    /// It fails on every record. A decryption rule still knows the fields that it leaves sealed.
-    Broken(Error, Option<Walk>),
+    /// It fails on every record.
+    Broken(Error),
 }
 
 impl Stages {
@@ -91,7 +112,7 @@ impl Stages {
                     }
                 }
                 _ if run.only_protecting => {}
-                Stage::Validate => validate(record, draft, !run.journal.sealed.is_empty())?,
+                Stage::Validate => validate(record, draft, run.journal.left_encrypted().is_some())?,
                 Stage::CheckBranches => branches::check_all(self, record, draft, tools, run)?,
                 Stage::Inline(rules) => rules.check(record, draft, &mut tools.trail)?,
                 Stage::Monitor(position, monitor) if *position >= run.journal.settled => {
@@ -126,16 +147,23 @@ impl Stages {
                 fields::apply(step, (&**rule, walk), record, draft, tools, run.journal)?;
                 branches::check(step, walk, record, draft, tools)
             }
-            Work::Broken(error, walk) => {
-                if let Some(walk) = walk {
-                    tools.cells.clear();
-                    walk.collect(&mut draft.tape, draft.root, &mut tools.trail, &mut tools.cells)?;
-                    fields::report_sealed(record, draft, &mut tools.cells, run.journal);
-                }
-                Err(error.clone().into())
-            }
-            Work::Shadowed | Work::Payload(_) => Ok(()),
+            Work::Broken(error) => Err(error.clone().into()),
+            Work::Payload(_) => Ok(()),
         }
+    }
+
+    /// Fails if these rules have left a value encrypted that a later rule reads.
+    #[cold]
+    pub fn refuse_needed_ciphertext(&self, journal: &mut super::Journal) -> Result<(), Stop> {
+        let is_needed = |rule: u32| {
+            self.steps().any(|it| {
+                it.position == rule && matches!(it.role, Role::Decrypts { need: Need::Yes, .. })
+            })
+        };
+        let left = journal
+            .left_encrypted()
+            .and_then(|it| it.iter().map(|(_, left)| left).find(|it| is_needed(it.rule)));
+        left.map_or(Ok(()), |left| Err(journal.demand(left, 0, "a later rule reads the value")))
     }
 
     pub fn steps(&self) -> impl Iterator<Item = &Step> {
@@ -165,7 +193,7 @@ impl Stages {
             output.text.clear();
             let outcome = match &step.work {
                 Work::Payload(rule) => rule.apply(original.unwrap_or(current), output),
-                Work::Broken(error, _) => Err(error.clone().into()),
+                Work::Broken(error) => Err(error.clone().into()),
                 _ => Ok(FieldOutcome::Pass),
             };
             let result = outcome.and_then(|outcome| match outcome {
@@ -186,35 +214,78 @@ impl Stages {
 
     /// What the first record would wait for, and the failures that every record would meet.
     pub fn warm_ups(&self) -> impl Iterator<Item = BoxFuture<'static, Result<()>>> {
-        let needed = self.steps().filter(|step| !matches!(step.on_failure, Act::Continue));
-        needed.filter_map(|step| {
-            let load: BoxFuture<'static, _> = match &step.work {
-                Work::Field { rule, .. } => rule.warm_up()?,
-                Work::Payload(rule) => rule.warm_up()?,
-                Work::Broken(error, _) => Box::pin(std::future::ready(Err(error.clone()))),
-                _ => return None,
-            };
-            let name = step.rule.name.clone();
-            Some(Box::pin(async move { load.await.map_err(|error| error.with_rule(name)) }) as _)
+        self.0.iter().filter_map(|stage| match stage {
+            Stage::Rule(step) => step.warm_up(),
+            Stage::Inline(rules) => {
+                rules.broken().map(|error| Box::pin(std::future::ready(Err(error))) as _)
+            }
+            _ => None,
         })
     }
 }
 
 impl Step {
+    /// A header can switch a rule off, but never one that keeps values secret.
     #[inline]
     fn is_left_out(&self, run: &Run<'_>) -> bool {
-        let is_named = || run.skipped == Some(self.rule.name.as_bytes());
-        match self.protects {
-            true => self.direction == Direction::Read && is_named() && !run.only_protecting,
-            false => run.only_protecting || is_named(),
+        match self.role {
+            Role::Other => {
+                run.only_protecting && !self.is_outermost
+                    || run.skipped == Some(self.rule.name.as_bytes())
+            }
+            Role::Masks { .. } => run.only_protecting && self.direction == Direction::Read,
+            _ => false,
         }
     }
 
     #[inline]
     fn count(&self, counter: &Counter, run: &Run<'_>) {
-        if self.position >= run.journal.settled {
+        if run.journal.is_unsettled(self.position) {
             counter.increment(1);
         }
+    }
+
+    /// Whether it puts protection on values, so that going past its failure leaves them in clear.
+    fn hides(&self) -> bool {
+        matches!(self.role, Role::Encrypts | Role::Masks { .. })
+    }
+
+    /// The error that it would give for each value of this type, unless its action goes past that.
+    pub fn check_type(&self, field_type: crate::rules::FieldType) -> Result<()> {
+        match &self.work {
+            Work::Field { rule, .. }
+                if !matches!(self.on_failure, Act::Continue | Act::Custom(_)) =>
+            {
+                rule.check_type(field_type)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn warm_up(&self) -> Option<BoxFuture<'static, Result<()>>> {
+        let fail = |error: &Error| {
+            Some(Box::pin(std::future::ready(Err(error.clone()))) as BoxFuture<'static, _>)
+        };
+        let load = match (&self.work, &self.on_success, &self.on_failure) {
+            (_, Act::Broken(error), _) | (_, _, Act::Broken(error)) => fail(error),
+            (_, Act::Fail | Act::DeadLetter(_), _) => {
+                fail(&rule_failed("its `onSuccess` refuses every record"))
+            }
+            (Work::Broken(error), ..) => fail(error),
+            (Work::Field { rule, .. }, ..) => rule.warm_up(),
+            (Work::Payload(rule), ..) => rule.warm_up(),
+            (Work::Message(_), ..) => None,
+        }?;
+        let name = self.rule.name.clone();
+        let is_tolerated = matches!(self.on_failure, Act::Continue)
+            && matches!(self.on_success, Act::Continue | Act::Custom(_))
+            && self.may_go_on();
+        Some(Box::pin(async move {
+            match load.await {
+                Err(error) if !is_tolerated || error.is_retriable() => Err(error.with_rule(name)),
+                _ => Ok(()),
+            }
+        }))
     }
 
     #[inline]

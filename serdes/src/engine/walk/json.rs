@@ -1,36 +1,55 @@
 //! The walk of JSON Schema, which follows the value and the schema together.
 
-use std::{collections::BTreeSet, fmt::Write, ops::Range};
+use std::{collections::BTreeSet, fmt::Write, ops::Range, sync::Arc};
 
-use super::{Leaf, LeafName, Navigator, Patterns, Selector, Trail, Visitor, navigator::Types};
+use super::{Leaf, LeafName, Portability, Selector, Visitor, layers};
 use crate::{
-    Result, TagReach,
+    Direction, Result, TagReach,
+    coverage::{Coverage, Navigator, Trail, Types, sort_and_dedup},
     formats::json::Subschema,
     record::{Slot, Span, Tape},
     rules::{FieldSite, FieldType, Halt},
-    schema::{NodeId, RecordType, TagPattern},
+    schema::NodeId,
 };
 
+/// Each layer makes a string a third longer.
+const MOST_LAYERS: usize = 16;
+
 pub(crate) struct JsonWalk {
-    navigator: Navigator,
-    /// The tags of each subschema, then those of each pattern, and whether the rule wants them.
+    pub(super) coverage: Arc<Coverage>,
+    pub(super) rule: usize,
+    pub(super) navigator: Navigator,
+    /// The tags of each subschema, then those of each tag path, and whether the rule wants them.
     tag_lists: Vec<(Vec<String>, bool)>,
-    patterns: Vec<TagPattern>,
     /// For each subschema the members worth entering, if they are few and known.
     members: Vec<Option<Vec<Box<str>>>>,
-    takes_all_fields: bool,
-    /// A pattern can tag any member, declared or not.
-    enters_everything: bool,
-    needs_paths: bool,
+    /// The cover of a whole record, which a protecting rule with no tags has from the start.
+    at_root: Cover,
+    takes_described_values: bool,
+    /// There are tag paths or references with rules, which the walk has to keep track of.
+    follows_paths: bool,
+    /// One of the tag paths is the rule's, so it can select any member, declared or not.
+    wants_a_path: bool,
+    needs_full_names: bool,
+    /// The schema has the rule's tags on a member's name or inside a string.
+    has_tags_out_of_reach: bool,
+    /// The direction, if the rule encrypts and a value can have several layers.
+    layers: Option<Direction>,
+    /// Whether a value needs more than its inline tags, which few schemas ask for.
+    is_intricate: bool,
     as_java: bool,
 }
 
-#[derive(Clone, Copy)]
-struct Place {
-    at: usize,
-    parent: usize,
-    /// The name of the nearest member.
-    key: Option<usize>,
+/// A value, and those that hold it.
+pub(super) struct Route<'a> {
+    pub outer: Option<&'a Route<'a>>,
+    pub at: usize,
+    /// The cell of its name, if it is a member.
+    pub key: Option<usize>,
+    /// Where its subschemas are on the stack.
+    pub active: Range<usize>,
+    /// Where its tag paths' states begin.
+    states: usize,
     cover: Cover,
 }
 
@@ -43,44 +62,66 @@ enum Cover {
 }
 
 impl JsonWalk {
-    pub fn new(record: &RecordType, selector: &Selector<'_>, patterns: Patterns) -> Result<Self> {
+    pub fn new(selector: &Selector<'_>) -> Result<Self> {
         const FEW: usize = 16;
-        let takes_all_fields = selector.tags.is_empty();
+        let (coverage, rule, as_java) =
+            (selector.coverage, selector.rule(), selector.reach == TagReach::Java);
+        let takes_all = rule.rule.tags.is_empty();
         let takes = |name: Option<&str>| {
-            takes_all_fields && (selector.could_act)(&FieldSite { name, ..FieldSite::default() })
+            takes_all && (selector.could_act)(&FieldSite { name, ..FieldSite::default() })
         };
         let takes_undeclared =
             |schema: &Subschema| schema.undeclared().next().is_some() && takes(None);
-        let navigator = Navigator::new(record, selector.reach, selector.all_branches, |schema| {
-            selector.wants(&schema.tags)
+        let paths = &coverage.paths.all;
+        let tagged_references: BTreeSet<_> =
+            paths.iter().filter(|it| rule.wants(&it.tags)).map(|it| it.reference).collect();
+        let mut navigator = Navigator::new(coverage.loaded(), selector.reach, |schema| {
+            rule.wants(&schema.tags)
+                || schema.declared_in.is_some_and(|it| {
+                    tagged_references.contains(&Some(it)) || rule.reference == Some(it)
+                })
                 || schema.properties.iter().any(|(name, _)| takes(Some(name)))
                 || takes_undeclared(schema)
         })?;
-        let members = navigator.subschemas().iter().map(|schema| {
-            let worth =
-                |(name, child): &&(String, usize)| navigator.matters[*child] || takes(Some(name));
+        navigator.follows_first_scope = selector.decrypts();
+        let (all, matters) = (navigator.subschemas(), &navigator.matters);
+        let members = all.iter().map(|schema| {
+            let worth = |(name, child): &&(String, usize)| matters[*child] || takes(Some(name));
             let names: Vec<_> =
                 schema.properties.iter().filter(worth).map(|it| it.0.as_str().into()).collect();
-            let is_open =
-                schema.undeclared().any(|it| navigator.matters[it]) || takes_undeclared(schema);
+            let is_open = schema.undeclared().any(|it| matters[it]) || takes_undeclared(schema);
             (!is_open && names.len() <= FEW).then_some(names)
         });
-        let enters_everything = patterns.iter().any(|(_, tags)| selector.wants(tags));
-        let (patterns, pattern_tags): (Vec<_>, Vec<_>) = patterns.into_iter().unzip();
-        let inline_tags = navigator.subschemas().iter().map(|schema| schema.tags.clone());
-        let tag_lists = inline_tags.chain(pattern_tags).map(|tags| {
-            let is_wanted = selector.wants(&tags);
-            (tags, is_wanted)
-        });
+        let tag_lists = all.iter().map(|it| &it.tags).chain(paths.iter().map(|it| &it.tags));
+        let mut out_of_reach = all.iter().flat_map(|it| [it.property_names, it.content]).flatten();
+        let has_tags_out_of_reach =
+            selector.hides() && !as_java && !takes_all && out_of_reach.any(|it| matters[it]);
+        let (follows_paths, wants_a_path) =
+            (!paths.is_empty() || rule.is_inherited(), !tagged_references.is_empty());
+        let repeats = rule.encrypts()
+            && layers::can_repeat(&navigator, |at| matters[at] || wants_a_path || takes_all);
         Ok(Self {
-            tag_lists: tag_lists.collect(),
+            coverage: Arc::clone(coverage),
+            rule: selector.rule,
+            tag_lists: tag_lists.map(|tags| (tags.clone(), rule.wants(tags))).collect(),
             members: members.collect(),
-            needs_paths: selector.needs_full_names || !patterns.is_empty(),
-            as_java: selector.reach == TagReach::Java,
+            at_root: if takes_all && rule.protection.is_some() && !as_java {
+                Cover::Whole
+            } else {
+                Cover::None
+            },
+            takes_described_values: takes_all,
+            follows_paths,
+            wants_a_path,
+            needs_full_names: selector.needs_full_names,
+            has_tags_out_of_reach,
+            layers: repeats.then_some(selector.direction),
+            is_intricate: follows_paths
+                || has_tags_out_of_reach
+                || selector.needs_full_names
+                || repeats,
+            as_java,
             navigator,
-            patterns,
-            takes_all_fields,
-            enters_everything,
         })
     }
 
@@ -96,12 +137,18 @@ impl JsonWalk {
         visitor: &mut impl Visitor,
     ) -> Result<(), Halt> {
         self.navigator.begin(trail);
-        for path in [&mut trail.path, &mut trail.bare_path] {
-            path.clear();
-            path.push('$');
+        if self.is_intricate {
+            trail.begin_paths(&self.coverage.paths.at_root);
         }
-        let place = Place { at: root, parent: root, key: None, cover: Cover::None };
-        Walker { walk: self, tape, trail, visitor }.value(place, 0, 0)
+        let route = Route {
+            outer: None,
+            at: root,
+            key: None,
+            active: 0..0,
+            states: 0,
+            cover: self.at_root,
+        };
+        Walker { walk: self, tape, trail, visitor }.value(route)
     }
 }
 
@@ -112,25 +159,37 @@ struct Walker<'s, 'a, V> {
     visitor: &'s mut V,
 }
 
+/// One step from a value to a value inside it.
+#[derive(Clone, Copy)]
+enum Step {
+    Member(usize),
+    Item(usize),
+}
+
 impl<V: Visitor> Walker<'_, '_, V> {
-    /// The value's own subschemas are on the stack from `from` on, and its own tag lists from
-    /// `tags_from`; both are taken off.
-    fn value(&mut self, mut place: Place, from: usize, tags_from: usize) -> Result<(), Halt> {
-        let own_end = self.walk.navigator.expand(self.tape, place.at, from, self.trail)?;
-        let active = from..self.trail.stack.len();
-        let tagging = match self.walk.as_java {
-            true if place.key.is_some_and(|key| key + 1 == place.at) => from..own_end,
+    /// The value's own subschemas are on the stack from the start of `route.active` on, and are
+    /// taken off.
+    fn value(&mut self, mut route: Route<'_>) -> Result<(), Halt> {
+        let (walk, from, tags_from) = (self.walk, route.active.start, self.trail.tag_lists.len());
+        let own_end = walk.navigator.expand(self.tape, route.at, from, self.trail)?;
+        route.active.end = self.trail.stack.len();
+        let tagging = match walk.as_java {
+            true if route.key.is_some() => from..own_end,
             true => from..from,
-            false => active.clone(),
+            false => route.active.clone(),
         };
         for index in tagging {
-            self.take_tags(self.trail.stack[index], &mut place);
+            self.take_tags(self.trail.stack[index], &mut route.cover);
         }
-        match self.tape.cells[place.at].slot {
-            Slot::Map(span) => self.members(span, place, active)?,
-            Slot::List(span) => self.items(span, place, active)?,
+        if walk.is_intricate {
+            self.take_path_tags(&mut route);
+            self.refuse_tags_out_of_reach(&route)?;
+        }
+        match self.tape.cells[route.at].slot {
+            Slot::Map(span) => self.members(span, &route)?,
+            Slot::List(span) => self.items(span, &route)?,
             Slot::Null | Slot::Absent => {}
-            _ => self.leaf(place, active)?,
+            _ => self.leaf(&route)?,
         }
         self.trail.stack.truncate(from);
         self.trail.tag_lists.truncate(tags_from);
@@ -138,93 +197,175 @@ impl<V: Visitor> Walker<'_, '_, V> {
     }
 
     #[inline]
-    fn take_tags(&mut self, list: usize, place: &mut Place) {
+    fn take_tags(&mut self, list: usize, cover: &mut Cover) {
         let (tags, is_wanted) = &self.walk.tag_lists[list];
         if !tags.is_empty() {
             self.trail.tag_lists.push(list);
         }
         if *is_wanted {
-            place.cover = Cover::Whole;
+            *cover = Cover::Whole;
         }
     }
 
-    fn members(&mut self, span: Span, object: Place, active: Range<usize>) -> Result<(), Halt> {
+    /// Starts the paths of each reference that the value enters, and takes the tags of those that
+    /// have matched.
+    #[inline(never)]
+    fn take_path_tags(&mut self, route: &mut Route<'_>) {
+        let (walk, trail) = (self.walk, &mut *self.trail);
+        let (paths, subschemas) = (&walk.coverage.paths, walk.navigator.subschemas());
+        let outer = trail.within.len();
+        for index in route.active.clone().filter(|_| !walk.as_java) {
+            let at = trail.stack[index];
+            if let Some(reference) =
+                subschemas[at].declared_in.filter(|it| !trail.within[..outer].contains(it))
+            {
+                trail.within.push(reference);
+                trail.entered_at.push(trail.path.len());
+                trail.states.extend(paths.on_entering(reference, at));
+                sort_and_dedup(&mut trail.states, route.states);
+            }
+        }
+        for index in route.states..self.trail.states.len() {
+            let path = paths.patterns.matched(&self.trail.states[index..=index]).next();
+            if let Some(path) = path.filter(|_| !walk.as_java || route.key.is_some()) {
+                self.take_tags(subschemas.len() + path, &mut route.cover);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn refuse_tags_out_of_reach(&mut self, route: &Route<'_>) -> Result<(), Halt> {
+        let (navigator, coverage) = (&self.walk.navigator, &self.walk.coverage);
+        let active =
+            self.trail.stack[route.active.clone()].iter().map(|&at| &navigator.subschemas()[at]);
+        let (mut inner, why): (Vec<_>, _) = match self.tape.cells[route.at].slot {
+            _ if !self.walk.has_tags_out_of_reach => return Ok(()),
+            Slot::Map(span) if span.len > 0 => (
+                active.filter_map(|it| it.property_names).collect(),
+                "the tag is on the names of its members (`propertyNames`)",
+            ),
+            Slot::Str(_) | Slot::Text(_) if route.cover != Cover::Whole => (
+                active.filter_map(|it| it.content).collect(),
+                "the tag is inside the string (`contentSchema`); tag the string",
+            ),
+            _ => return Ok(()),
+        };
+        inner.retain(|&at| coverage.rules()[self.walk.rule].wants(&coverage.tags_under([at])));
+        if inner.is_empty() { Ok(()) } else { self.visitor.unreachable(route.at, why) }
+    }
+
+    fn members(&mut self, span: Span, object: &Route<'_>) -> Result<(), Halt> {
         let walk = self.walk;
         let cover = match object.cover {
             Cover::Whole if walk.as_java => Cover::IfPlain,
             Cover::Whole => Cover::Whole,
             _ => Cover::None,
         };
-        let enters_all = cover != Cover::None || walk.enters_everything;
+        let enters_all =
+            cover != Cover::None || walk.wants_a_path && self.trail.states.len() > object.states;
         for key in span.range().step_by(2) {
             let name = self.tape.str(&self.tape.cells[key].slot).unwrap_or_default();
             let lists = |at: &usize| {
                 walk.members[*at].as_ref().is_none_or(|names| names.iter().any(|it| **it == *name))
             };
-            if !enters_all && !self.trail.stack[active.clone()].iter().any(lists) {
+            if !enters_all && !self.trail.stack[object.active.clone()].iter().any(lists) {
                 continue;
             }
-            let (from, tags_from) = (self.trail.stack.len(), self.trail.tag_lists.len());
-            let lengths = (self.trail.path.len(), self.trail.bare_path.len());
-            if walk.needs_paths {
-                for path in [&mut self.trail.path, &mut self.trail.bare_path] {
-                    path.extend([".", name]);
-                }
-            }
-            walk.navigator.member(self.tape, key, active.clone(), self.trail);
-            let mut place = Place { at: key + 1, parent: object.at, key: Some(key), cover };
+            let from = self.trail.stack.len();
+            walk.navigator.member(self.tape, name, object.active.clone(), self.trail);
             if !walk.as_java || self.trail.stack.len() > from {
-                self.take_pattern_tags(&mut place);
-                self.value(place, from, tags_from)?;
+                let route = Route {
+                    outer: Some(object),
+                    at: key + 1,
+                    key: Some(key),
+                    active: from..from,
+                    states: object.states,
+                    cover,
+                };
+                self.enter(route, Step::Member(key))?;
             }
-            self.trail.path.truncate(lengths.0);
-            self.trail.bare_path.truncate(lengths.1);
         }
         Ok(())
     }
 
-    #[inline]
-    fn take_pattern_tags(&mut self, place: &mut Place) {
-        let first_list = self.walk.tag_lists.len() - self.walk.patterns.len();
-        for (index, pattern) in self.walk.patterns.iter().enumerate() {
-            if pattern.matches(&self.trail.path) || pattern.matches(&self.trail.bare_path) {
-                self.take_tags(first_list + index, place);
-            }
+    fn items(&mut self, span: Span, list: &Route<'_>) -> Result<(), Halt> {
+        let cover = if list.cover == Cover::Whole { Cover::Whole } else { Cover::None };
+        for (index, at) in span.range().enumerate() {
+            let (navigator, from) = (&self.walk.navigator, self.trail.stack.len());
+            navigator.item(
+                index,
+                |it| navigator.is_valid(it, self.tape, at),
+                list.active.clone(),
+                self.trail,
+            )?;
+            let route = Route {
+                outer: Some(list),
+                at,
+                key: None,
+                active: from..from,
+                states: list.states,
+                cover,
+            };
+            self.enter(route, Step::Item(index))?;
         }
+        Ok(())
     }
 
-    fn items(&mut self, span: Span, list: Place, active: Range<usize>) -> Result<(), Halt> {
-        let cover = if list.cover == Cover::Whole { Cover::Whole } else { Cover::None };
-        let length = self.trail.path.len();
-        for (index, at) in span.range().enumerate() {
-            let (from, tags_from) = (self.trail.stack.len(), self.trail.tag_lists.len());
-            self.walk.navigator.item(self.tape, (at, index), active.clone(), self.trail)?;
-            let mut place = Place { at, cover, ..list };
-            if self.walk.needs_paths {
-                let _ = write!(self.trail.path, "[{index}]");
-                if !self.walk.as_java {
-                    self.take_pattern_tags(&mut place);
+    #[inline(always)]
+    fn enter(&mut self, route: Route<'_>, step: Step) -> Result<(), Halt> {
+        if self.walk.is_intricate { self.enter_with_paths(route, step) } else { self.value(route) }
+    }
+
+    #[inline(never)]
+    fn enter_with_paths(&mut self, mut route: Route<'_>, step: Step) -> Result<(), Halt> {
+        let (walk, trail) = (self.walk, &mut *self.trail);
+        let (states, path, within) = (trail.states.len(), trail.path.len(), trail.within.len());
+        if walk.follows_paths {
+            trail.states.extend_from_within(route.states..);
+        }
+        route.states = states;
+        let patterns = &walk.coverage.paths.patterns;
+        match step {
+            Step::Member(key) => {
+                let name = self.tape.str(&self.tape.cells[key].slot).unwrap_or_default();
+                patterns.enter_member(&mut trail.states, states, name);
+                trail.path.extend([".", name].into_iter().filter(|_| walk.needs_full_names));
+            }
+            Step::Item(index) => {
+                patterns.enter_item(&mut trail.states, states, index);
+                if walk.needs_full_names {
+                    // Writing to a string cannot fail.
+                    let _ = write!(trail.path, "[{index}]");
                 }
             }
-            self.value(place, from, tags_from)?;
-            self.trail.path.truncate(length);
         }
+        self.value(route)?;
+        self.trail.states.truncate(states);
+        self.trail.path.truncate(path);
+        self.trail.within.truncate(within);
+        self.trail.entered_at.truncate(within);
         Ok(())
     }
 
-    fn leaf(&mut self, place: Place, active: Range<usize>) -> Result<(), Halt> {
-        let Self { walk, trail, .. } = self;
-        let declared = trail.stack[active].iter().map(|&at| walk.navigator.types[at].0);
+    fn leaf(&mut self, route: &Route<'_>) -> Result<(), Halt> {
+        let (walk, trail) = (self.walk, &*self.trail);
+        let declared =
+            trail.stack[route.active.clone()].iter().map(|&at| walk.navigator.types[at].0);
         let types = Types(declared.fold(0, |all, types| all | types));
-        let is_selected = match place.cover {
+        // The name is that of the nearest member, and the parent is the object that has it.
+        let member = std::iter::successors(Some(route), |it| it.outer).find(|it| it.key.is_some());
+        let is_selected = match route.cover {
             Cover::Whole => !walk.as_java || types.0 != 0,
             Cover::IfPlain => types.0.count_ones() == 1,
-            Cover::None => walk.takes_all_fields && place.key.is_some() && types.0 != 0,
+            Cover::None if walk.as_java => {
+                walk.takes_described_values && member.is_some() && types.0 != 0
+            }
+            Cover::None => walk.takes_described_values && !route.active.is_empty(),
         };
         if !is_selected {
             return Ok(());
         }
-        let field_type = match self.tape.cells[place.at].slot {
+        let field_type = match self.tape.cells[route.at].slot {
             Slot::Str(_) | Slot::Text(_) => FieldType::String,
             Slot::Bool(_) => FieldType::Boolean,
             Slot::Int(_) | Slot::UInt(_) if types.numeric() != Types::NUMBER_ONLY => FieldType::Int,
@@ -240,15 +381,69 @@ impl<V: Visitor> Walker<'_, '_, V> {
                 &merged
             }
         };
+        let found = Found { walk, trail, route };
         let leaf = Leaf {
-            at: place.at,
-            parent: place.parent,
+            at: route.at,
+            parent: member.and_then(|it| it.outer).map_or(route.at, |object| object.at),
             declared: NodeId::UNTYPED,
-            name: place.key.map_or(LeafName::Declared(""), LeafName::Key),
+            name: member.and_then(|it| it.key).map_or(LeafName::Declared(""), LeafName::Key),
             full_name: &trail.path,
             tags,
             field_type,
+            portability: &found,
         };
-        self.visitor.leaf(self.tape, &leaf)
+        match walk.is_intricate {
+            true => found.visit(self.tape, leaf, self.visitor),
+            false => self.visitor.leaf(self.tape, &leaf),
+        }
+    }
+}
+
+/// A value that the rule's tags select.
+struct Found<'a> {
+    walk: &'a JsonWalk,
+    trail: &'a Trail,
+    route: &'a Route<'a>,
+}
+
+impl Found<'_> {
+    #[inline(never)]
+    fn visit(
+        &self,
+        tape: &mut Tape<'_>,
+        leaf: Leaf<'_>,
+        visitor: &mut impl Visitor,
+    ) -> Result<(), Halt> {
+        let Self { walk, trail, route } = *self;
+        let reference = walk.coverage.rules()[walk.rule].reference;
+        if reference.is_some() && !walk.coverage.tags_select(walk.rule, leaf.tags, &trail.within) {
+            return Ok(());
+        }
+        // To a rule of a referenced contract, paths begin where that contract's type does.
+        let entered = trail
+            .within
+            .iter()
+            .position(|it| Some(*it) == reference)
+            .filter(|_| walk.needs_full_names);
+        let full_name = entered.map(|it| format!("${}", &trail.path[trail.entered_at[it]..]));
+        let leaf = Leaf { full_name: full_name.as_deref().unwrap_or(leaf.full_name), ..leaf };
+        let count = |direction| {
+            layers::count(walk, tape, &trail.stack, route, direction == Direction::Write)
+        };
+        let layers = walk.layers.map_or(1, count);
+        if layers > MOST_LAYERS && walk.layers == Some(Direction::Write) {
+            return visitor.unreachable(
+                route.at,
+                "it is tagged in too many branches of an `allOf` or `anyOf`",
+            );
+        }
+        visitor.leaf(tape, &leaf)?;
+        (1..layers.min(MOST_LAYERS)).try_for_each(|_| visitor.further_layer(tape, &leaf))
+    }
+}
+
+impl Portability for Found<'_> {
+    fn is_portable(&self, tape: &Tape<'_>) -> bool {
+        layers::count(self.walk, tape, &self.trail.stack, self.route, false) > 0
     }
 }

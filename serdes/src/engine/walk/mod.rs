@@ -1,20 +1,22 @@
-//! Finds the values that a field rule's tags cover.
+//! Finds, in one record, the values that the coverage gives to a field rule.
 
 mod json;
-mod navigator;
+mod layers;
+mod look_alikes;
 mod typed;
+mod typed_builder;
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use json::JsonWalk;
-pub(crate) use navigator::{Navigator, Trail};
 use typed::TypedWalk;
 
 use crate::{
-    Contract, Direction, Format, Result, TagReach,
+    Direction, Format, Result, TagReach,
+    coverage::{Coverage, CoveredRule, Trail},
     record::Tape,
     rules::{FieldSite, FieldType, Halt},
-    schema::{NodeId, RecordType, TagPattern},
+    schema::NodeId,
 };
 
 /// The places of one record type that one rule acts on.
@@ -24,19 +26,19 @@ pub(crate) enum Walk {
 }
 
 /// What a walk looks for.
+#[derive(Clone, Copy)]
 pub(crate) struct Selector<'a> {
-    /// Any of these; if there are none, every field.
-    pub tags: &'a BTreeSet<String>,
+    pub coverage: &'a Arc<Coverage>,
+    /// The rule's position in the coverage.
+    pub rule: usize,
+    pub direction: Direction,
     pub reach: TagReach,
-    /// The direction, if the rule is one that keeps values secret.
-    pub protects: Option<Direction>,
     pub could_act: &'a dyn Fn(&FieldSite<'_>) -> bool,
     pub needs_full_names: bool,
-    /// Whether every JSON branch counts, whichever the value takes.
-    pub all_branches: bool,
+    pub takes_null: bool,
 }
 
-/// A value that is not null, in its place.
+/// A single value in its place.
 pub(crate) struct Leaf<'a> {
     pub at: usize,
     pub parent: usize,
@@ -46,6 +48,12 @@ pub(crate) struct Leaf<'a> {
     pub full_name: &'a str,
     pub tags: &'a [String],
     pub field_type: FieldType,
+    pub portability: &'a dyn Portability,
+}
+
+/// Tells whether Confluent's clients find a value too. Only a failure to decrypt asks.
+pub(crate) trait Portability {
+    fn is_portable(&self, tape: &Tape<'_>) -> bool;
 }
 
 #[derive(Clone, Copy)]
@@ -58,16 +66,20 @@ pub(crate) enum LeafName<'a> {
 pub(crate) trait Visitor {
     fn leaf(&mut self, tape: &mut Tape<'_>, leaf: &Leaf<'_>) -> Result<(), Halt>;
 
+    /// The value that was just visited has one more layer of encryption.
+    fn further_layer(&mut self, _tape: &mut Tape<'_>, _leaf: &Leaf<'_>) -> Result<(), Halt> {
+        Ok(())
+    }
+
     /// The value at `at` is covered, and no rule can be applied to it.
-    fn unreachable(&mut self, at: usize, why: &'static str) -> Result<(), Halt>;
+    fn unreachable(&mut self, at: usize, why: &str) -> Result<(), Halt>;
 }
 
 impl Walk {
-    pub fn new(record: &RecordType, selector: &Selector<'_>) -> Result<Self> {
-        let patterns = patterns(record.contract())?;
-        Ok(match record.format() {
-            Format::Json => Self::Json(Box::new(JsonWalk::new(record, selector, patterns)?)),
-            _ => Self::Typed(TypedWalk::new(record, selector, &patterns)?),
+    pub fn new(root: NodeId, selector: &Selector<'_>) -> Result<Self> {
+        Ok(match selector.coverage.contract().format {
+            Format::Json => Self::Json(Box::new(JsonWalk::new(selector)?)),
+            _ => Self::Typed(typed_builder::build(root, selector)?),
         })
     }
 
@@ -85,7 +97,8 @@ impl Walk {
         }
     }
 
-    /// Appends the cells that it would visit.
+    /// Lists the values that the rule covers, without running it, so that a caller can compare the
+    /// list before and after encryption.
     pub fn collect(
         &self,
         tape: &mut Tape<'_>,
@@ -100,6 +113,11 @@ impl Walk {
     pub fn depends_on_values(&self) -> bool {
         matches!(self, Self::Json(walk) if walk.depends_on_values())
     }
+
+    /// Whether it is known to find nothing in any record.
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Typed(walk) if walk.is_empty())
+    }
 }
 
 impl Visitor for Vec<usize> {
@@ -108,28 +126,22 @@ impl Visitor for Vec<usize> {
         Ok(())
     }
 
-    fn unreachable(&mut self, _: usize, _: &'static str) -> Result<(), Halt> {
+    fn unreachable(&mut self, _: usize, _: &str) -> Result<(), Halt> {
         Ok(())
     }
 }
 
 impl Selector<'_> {
-    /// Whether no covered value may be passed over: it is for encryption, or for a dead letter.
+    fn rule(&self) -> &CoveredRule {
+        &self.coverage.rules()[self.rule]
+    }
+
+    fn decrypts(&self) -> bool {
+        self.rule().encrypts() && self.direction == Direction::Read
+    }
+
+    /// Whether the rule puts protection on, so that it may pass over no value that it covers.
     fn hides(&self) -> bool {
-        self.reach == TagReach::Everywhere
-            && (self.protects == Some(Direction::Write) || self.all_branches)
+        self.rule().protection.is_some() && !self.decrypts()
     }
-
-    fn wants<'t>(&self, tags: impl IntoIterator<Item = &'t String>) -> bool {
-        tags.into_iter().any(|tag| self.tags.contains(tag))
-    }
-}
-
-/// The tags of `metadata.tags`, by pattern.
-pub(crate) type Patterns = Vec<(TagPattern, Vec<String>)>;
-
-pub(crate) fn patterns(contract: &Contract) -> Result<Patterns> {
-    (contract.metadata.iter().flat_map(|metadata| &metadata.tags))
-        .map(|(pattern, tags)| Ok((TagPattern::new(pattern)?, tags.iter().cloned().collect())))
-        .collect()
 }

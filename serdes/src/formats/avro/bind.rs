@@ -228,7 +228,7 @@ impl<'a> Binder<'_, 'a> {
                 if suits == round {
                     candidates += 1;
                     match self.attempt(value, branch, depth)? {
-                        Ok(bound) => return Ok(bound),
+                        Ok(bound) => return Ok(Cell { is_guessed: true, ..bound }),
                         Err(error) => failure = failure.or(Some(error)),
                     }
                 }

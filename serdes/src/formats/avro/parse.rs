@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use crate::{
     Contract, Format, Limits, Result, Value,
-    formats::{inline_rules, inline_tags, text_member},
+    formats::{inline_rules, inline_tags, stray_tags, text_member},
     schema::{
         Detail, Enum, Field, Kind, Logical, Name, NodeId, Record, Schema, Shape, TimeUnit, invalid,
         json_document,
@@ -25,9 +25,12 @@ pub(crate) fn parse(
         defined_here: HashSet::new(),
         redefined: Vec::new(),
     };
-    for (name, reference) in references {
+    for (position, (name, reference)) in references.iter().enumerate() {
+        let first = parser.shape.nodes.len();
         (parser.document(&reference.schema, limits))
             .map_err(|error| error.context(format_args!("in the reference `{name}`")))?;
+        let named = parser.shape.nodes[first..].iter_mut().filter(|it| it.kind.name().is_some());
+        named.for_each(|node| node.declared_in = Some(position));
     }
     let root = parser.document(text, limits)?;
     parser.share_tags();
@@ -104,6 +107,8 @@ impl Parser {
             }
             inner => self.schema(inner, namespace)?,
         };
+        let holder = self.shape[id].kind.label().to_owned();
+        self.shape.stray_tags.extend(stray_tags(schema, &holder));
         let node = self.shape.node_mut(id);
         node.tags.extend(inline_tags(schema)?);
         node.checks.extend(inline_rules(schema)?);
@@ -145,6 +150,7 @@ impl Parser {
             let from = self.shape[from].clone();
             let to = self.shape.node_mut(to);
             add_missing(&mut to.tags, &from.tags);
+            to.declared_in = to.declared_in.or(from.declared_in);
             if let (Kind::Record(from), Kind::Record(to)) = (&from.kind, &mut to.kind) {
                 for field in &mut to.fields {
                     let twin = from.field(&field.name);
@@ -172,6 +178,7 @@ impl Parser {
 
     fn field(&mut self, name: &str, schema: &Json, namespace: &str) -> Result<Field> {
         let default = schema.get("default").map(Value::from_json);
+        self.shape.stray_tags.extend(stray_tags(schema, name));
         Ok(Field {
             aliases: strings(schema, "aliases").map(str::to_owned).collect(),
             required: default.is_none(),

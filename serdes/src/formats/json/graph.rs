@@ -1,30 +1,42 @@
 //! Which subschemas apply where: the part of a JSON Schema that tags and rules travel along.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jsonschema::{Draft, Registry};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use referencing::Resolver;
 use serde_json::Value as Json;
 
 use super::schema::unresolved;
 use crate::{
     Limits, Result, Value,
-    formats::{inline_rules, inline_tags, text_member},
-    schema::{InlineRule, invalid},
+    formats::{inline_rules, inline_tags, stray_tags, text_member},
+    schema::{InlineRule, StrayTags, invalid},
 };
+
+/// Each dynamic scope has its own copy of the subschemas that it reaches.
+const MOST_SUBSCHEMAS: usize = 4_000_000;
 
 /// The subschemas that can be reached from the root, which is the first. They link by position.
 pub(crate) struct Graph {
     pub subschemas: Vec<Subschema>,
     /// The longest chain of them that applies to one value.
     pub height: usize,
+    /// The top of each referenced document that has tag paths or rules, with the reference's position.
+    pub reference_roots: Vec<(usize, usize)>,
+    pub stray_tags: Vec<StrayTags>,
 }
+
+/// A URI of a referenced document that has tag paths or rules, with the reference's position.
+pub(super) type ReferenceUri = (String, usize);
 
 #[doc(hidden)]
 #[derive(Default)]
 pub struct Subschema {
     /// An absolute URI for it.
     pub location: String,
+    /// The position of the reference that holds it, if that one has tag paths or rules.
+    pub declared_in: Option<usize>,
     pub tags: Vec<String>,
     pub checks: Vec<InlineRule>,
     pub title: Option<String>,
@@ -40,6 +52,9 @@ pub struct Subschema {
 
     // What applies to the value itself.
     pub references: Vec<usize>,
+    /// Where its dynamic references lead in the first scope that reaches it. Format version 1
+    /// encrypted every scope by those targets' tags, so a reader has to look there too.
+    pub first_scope_references: Vec<usize>,
     pub all_of: Vec<usize>,
     pub any_of: Vec<usize>,
     pub one_of: Vec<usize>,
@@ -59,6 +74,11 @@ pub struct Subschema {
     pub items: Option<usize>,
     pub unevaluated_items: Option<usize>,
     pub contains: Option<usize>,
+
+    // What applies to text that no rule can replace piece by piece.
+    pub property_names: Option<usize>,
+    /// `contentSchema`, which describes the document that a string holds.
+    pub content: Option<usize>,
 }
 
 impl Subschema {
@@ -78,6 +98,16 @@ impl Subschema {
             .chain(self.unevaluated_properties)
     }
 
+    /// Every subschema that describes this value or a part of it.
+    pub fn children(&self) -> impl Iterator<Item = usize> {
+        (self.properties.iter().map(|(_, child)| *child))
+            .chain(self.undeclared())
+            .chain(self.in_place())
+            .chain(self.elements())
+            .chain(self.property_names)
+            .chain(self.content)
+    }
+
     /// The subschemas that may apply to an item.
     pub fn elements(&self) -> impl Iterator<Item = usize> {
         let rest = [self.items, self.unevaluated_items, self.contains];
@@ -86,56 +116,51 @@ impl Subschema {
 }
 
 impl Graph {
-    pub fn new(
+    pub(super) fn new(
         registry: &Registry<'_>,
         documents: &[(String, Json)],
+        references: &[ReferenceUri],
         limits: &Limits,
     ) -> Result<Self> {
-        let resolver_at =
-            |uri: &str| jsonschema::uri::from_str(uri).map(|uri| registry.resolver(uri));
-        let mut locations = HashMap::new();
-        let mut queue = Vec::new();
+        let document_at = |uri: &str| {
+            let resolver = jsonschema::uri::from_str(uri).map(|uri| registry.resolver(uri));
+            resolver.and_then(|resolver| resolver.lookup("")).map_err(unresolved)
+        };
+        let mut crawl = Crawl::default();
         for (uri, _) in documents {
-            let found = resolver_at(uri).and_then(|resolver| resolver.lookup(""));
-            let (document, resolver, draft) = found.map_err(unresolved)?.into_inner();
-            locate(document, &mut format!("{uri}#"), &mut locations);
-            if queue.is_empty() {
-                queue.push((document, resolver, draft, format!("{uri}#")));
-            }
+            crawl.locate(document_at(uri)?.contents(), &mut format!("{uri}#"));
         }
-        let mut positions = HashMap::from([(std::ptr::from_ref(queue[0].0), 0)]);
-        let mut subschemas = Vec::new();
-        while let Some((schema, resolver, draft, location)) = queue.get(subschemas.len()).cloned() {
-            let mut enqueue = |child, resolver, draft, fallback: String| {
-                *positions.entry(std::ptr::from_ref(child)).or_insert_with(|| {
-                    let location = locations.remove(&std::ptr::from_ref(child)).unwrap_or(fallback);
-                    queue.push((child, resolver, draft, location));
-                    queue.len() - 1
-                })
-            };
-            let mut references = Vec::new();
-            for keyword in ["$ref", "$dynamicRef", "$recursiveRef"] {
-                let Some(uri) = schema.get(keyword).and_then(Json::as_str) else { continue };
-                let found = match keyword {
-                    "$ref" => resolver.lookup(uri),
-                    "$dynamicRef" => resolver.lookup_dynamic_ref(uri),
-                    _ => resolver.lookup_recursive_ref(),
-                };
-                let (target, inner, draft) = found.map_err(unresolved)?.into_inner();
-                let fragment = uri.split_once('#').map_or("", |(_, fragment)| fragment);
-                let fallback = format!("{}#{fragment}", inner.base_uri());
-                references.push(enqueue(target, inner, draft, fallback));
-            }
-            let subschema = describe(schema, &mut |child, steps| {
-                let draft: Draft = draft.detect(child);
-                let inner = resolver.in_subresource(draft.create_resource_ref(child));
-                let mut fallback = location.clone();
-                steps.iter().for_each(|step| push_step(&mut fallback, step));
-                Ok(enqueue(child, inner.map_err(unresolved)?, draft, fallback))
-            })?;
-            subschemas.push(Subschema { location, references, ..subschema });
+
+        let mut graph = Self {
+            subschemas: Vec::new(),
+            height: 0,
+            reference_roots: Vec::new(),
+            stray_tags: Vec::new(),
+        };
+        let root = &documents[0].0;
+        crawl.add(document_at(root)?.into_inner(), &Scope::new(), format!("{root}#"));
+        for (uri, position) in references {
+            let document = document_at(uri)?.into_inner();
+            crawl.note_owner(document.0, *position);
+            graph
+                .reference_roots
+                .push((crawl.add(document, &Scope::new(), format!("{uri}#")), *position));
         }
-        let mut graph = Self { subschemas, height: 0 };
+        while let Some(found) = crawl.queue.get(graph.subschemas.len()).cloned() {
+            if graph.subschemas.len() > MOST_SUBSCHEMAS {
+                return Err(invalid("the schema's dynamic references resolve in too many ways"));
+            }
+            let pointer = found.location.split_once('#').map_or("", |(_, pointer)| pointer);
+            graph.stray_tags.extend(stray_tags(found.schema, &format!("#{pointer}")));
+            let mut subschema = crawl.describe(found.clone())?;
+            let first = crawl.first_scopes[&std::ptr::from_ref(found.schema)];
+            let is_dynamic =
+                ["$dynamicRef", "$recursiveRef"].iter().any(|it| found.schema[it].is_string());
+            if let Some(first) = graph.subschemas.get(first).filter(|_| is_dynamic) {
+                subschema.first_scope_references.clone_from(&first.references);
+            }
+            graph.subschemas.push(subschema);
+        }
         let mut weights = vec![Weight::Unknown; graph.subschemas.len()];
         for subschema in 0..weights.len() {
             graph.height = graph.height.max(graph.weigh(subschema, 0, &mut weights, limits)?.0);
@@ -188,6 +213,114 @@ enum Weight {
     Known(usize, u64),
 }
 
+/// The dynamic anchors that are in force, each with the outermost subschema that declares it.
+type Scope = BTreeMap<String, *const Json>;
+
+/// Finds the subschemas. One that is reached in several dynamic scopes is listed once for each.
+#[derive(Default)]
+struct Crawl<'r> {
+    queue: Vec<Found<'r>>,
+    positions: HashMap<(*const Json, Scope), usize>,
+    first_scopes: HashMap<*const Json, usize>,
+    /// The JSON pointer of everything that an anchor or an `$id` can lead to.
+    locations: HashMap<*const Json, String>,
+    /// The names of all dynamic anchors. The empty name stands for `$recursiveAnchor`.
+    anchors: BTreeSet<String>,
+    owners: HashMap<*const Json, usize>,
+}
+
+#[derive(Clone)]
+struct Found<'r> {
+    schema: &'r Json,
+    resolver: Resolver<'r>,
+    draft: Draft,
+    scope: Scope,
+    location: String,
+}
+
+impl<'r> Crawl<'r> {
+    fn add(
+        &mut self,
+        (schema, resolver, draft): (&'r Json, Resolver<'r>, Draft),
+        outer: &Scope,
+        fallback: String,
+    ) -> usize {
+        let (mut scope, address) = (outer.clone(), std::ptr::from_ref(schema));
+        for name in self.anchors.iter().filter(|name| !outer.contains_key(*name)) {
+            let Ok(target) = resolver.lookup(&format!("#{name}")) else { continue };
+            let target = target.contents();
+            if target["$dynamicAnchor"] == *name
+                || name.is_empty() && target["$recursiveAnchor"] == true
+            {
+                scope.insert(name.clone(), target);
+            }
+        }
+        let position = *self.positions.entry((address, scope.clone())).or_insert_with(|| {
+            let location = self.locations.get(&address).cloned().unwrap_or(fallback);
+            self.queue.push(Found { schema, resolver, draft, scope, location });
+            self.queue.len() - 1
+        });
+        self.first_scopes.entry(address).or_insert(position);
+        position
+    }
+
+    fn describe(&mut self, found: Found<'r>) -> Result<Subschema> {
+        let Found { schema, resolver, draft, scope, location } = found;
+        let mut references = Vec::new();
+        for keyword in ["$ref", "$dynamicRef", "$recursiveRef"] {
+            let Some(uri) = schema.get(keyword).and_then(Json::as_str) else { continue };
+            let target = match keyword {
+                "$ref" => resolver.lookup(uri),
+                "$dynamicRef" => resolver.lookup_dynamic_ref(uri),
+                _ => resolver.lookup_recursive_ref(),
+            };
+            let target = target.map_err(unresolved)?.into_inner();
+            let fragment = uri.split_once('#').map_or("", |(_, fragment)| fragment);
+            let fallback = format!("{}#{fragment}", target.1.base_uri());
+            references.push(self.add(target, &scope, fallback));
+        }
+        let subschema = describe(schema, &mut |child, steps| {
+            let draft: Draft = draft.detect(child);
+            let inner =
+                resolver.in_subresource(draft.create_resource_ref(child)).map_err(unresolved)?;
+            let mut fallback = location.clone();
+            steps.iter().for_each(|step| push_step(&mut fallback, step));
+            Ok(self.add((child, inner, draft), &scope, fallback))
+        })?;
+        let declared_in = self.owners.get(&std::ptr::from_ref(schema)).copied();
+        Ok(Subschema { location, declared_in, references, ..subschema })
+    }
+
+    fn locate(&mut self, value: &Json, location: &mut String) {
+        if ["$id", "id", "$anchor", "$dynamicAnchor"].iter().any(|key| value[key].is_string()) {
+            self.locations.insert(value, location.clone());
+        }
+        self.anchors.extend(text_member(value, "$dynamicAnchor"));
+        self.anchors.extend((value["$recursiveAnchor"] == true).then(String::new));
+        let mut enter = |step: &str, child: &Json| {
+            let length = location.len();
+            push_step(location, step);
+            self.locate(child, location);
+            location.truncate(length);
+        };
+        match value {
+            Json::Object(members) => members.iter().for_each(|(name, child)| enter(name, child)),
+            Json::Array(items) => {
+                items.iter().zip(0..).for_each(|(it, at)| enter(&format!("{at}"), it))
+            }
+            _ => {}
+        }
+    }
+
+    fn note_owner(&mut self, value: &Json, reference: usize) {
+        self.owners.insert(value, reference);
+        let members = value.as_object().into_iter().flat_map(|members| members.values());
+        for child in members.chain(value.as_array().into_iter().flatten()) {
+            self.note_owner(child, reference);
+        }
+    }
+}
+
 type Link<'l, 'a> = &'l mut dyn FnMut(&'a Json, &[&str]) -> Result<usize>;
 
 fn describe<'a>(schema: &'a Json, link: Link<'_, 'a>) -> Result<Subschema> {
@@ -209,8 +342,7 @@ fn describe<'a>(schema: &'a Json, link: Link<'_, 'a>) -> Result<Subschema> {
         Some(test) => Some((test, one(link, "then")?, one(link, "else")?)),
         None => None,
     };
-    // No tag applies to a name, but lint must find those that are written there.
-    one(link, "propertyNames")?;
+
     let is_tuple = schema["items"].is_array();
     Ok(Subschema {
         tags: inline_tags(schema)?,
@@ -236,6 +368,8 @@ fn describe<'a>(schema: &'a Json, link: Link<'_, 'a>) -> Result<Subschema> {
         items: one(link, if is_tuple { "additionalItems" } else { "items" })?,
         unevaluated_items: one(link, "unevaluatedItems")?,
         contains: one(link, "contains")?,
+        property_names: one(link, "propertyNames")?,
+        content: one(link, "contentSchema")?,
         ..Subschema::default()
     })
 }
@@ -260,26 +394,6 @@ fn types(schema: &Json) -> Vec<String> {
         types.dedup();
     }
     types
-}
-
-/// Notes the JSON pointer of everything that an anchor or an `$id` can lead to.
-fn locate(value: &Json, location: &mut String, locations: &mut HashMap<*const Json, String>) {
-    if ["$id", "id", "$anchor", "$dynamicAnchor"].iter().any(|key| value[key].is_string()) {
-        locations.insert(value, location.clone());
-    }
-    let mut enter = |step: &str, child: &Json| {
-        let length = location.len();
-        push_step(location, step);
-        locate(child, location, locations);
-        location.truncate(length);
-    };
-    match value {
-        Json::Object(members) => members.iter().for_each(|(name, child)| enter(name, child)),
-        Json::Array(items) => {
-            items.iter().zip(0..).for_each(|(it, at)| enter(&format!("{at}"), it))
-        }
-        _ => {}
-    }
 }
 
 fn push_step(location: &mut String, step: &str) {

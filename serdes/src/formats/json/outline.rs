@@ -3,7 +3,7 @@
 //! Expression checks and authoring tools read it. Validation and tags at run time do not, so it may
 //! merge what the schema keeps apart: an object has the properties of all its branches.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::{Graph, Subschema};
 use crate::{
@@ -21,8 +21,7 @@ pub(super) fn outline(graph: &Graph) -> (Shape, NodeId) {
     while let Some((id, sources)) = outliner.queue.pop().filter(|_| outliner.work < MOST_WORK) {
         *outliner.shape.node_mut(id) = outliner.describe(&sources);
     }
-    // The root has no property to hold its tags.
-    outliner.shape.node_mut(root).tags.extend(graph.subschemas[0].tags.iter().cloned());
+    outliner.shape.stray_tags.clone_from(&graph.stray_tags);
     (outliner.shape, root)
 }
 
@@ -86,10 +85,9 @@ impl<'a> Outliner<'a> {
             0 | 1 => kinds.pop().unwrap_or(Kind::Any),
             _ => Kind::Union(kinds.into_iter().map(|kind| self.shape.add(kind)).collect()),
         };
-        // The sources' own tags and rules are those of the property that they describe.
+        // The sources' own rules are those of the property that they describe.
         let inner = &possible[sources.len()..];
         Node {
-            tags: tags(inner),
             checks: inner.iter().flat_map(|schema| schema.checks.clone()).collect(),
             doc: possible.iter().find_map(|schema| schema.description.clone()),
             ..Node::new(kind)
@@ -104,20 +102,10 @@ impl<'a> Outliner<'a> {
             "number" => Kind::Double,
             "string" => Kind::String,
             "array" => {
-                Kind::Array(self.place(possible.iter().flat_map(|it| it.elements()).collect()))
+                Kind::Array(self.node_for(possible.iter().flat_map(|it| it.elements()).collect()))
             }
             _ => Kind::Record(self.object(sources, possible)),
         }
-    }
-
-    /// The type of an item or an undeclared member. It has no field to hold its tags.
-    fn place(&mut self, sources: Vec<usize>) -> NodeId {
-        let own: Vec<_> = sources.iter().map(|&at| &self.graph.subschemas[at]).collect();
-        let (tags, inner) = (tags(&own), self.node_for(sources));
-        if tags.is_empty() {
-            return inner;
-        }
-        self.shape.add(Node { tags, ..Node::new(Kind::Union(vec![inner])) })
     }
 
     fn object(&mut self, sources: &[usize], possible: &[&'a Subschema]) -> Record {
@@ -143,7 +131,7 @@ impl<'a> Outliner<'a> {
             Field {
                 required: required.contains(name),
                 default: own.iter().find_map(|schema| schema.default.clone()),
-                tags: tags(&own),
+
                 checks: own.iter().flat_map(|schema| schema.checks.clone()).collect(),
                 doc: own.iter().find_map(|schema| schema.description.clone()),
                 ..Field::new(name, self.node_for(sources))
@@ -158,12 +146,7 @@ impl<'a> Outliner<'a> {
         });
         let others = possible.iter().flat_map(|schema| schema.undeclared());
         let others: Vec<_> = others.filter(|&at| !is_false(at)).collect();
-        record.others = (!closed || !others.is_empty()).then(|| self.place(others));
+        record.others = (!closed || !others.is_empty()).then(|| self.node_for(others));
         record
     }
-}
-
-fn tags(schemas: &[&Subschema]) -> Vec<String> {
-    let tags: BTreeSet<_> = schemas.iter().flat_map(|schema| &schema.tags).collect();
-    tags.into_iter().cloned().collect()
 }

@@ -63,7 +63,7 @@ impl Printer<'_, '_> {
                 }
                 self.raw(if span.len == 0 { "[]" } else { "]" });
             }
-            Slot::Absent | Slot::Null => self.raw("null"),
+            Slot::Absent | Slot::Null | Slot::Withheld(_) => self.raw("null"),
             Slot::Bool(flag) => self.raw(if flag { "true" } else { "false" }),
             Slot::UInt(number) => self.raw(itoa::Buffer::new().format(number)),
             Slot::Number(span) => self.raw(&tape.text[span.range()]),

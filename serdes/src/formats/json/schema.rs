@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use jsonschema::{Draft, Registry};
 use serde_json::{Value as Json, json};
 
-use super::{Graph, Test, outline::outline};
+use super::{Graph, Test, graph::ReferenceUri, outline::outline};
 use crate::{
     Contract, Limits, Result,
     formats::text_member,
@@ -49,8 +49,9 @@ impl JsonSchema {
             })?;
         }
 
-        let registry = registry(&documents, references, draft)?;
-        let graph = Graph::new(&registry, &documents, limits)?;
+        let (registry, mut uris) = registry(&documents, references, draft)?;
+        uris.retain(|(_, position)| references[*position].1.has_tags_or_rules());
+        let graph = Graph::new(&registry, &documents, &uris, limits)?;
         let test = Test::new(&json!({ "$ref": base }), &registry, graph.height)?;
         let (shape, root) = outline(&graph);
         let title = text_member(&documents[0].1, "title");
@@ -103,11 +104,13 @@ fn join(base: &str, reference: &str) -> Result<String> {
     Ok(jsonschema::uri::resolve_against(&base.borrow(), reference).map_err(not_a_uri)?.to_string())
 }
 
+/// Also gives every URI under which a reference is known.
 fn registry(
     documents: &[(String, Json)],
     references: &[(String, Contract)],
     draft: Draft,
-) -> Result<Registry<'static>> {
+) -> Result<(Registry<'static>, Vec<ReferenceUri>)> {
+    let mut uris: Vec<_> = documents[1..].iter().map(|(uri, _)| uri.clone()).zip(0..).collect();
     let mut resources = documents.to_vec();
     // A reference's own references are relative to it, not to the root.
     for ((_, reference), (uri, document)) in references.iter().zip(&documents[1..]) {
@@ -119,12 +122,14 @@ fn registry(
             if let Some(target) =
                 target.filter(|_| resources.iter().all(|(known, _)| *known != uri))
             {
+                uris.push((uri.clone(), target));
                 resources.push((uri, documents[target + 1].1.clone()));
             }
         }
     }
     (Registry::new().draft(draft).retriever(Offline).extend(resources))
         .and_then(|registry| registry.prepare())
+        .map(|registry| (registry, uris))
         .map_err(unresolved)
 }
 

@@ -114,6 +114,7 @@ impl<'a> Decoder<'_, 'a> {
         layout: &Layout,
         depth: usize,
     ) -> Result<Input<'a>> {
+        self.tape.has_unknown_fields = true;
         let mut rest = Input(bytes);
         let (number, wire_type) = rest.field_key()?;
         rest.skip_field(number, wire_type, self.tape.limits.depth.saturating_sub(depth))?;

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use prost::Message;
 use prost_reflect::{
-    Cardinality, DynamicMessage, EnumDescriptor, FieldDescriptor, Kind as Declared,
+    Cardinality, DynamicMessage, EnumDescriptor, FieldDescriptor, FileDescriptor, Kind as Declared,
     MessageDescriptor, Value as Reflected,
 };
 
 use super::{ANY, is_builtin_import};
 use crate::{
-    Format, Result, Value,
+    Contract, Format, Result, Value,
     schema::{
         Enum, Field, InlineRule, Kind, Name, Node, NodeId, ProtobufField, Record, Shape, invalid,
     },
@@ -98,9 +98,17 @@ impl Layout {
 /// The shape and layouts of `messages` and all that they use, and the node of each of them.
 pub(super) fn describe(
     messages: impl Iterator<Item = MessageDescriptor>,
+    references: &[(String, Contract)],
 ) -> Result<(Shape, Vec<Option<Layout>>, Vec<NodeId>)> {
     let shape = Shape::new(Format::Protobuf);
-    let mut describer = Describer { shape, named: HashMap::new(), queue: Vec::new() };
+    let references = references.iter().zip(0..).map(|((name, _), at)| (name.clone(), at)).collect();
+    let mut describer = Describer {
+        shape,
+        references,
+        file_tags: HashMap::new(),
+        named: HashMap::new(),
+        queue: Vec::new(),
+    };
     let nodes = messages.map(|message| describer.message(message)).collect();
     let mut layouts = Vec::new();
     while let Some((id, descriptor)) = describer.queue.pop() {
@@ -120,6 +128,9 @@ pub(super) fn describe(
 
 struct Describer {
     shape: Shape,
+    /// The position of each reference, by the name of its file.
+    references: HashMap<String, usize>,
+    file_tags: HashMap<String, Vec<String>>,
     named: HashMap<String, NodeId>,
     queue: Vec<(NodeId, MessageDescriptor)>,
 }
@@ -129,9 +140,9 @@ macro_rules! describe_field {
     ($describer:expr, $field:expr, $name:expr, $unset:expr) => {{
         let field = $field;
         let meta = Meta::of(&field.options())?;
-        let (encoding, item) = $describer.value_type(field.kind(), $unset);
+        let (encoding, item) = $describer.value_type(field.kind(), $unset)?;
         let node = match field.kind().as_message().filter(|_| field.is_map()) {
-            Some(entry) => $describer.map_type(entry),
+            Some(entry) => $describer.map_type(entry)?,
             None if field.is_list() => $describer.shape.add(Kind::Array(item)),
             None => item,
         };
@@ -142,7 +153,7 @@ macro_rules! describe_field {
             tags: meta.tags.clone(),
             checks: meta.checks(),
             doc: meta.doc,
-            protobuf: Some(ProtobufField { number, json_name, has_presence }),
+            protobuf: Some(ProtobufField { number, json_name, extension_name: None, has_presence }),
             ..Field::new($name, node)
         };
         let wire = WireField {
@@ -176,16 +187,23 @@ impl Describer {
             all.push(describe_field!(self, &field, field.name(), custom_default(&field)));
         }
         for extension in descriptor.extensions() {
-            all.push(describe_field!(self, &extension, extension.json_name(), None));
+            let (mut field, wire) = describe_field!(self, &extension, extension.json_name(), None);
+            field.tags.extend(self.tags_of_file(&extension.parent_file())?);
+            if let Some(protobuf) = &mut field.protobuf {
+                protobuf.extension_name = Some(extension.full_name().to_owned());
+            }
+            all.push((field, wire));
         }
         all.sort_by_key(|(_, wire)| wire.number);
         let (fields, wire): (Vec<_>, Vec<_>) = all.into_iter().unzip();
 
         let meta = Meta::of(&descriptor.options())?;
         let record = Record::new(Name::from(descriptor.full_name()), fields);
+        let file = descriptor.parent_file();
         *self.shape.node_mut(id) = Node {
             checks: meta.checks(),
-            tags: meta.tags,
+            tags: [meta.tags, self.tags_of_file(&file)?].concat(),
+            declared_in: self.references.get(file.name()).copied(),
             doc: meta.doc,
             ..Node::new(Kind::Record(record))
         };
@@ -215,16 +233,30 @@ impl Describer {
         Ok(layout)
     }
 
-    fn map_type(&mut self, entry: &MessageDescriptor) -> NodeId {
-        let (_, key) = self.value_type(entry.map_entry_key_field().kind(), None);
-        let (_, value) = self.value_type(entry.map_entry_value_field().kind(), None);
-        self.shape.add(Kind::Map { key, value })
+    /// A file's tags stand on every type and extension that it declares.
+    fn tags_of_file(&mut self, file: &FileDescriptor) -> Result<Vec<String>> {
+        if !self.file_tags.contains_key(file.name()) {
+            self.file_tags.insert(file.name().to_owned(), Meta::of(&file.options())?.tags);
+        }
+        Ok(self.file_tags[file.name()].clone())
     }
 
-    fn value_type(&mut self, declared: Declared, unset: Option<Value>) -> (Encoding, NodeId) {
+    fn map_type(&mut self, entry: &MessageDescriptor) -> Result<NodeId> {
+        let (_, key) = self.value_type(entry.map_entry_key_field().kind(), None)?;
+        let (_, value) = self.value_type(entry.map_entry_value_field().kind(), None)?;
+        Ok(self.shape.add(Kind::Map { key, value }))
+    }
+
+    fn value_type(
+        &mut self,
+        declared: Declared,
+        unset: Option<Value>,
+    ) -> Result<(Encoding, NodeId)> {
         let (encoding, kind) = match declared {
-            Declared::Message(message) => return (Encoding::Message, self.message(message)),
-            Declared::Enum(symbols) => return (Encoding::Enum, self.enumeration(&symbols, unset)),
+            Declared::Message(message) => return Ok((Encoding::Message, self.message(message))),
+            Declared::Enum(symbols) => {
+                return Ok((Encoding::Enum, self.enumeration(&symbols, unset)?));
+            }
             Declared::Int32 => (Encoding::Int32, Kind::Int),
             Declared::Sint32 => (Encoding::SInt32, Kind::Int),
             Declared::Sfixed32 => (Encoding::SFixed32, Kind::Int),
@@ -241,18 +273,30 @@ impl Describer {
             Declared::String => (Encoding::String, Kind::String),
             Declared::Bytes => (Encoding::Bytes, Kind::Bytes),
         };
-        (encoding, self.shape.add(Node { unset, ..Node::new(kind) }))
+        Ok((encoding, self.shape.add(Node { unset, ..Node::new(kind) })))
     }
 
-    fn enumeration(&mut self, descriptor: &EnumDescriptor, unset: Option<Value>) -> NodeId {
+    fn enumeration(&mut self, descriptor: &EnumDescriptor, unset: Option<Value>) -> Result<NodeId> {
         let default = if let Some(Value::Int(number)) = unset { Some(number) } else { None };
-        *self.named.entry(format!("{} {default:?}", descriptor.full_name())).or_insert_with(|| {
-            let values = &descriptor.enum_descriptor_proto().value;
-            let symbols =
-                values.iter().map(|value| (value.name().to_owned(), value.number())).collect();
-            let symbols = Enum { name: descriptor.full_name().into(), symbols, default: None };
-            self.shape.add(Node { unset, ..Node::new(Kind::Enum(symbols)) })
-        })
+        let key = format!("{} {default:?}", descriptor.full_name());
+        if let Some(known) = self.named.get(&key) {
+            return Ok(*known);
+        }
+        let file = descriptor.parent_file();
+        let mut tags = [Meta::of(&descriptor.options())?.tags, self.tags_of_file(&file)?].concat();
+        // Hiding one symbol and showing the others would give that one away.
+        for value in descriptor.values() {
+            tags.extend(Meta::of(&value.options())?.tags);
+        }
+        let values = &descriptor.enum_descriptor_proto().value;
+        let symbols =
+            values.iter().map(|value| (value.name().to_owned(), value.number())).collect();
+        let symbols = Enum { name: descriptor.full_name().into(), symbols, default: None };
+        let declared_in = self.references.get(file.name()).copied();
+        let id =
+            self.shape.add(Node { unset, tags, declared_in, ..Node::new(Kind::Enum(symbols)) });
+        self.named.insert(key, id);
+        Ok(id)
     }
 }
 

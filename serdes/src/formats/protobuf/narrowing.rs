@@ -8,7 +8,7 @@ use std::{
 use crate::{
     Limits, Result,
     formats::unfit,
-    record::{Document, Slot, Tape, path_to},
+    record::{Document, Slot, Tape},
     schema::{Kind, NodeId, RecordType},
 };
 
@@ -57,9 +57,9 @@ impl Narrowing {
         if cut.is_empty() {
             return Ok(());
         }
-        let paths = path_to(&Document { tape: &tape, shape }, root, &cut);
+        let paths = crate::record::paths_to(&Document { tape: &tape, shape }, root, &cut);
         let error = unfit("the number does not fit the reader's narrower type");
-        Err(error.with_path(paths.into_iter().next().unwrap_or_default()))
+        Err(error.at(paths.into_iter().next().unwrap_or_default()))
     }
 }
 

@@ -66,7 +66,8 @@ impl ProtobufSchema {
         for (message, index) in declaring.messages().zip(0..file_proto.message_type.len() as i64) {
             list(message, vec![index], is_text, &mut declared);
         }
-        let (shape, layouts, nodes) = describe(declared.iter().map(|(it, _)| it.clone()))?;
+        let (shape, layouts, nodes) =
+            describe(declared.iter().map(|(it, _)| it.clone()), references)?;
         let messages: Vec<_> = (declared.into_iter().zip(nodes))
             .map(|((it, path), node)| DeclaredMessage {
                 full_name: it.full_name().into(),

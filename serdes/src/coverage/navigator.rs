@@ -10,11 +10,13 @@ use std::{
 
 use foldhash::HashMap;
 
+use super::pattern::State;
+
 use crate::{
     Result, TagReach,
     formats::json::{JsonSchema, Subschema, Test},
     record::{Cell, Slot, Tape},
-    schema::{Detail, Loaded, RecordType, invalid},
+    schema::{Detail, Loaded, invalid},
     support::{reaching, with_deep_stack},
 };
 
@@ -25,9 +27,10 @@ pub(crate) struct Navigator {
     pub types: Vec<Types>,
     stops: Vec<Stop>,
     as_java: bool,
-    all_branches: bool,
+    /// Whether [`Subschema::first_scope_references`] apply too.
+    pub follows_first_scope: bool,
     /// What is unevaluated matters, so every branch does: it may evaluate a member or an item.
-    needs_every_branch: bool,
+    pub needs_every_branch: bool,
 }
 
 struct Stop {
@@ -46,29 +49,43 @@ pub(crate) struct Trail {
     /// The subschemas that apply, for each value from the root down.
     pub stack: Vec<usize>,
     pub tag_lists: Vec<usize>,
-    /// `$.a[0].b`, as Java spells it, and `$.a.b`, as Python does.
+    /// Where the tag paths stand, for each value from the root down.
+    pub states: Vec<State>,
+    /// The references that the value lies within, and how long `path` was on entering each.
+    pub within: Vec<usize>,
+    pub entered_at: Vec<usize>,
+    /// `$.a[0].b`, as Java spells it.
     pub path: String,
-    pub bare_path: String,
     /// The round in which each subschema was last put on the stack.
     seen: Vec<u64>,
     round: u64,
 }
 
 /// A set of JSON types.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Types(pub u8);
 
 impl Types {
     const NAMES: [&str; 7] = ["integer", "number", "string", "boolean", "array", "object", "null"];
     pub const NUMBER_ONLY: Self = Self(2);
 
-    fn admits(self, slot: Slot<'_>) -> bool {
+    pub const NUMBERS: u8 = 3;
+    pub const STRING: u8 = 4;
+    pub const BOOLEAN: u8 = 8;
+    pub const ARRAY: u8 = 16;
+    pub const OBJECT: u8 = 32;
+    pub const ALL: u8 = 127;
+
+    /// A subschema that states no type admits all.
+    pub fn admits(self, slot: Slot<'_>) -> bool {
         let bits = match slot {
-            Slot::Int(_) | Slot::UInt(_) | Slot::Float(_) | Slot::Double(_) | Slot::Number(_) => 3,
-            Slot::Str(_) | Slot::Text(_) => 4,
-            Slot::Bool(_) => 8,
-            Slot::List(_) => 16,
-            Slot::Map(_) => 32,
+            Slot::Int(_) | Slot::UInt(_) | Slot::Float(_) | Slot::Double(_) | Slot::Number(_) => {
+                Self::NUMBERS
+            }
+            Slot::Str(_) | Slot::Text(_) => Self::STRING,
+            Slot::Bool(_) => Self::BOOLEAN,
+            Slot::List(_) => Self::ARRAY,
+            Slot::Map(_) => Self::OBJECT,
             _ => 64,
         };
         self.0 == 0 || self.0 & bits != 0
@@ -81,21 +98,16 @@ impl Types {
 
 impl Navigator {
     pub fn new(
-        record: &RecordType,
+        loaded: &Arc<Loaded>,
         reach: TagReach,
-        all_branches: bool,
         is_sought: impl Fn(&Subschema) -> bool,
     ) -> Result<Self> {
-        let schema = json_schema(&record.loaded)?;
+        let schema = json_schema(loaded)?;
         let all = &schema.graph.subschemas;
         let matters = reaching(
             all.len(),
             |at| is_sought(&all[at]),
-            |at| {
-                let declared = all[at].properties.iter().map(|(_, child)| *child);
-                let members = declared.chain(all[at].undeclared());
-                members.chain(all[at].in_place()).chain(all[at].elements()).collect()
-            },
+            |at| all[at].children().chain(all[at].first_scope_references.iter().copied()).collect(),
         );
         let stop = |subschema: &Subschema| {
             Ok(Stop {
@@ -116,13 +128,13 @@ impl Navigator {
         let mut unevaluated =
             all.iter().flat_map(|it| [it.unevaluated_properties, it.unevaluated_items]).flatten();
         Ok(Self {
-            loaded: Arc::clone(&record.loaded),
+            loaded: Arc::clone(loaded),
             needs_every_branch: unevaluated.any(|it| matters[it]),
             matters,
             types: all.iter().map(types).collect(),
             stops: all.iter().map(stop).collect::<Result<_>>()?,
             as_java: reach == TagReach::Java,
-            all_branches,
+            follows_first_scope: false,
         })
     }
 
@@ -191,6 +203,9 @@ impl Navigator {
             next += 1;
             let schema = &self.subschemas()[at];
             schema.references.iter().chain(&schema.all_of).for_each(|&inner| trail.add(inner));
+            if self.follows_first_scope {
+                schema.first_scope_references.iter().for_each(|&inner| trail.add(inner));
+            }
             self.choose(&schema.one_of, self.as_java, tape, cell, trail)?;
             self.choose(&schema.any_of, false, tape, cell, trail)?;
             if self.as_java {
@@ -198,7 +213,7 @@ impl Navigator {
             }
             if let Some((test, then, otherwise)) = schema.condition {
                 let mut all = [Some(test), then, otherwise];
-                if !self.all_branches && all.iter().flatten().any(|&it| self.decides(it)) {
+                if all.iter().flatten().any(|&it| self.decides(it)) {
                     let passes = self.test(test)?.passes(tape, cell);
                     all = if passes { [Some(test), then, None] } else { [None, None, otherwise] };
                 }
@@ -227,7 +242,7 @@ impl Navigator {
     ) -> Result<()> {
         let of_its_type = branches.iter().copied().filter(|&it| self.types[it].admits(cell.slot));
         let count = of_its_type.clone().count();
-        if count > 1 && !self.all_branches && branches.iter().any(|&it| self.decides(it)) {
+        if count > 1 && branches.iter().any(|&it| self.decides(it)) {
             for passes in [Test::passes, Test::passes_but_for_strings] {
                 let mut found = false;
                 for branch in of_its_type.clone() {
@@ -248,11 +263,16 @@ impl Navigator {
         Ok(())
     }
 
-    /// Adds the subschemas that those at `active` give to the member whose name is `key`.
+    /// The subschema that `properties` gives to a name.
     #[inline]
-    pub fn member(&self, tape: &Tape<'_>, key: usize, active: Range<usize>, trail: &mut Trail) {
-        let key = &tape.cells[key];
-        let name = tape.str(&key.slot).unwrap_or_default();
+    pub fn property(&self, subschema: usize, name: &str) -> Option<usize> {
+        self.stops[subschema].properties.get(name).copied()
+    }
+
+    /// Adds the subschemas that those at `active` give to the member called `name`.
+    #[inline]
+    pub fn member(&self, tape: &Tape<'_>, name: &str, active: Range<usize>, trail: &mut Trail) {
+        let key = &Cell::untyped(Slot::Str(name));
         let (from, all) = (trail.stack.len(), self.subschemas());
         for index in active.clone() {
             let (at, before) = (trail.stack[index], trail.stack.len());
@@ -276,12 +296,13 @@ impl Navigator {
         }
     }
 
-    /// Adds the subschemas that those at `active` give to the item `at`, whose place is `index`.
+    /// Adds the subschemas that those at `active` give to the item at `index`. `is_valid` tells
+    /// whether the item is valid under the subschema of a `contains`.
     #[inline]
     pub fn item(
         &self,
-        tape: &Tape<'_>,
-        (at, index): (usize, usize),
+        index: usize,
+        is_valid: impl Fn(usize) -> Result<bool>,
         active: Range<usize>,
         trail: &mut Trail,
     ) -> Result<()> {
@@ -294,7 +315,7 @@ impl Navigator {
             }
             trail.stack.extend(schema.prefix_items.get(index).copied().or(schema.items));
             if let Some(contains) = schema.contains
-                && (self.all_branches || self.test(contains)?.passes(tape, &tape.cells[at]))
+                && is_valid(contains)?
             {
                 trail.stack.push(contains);
             }
@@ -304,7 +325,7 @@ impl Navigator {
             let evaluates = |at: usize| {
                 index < all[at].prefix_items.len()
                     || all[at].items.is_some()
-                    || !self.all_branches && all[at].contains.is_some_and(|it| given.contains(&it))
+                    || all[at].contains.is_some_and(|it| given.contains(&it))
             };
             self.add_unevaluated(active, |it| it.unevaluated_items, &evaluates, trail);
         }
@@ -329,7 +350,7 @@ impl Navigator {
         }
     }
 
-    /// Only what stands inside a subschema counts for it, and of that only what is sure to apply.
+    /// Only what stands inside a subschema counts for it, and of that only what applies.
     fn is_evaluated(
         &self,
         at: usize,
@@ -338,16 +359,16 @@ impl Navigator {
         evaluates: &dyn Fn(usize) -> bool,
     ) -> bool {
         let (all, schema) = (self.subschemas(), &self.subschemas()[at]);
-        let sure = if self.all_branches {
-            schema.references.len() + schema.all_of.len()
-        } else {
-            usize::MAX
-        };
-        let mut inside = schema.in_place().take(sure).filter(|inner| active.contains(inner));
+        let mut inside = schema.in_place().filter(|inner| active.contains(inner));
         evaluates(at)
             || inside.any(|inner| {
                 rest(&all[inner]).is_some() || self.is_evaluated(inner, active, rest, evaluates)
             })
+    }
+
+    /// Whether the value at `at` is valid under a subschema.
+    pub fn is_valid(&self, subschema: usize, tape: &Tape<'_>, at: usize) -> Result<bool> {
+        Ok(self.test(subschema)?.passes(tape, &tape.cells[at]))
     }
 
     /// Compiled on first use, since most branches are told apart by their types.
@@ -361,6 +382,16 @@ impl Navigator {
 }
 
 impl Trail {
+    /// Starts the tag paths and the full name at the top of a record.
+    pub fn begin_paths(&mut self, states: &[State]) {
+        self.states.clear();
+        self.states.extend(states);
+        self.within.clear();
+        self.entered_at.clear();
+        self.path.clear();
+        self.path.push('$');
+    }
+
     #[inline]
     fn add(&mut self, subschema: usize) {
         if std::mem::replace(&mut self.seen[subschema], self.round) != self.round {

@@ -1,0 +1,85 @@
+//! Which values a contract's rules cover.
+//!
+//! From a contract and its references this works out every [`Place`] that a value can stand in, the
+//! tags there, and the rules that reach it. Write plans, read plans, dead letters, error paths and
+//! the authoring tools all ask it, so they cannot disagree.
+//!
+//! | File | Answers |
+//! | --- | --- |
+//! | `rules` | which rules there are, which of them protect, and in what order they run |
+//! | `place`, `typed`, `json` | what lies inside a place, and with which tags |
+//! | `shield` | how well the value at a place is protected |
+//! | `slips` | whether the contract has a mistake that would leave a value in clear |
+//! | `flows`, `losses` | whether a transform or a new version takes protection from a value |
+//! | `disclosure` | which names from a record an error may show |
+
+mod disclosure;
+mod flows;
+mod json;
+mod losses;
+mod navigator;
+mod pattern;
+mod place;
+mod rules;
+mod shield;
+mod slips;
+mod tag_paths;
+mod typed;
+
+use std::sync::{Arc, OnceLock};
+
+pub(crate) use disclosure::Disclosure;
+pub use flows::ALLOW_COPY;
+pub(crate) use flows::Need;
+pub use losses::{Loss, Route};
+pub(crate) use navigator::{Navigator, Trail, Types};
+pub use pattern::TagPatterns;
+pub(crate) use pattern::sort_and_dedup;
+pub(crate) use place::{Identity, Position};
+pub use place::{Place, Tags};
+pub use rules::{CoveredRule, Executors};
+pub use shield::{Mask, Shield};
+pub use slips::{Slip, SlipKind};
+use tag_paths::TagPaths;
+pub(crate) use typed::field_type;
+
+use crate::{
+    Contract, Result, Subject,
+    schema::{Loaded, Shape},
+};
+
+/// The coverage of one contract.
+pub struct Coverage {
+    loaded: Arc<Loaded>,
+    /// The contract's own rules list by list, then the protecting rules of its references.
+    rules: Vec<CoveredRule>,
+    pub(crate) paths: TagPaths,
+    /// Built when a place of a JSON Schema is first asked for, which most plans never do.
+    json: OnceLock<Result<json::Branches>>,
+}
+
+impl Coverage {
+    /// Analyses a contract of `subject`. The executors say what each of its rules does.
+    pub fn new(loaded: &Arc<Loaded>, subject: &Subject, executors: &Executors<'_>) -> Result<Self> {
+        Ok(Self {
+            loaded: Arc::clone(loaded),
+            rules: rules::of(loaded, subject, executors)?,
+            paths: TagPaths::new(loaded),
+            json: OnceLock::new(),
+        })
+    }
+
+    /// The contract that it is about.
+    pub fn contract(&self) -> &Contract {
+        self.loaded.contract()
+    }
+
+    /// The contract with its parsed schema.
+    pub fn loaded(&self) -> &Arc<Loaded> {
+        &self.loaded
+    }
+
+    fn shape(&self) -> &Shape {
+        &self.loaded.schema.shape
+    }
+}
