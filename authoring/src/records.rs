@@ -2,9 +2,7 @@
 
 use std::io::{BufRead, Cursor, Read};
 
-use kafka_contracts_serdes::{Error, ErrorKind, Limits, Result};
-
-use crate::document::decode;
+use kafka_contracts_serdes::{Error, ErrorKind, Limits, Result, support::decode_text};
 
 /// The text of each JSON value in a file, with the line that it begins on.
 ///
@@ -28,7 +26,7 @@ impl<'a> JsonRecords<'a> {
         let input: Box<dyn BufRead> = if is_utf16 {
             let mut bytes = Vec::new();
             input.read_to_end(&mut bytes).map_err(unreadable)?;
-            Box::new(Cursor::new(decode(&bytes).map_err(not_text)?))
+            Box::new(Cursor::new(decode_text(&bytes).map_err(not_text)?))
         } else {
             Box::new(input)
         };

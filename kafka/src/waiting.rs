@@ -6,7 +6,10 @@ use std::{
 };
 
 use futures_util::future::{Either, select};
-use kafka_contracts_serdes::{Error, Result, support::runtime};
+use kafka_contracts_serdes::{
+    Error, Result,
+    support::{RetryPolicy, runtime},
+};
 
 pub(crate) async fn sleep(duration: Duration) -> Result<()> {
     let timer = {
@@ -30,21 +33,28 @@ pub(crate) struct Retries<'a> {
     topic: &'a str,
     timeout: Duration,
     first_failure: Option<Instant>,
-    pause: Duration,
+    retries: u32,
 }
 
 impl<'a> Retries<'a> {
-    const FIRST_PAUSE: Duration = Duration::from_millis(50);
-    const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+    /// The timeout is applied apart from this, so that a last try is made just as it ends.
+    const POLICY: RetryPolicy = RetryPolicy {
+        first_wait: Duration::from_millis(50),
+        longest_wait: Duration::from_secs(5),
+        jitter_percent: 75..=100,
+        max_retries: u32::MAX,
+        deadline: Duration::MAX,
+    };
 
     pub fn new(topic: &'a str, timeout: Duration) -> Self {
-        Self { topic, timeout, first_failure: None, pause: Self::FIRST_PAUSE }
+        Self { topic, timeout, first_failure: None, retries: 0 }
     }
 
     /// Waits until the next try, or gives `error` back if there is to be none.
     pub async fn after(&mut self, error: Error) -> Result<()> {
         let spent = self.first_failure.get_or_insert_with(Instant::now).elapsed();
-        let pause = self.pause.min(self.timeout.saturating_sub(spent));
+        let pause = Self::POLICY.wait(self.retries, Duration::ZERO, spent).unwrap_or_default();
+        let pause = pause.min(self.timeout.saturating_sub(spent));
         if !error.is_retriable() || pause.is_zero() {
             return Err(error);
         }
@@ -55,7 +65,7 @@ impl<'a> Retries<'a> {
             "kind" => error.kind().as_str(),
         )
         .increment(1);
-        self.pause = (self.pause * 2).min(Self::LONGEST_PAUSE);
+        self.retries = self.retries.saturating_add(1);
         sleep(pause).await
     }
 }

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use kafka_contracts_serdes::{Error, ErrorKind, Result};
+use kafka_contracts_serdes::{Error, ErrorKind, Result, support::decode_text};
 
 const LARGEST_FILE: u64 = 64 << 20;
 
@@ -20,7 +20,7 @@ pub fn read_text(path: &Path) -> Result<String> {
         let message = format!("{} is larger than 64 MiB", path.display());
         return Err(Error::new(ErrorKind::Limit, message));
     }
-    let text = decode(&bytes).map_err(|line| {
+    let text = decode_text(&bytes).map_err(|line| {
         let message = format!("{}:{line}: the text is not UTF-8; save it as that", path.display());
         Error::new(ErrorKind::InvalidContract, message)
     })?;
@@ -54,22 +54,6 @@ pub fn beside(folder: &Path, name: &str) -> PathBuf {
 pub(super) fn normalized(text: &str) -> String {
     let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
     text.replace("\r\n", "\n").replace('\r', "\n")
-}
-
-/// The text, or the line of the first bad byte.
-pub fn decode(bytes: &[u8]) -> Result<String, usize> {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = bytes.as_chunks::<2>();
-        let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-        String::from_utf16(&units).ok().filter(|_| rest.is_empty()).ok_or(1)
-    };
-    match bytes {
-        [0xff, 0xfe, ..] | [1..=255, 0, 1..=255, 0, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] | [0, 1..=255, 0, 1..=255, ..] => utf16(u16::from_be_bytes),
-        _ => str::from_utf8(bytes).map(str::to_owned).map_err(|fault| {
-            1 + bytes[..fault.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count()
-        }),
-    }
 }
 
 /// JSON without its `//` and `/* */` comments and trailing commas. Every line keeps its number.

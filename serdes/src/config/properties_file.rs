@@ -1,16 +1,16 @@
 //! Settings from a Java properties file or from the environment.
 
-use std::{borrow::Cow, ffi::OsString, fs::File, io::Read, path::Path, str::Chars};
+use std::{ffi::OsString, fs::File, io::Read, path::Path, str::Chars};
 
 use super::Properties;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, support::decode_text};
 
 const ENVIRONMENT_PREFIX: &str = "KAFKA_CONTRACTS_";
 const LARGEST_FILE: u64 = 16 << 20;
 const BLANKS: [char; 3] = [' ', '\t', '\x0c'];
 
 impl Properties {
-    /// Reads a Java properties file in UTF-8, Latin-1, or UTF-16 with a byte order mark.
+    /// Reads a Java properties file in UTF-8, or in UTF-16 with a byte order mark.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let mut bytes = Vec::new();
@@ -20,7 +20,12 @@ impl Properties {
             Ok(size) if size as u64 > LARGEST_FILE => {
                 Err(Error::new(ErrorKind::Config, "it is larger than 16 MiB"))
             }
-            Ok(_) => Self::parse(&decode(&bytes)),
+            Ok(_) => decode_text(&bytes)
+                .map_err(|line| {
+                    let message = format!("line {line}: the text is not UTF-8; save it as that");
+                    Error::new(ErrorKind::Config, message)
+                })
+                .and_then(|text| Self::parse(&text)),
         };
         parsed.map_err(|error| error.context(format_args!("cannot read {}", path.display())))
     }
@@ -82,21 +87,6 @@ impl Properties {
             }
         }
         Ok(properties)
-    }
-}
-
-fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units).into()
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => match str::from_utf8(rest) {
-            Ok(text) => text.into(),
-            Err(_) => rest.iter().copied().map(char::from).collect(),
-        },
     }
 }
 
@@ -204,13 +194,13 @@ mod tests {
         let files = [
             "k=é".as_bytes().to_vec(),
             "\u{feff}k=é".as_bytes().to_vec(),
-            b"k=\xe9".to_vec(),
             utf16().flat_map(u16::to_le_bytes).collect(),
             utf16().flat_map(u16::to_be_bytes).collect(),
         ];
         for bytes in files {
-            assert_eq!(entries(&decode(&bytes)), ["k→é"]);
+            assert_eq!(entries(&decode_text(&bytes).unwrap()), ["k→é"]);
         }
+        assert_eq!(decode_text(b"a=1\nk=\xe9"), Err(2));
     }
 
     #[test]

@@ -10,7 +10,7 @@ use std::{
 };
 
 use super::{Catalog, Selected};
-use crate::{ErrorKind, Result, Subject, Version, schema::Loaded, support::runtime};
+use crate::{Error, ErrorKind, Result, Subject, Version, schema::Loaded, support::runtime};
 
 /// A watch that no plan depends on ends after this many refreshes that nobody asked for.
 const IDLE_REFRESHES: u32 = 10;
@@ -26,6 +26,19 @@ pub(super) struct Watch {
     idle_refreshes: AtomicU32,
     /// Each [`Freshness`] holds a clone.
     users: Arc<()>,
+    fork: forkguard::Guard,
+}
+
+impl Watch {
+    /// A forked child has the watch, but not the task that refreshes it.
+    #[inline]
+    fn is_inherited(&self) -> bool {
+        self.fork.clone().detected_fork()
+    }
+
+    fn contract(&self) -> Option<Arc<Loaded>> {
+        self.current.lock().unwrap_or_else(PoisonError::into_inner).clone().ok()
+    }
 }
 
 /// Tells whether a selected contract is still the one to use.
@@ -37,7 +50,9 @@ impl Freshness {
 
     #[inline]
     pub fn holds(&self) -> bool {
-        self.0.as_ref().is_none_or(|(watch, seen, _)| watch.generation.load(Relaxed) == *seen)
+        self.0.as_ref().is_none_or(|(watch, seen, _)| {
+            watch.generation.load(Relaxed) == *seen && !watch.is_inherited()
+        })
     }
 }
 
@@ -48,8 +63,15 @@ impl Catalog {
         metadata: &BTreeMap<String, String>,
     ) -> Result<Selected> {
         let watched = (subject.clone(), metadata.clone());
-        let (this, owned) = (Arc::clone(self), watched.clone());
-        let watch = self.watches.get(watched, move || this.start_watch(owned)).await?;
+        let watch_after = |inherited| {
+            let (this, owned) = (Arc::clone(self), watched.clone());
+            self.watches.get(watched.clone(), move || this.start_watch(owned, inherited))
+        };
+        let mut watch = watch_after(None).await?;
+        if watch.is_inherited() {
+            self.watches.forget(&watched);
+            watch = watch_after(watch.contract()).await?;
+        }
         watch.idle_refreshes.store(0, Relaxed);
         let current = watch.current.lock().unwrap_or_else(PoisonError::into_inner);
         let (seen, user) =
@@ -58,13 +80,23 @@ impl Catalog {
         current.clone().map(|loaded| Selected { loaded, freshness })
     }
 
-    async fn start_watch(self: Arc<Self>, watched: Watched) -> Result<Arc<Watch>> {
-        let first = self.fetch_latest(&watched, None).await?;
+    async fn start_watch(
+        self: Arc<Self>,
+        watched: Watched,
+        inherited: Option<Arc<Loaded>>,
+    ) -> Result<Arc<Watch>> {
+        let first = match (self.fetch_latest(&watched, inherited.as_ref()).await, inherited) {
+            (Err(error), Some(known)) if keeps_serving(&watched, &error) => known,
+            (fetched, _) => fetched?,
+        };
+        let fork = forkguard::Guard::try_new()
+            .map_err(|_| Error::new(ErrorKind::Io, "cannot watch for a fork"))?;
         let watch = Arc::new(Watch {
             current: Mutex::new(Ok(first)),
             generation: AtomicU64::new(0),
             idle_refreshes: AtomicU32::new(0),
             users: Arc::default(),
+            fork,
         });
         if let Some(interval) = self.wiring.settings.refresh {
             runtime::detach(refresh(
@@ -103,18 +135,10 @@ async fn refresh(catalog: Weak<Catalog>, watch: Weak<Watch>, watched: Watched, i
             watch.generation.store(ENDED, Relaxed);
             return;
         }
-        let known = watch.current.lock().unwrap_or_else(PoisonError::into_inner).clone().ok();
+        let known = watch.contract();
         match catalog.fetch_latest(&watched, known.as_ref()).await {
             Ok(latest) if known.is_some_and(|known| Arc::ptr_eq(&known, &latest)) => {}
-            // Only the registry's own word takes a contract away. A bare 404 may be a gateway's.
-            Err(error)
-                if error.is_retriable()
-                    || error.code() == Some(404)
-                    || matches!(error.kind(), ErrorKind::Denied | ErrorKind::Registry) =>
-            {
-                let subject = watched.0.as_str();
-                tracing::warn!(subject, %error, "the last known contract keeps serving");
-            }
+            Err(error) if keeps_serving(&watched, &error) => {}
             changed => {
                 let mut current = watch.current.lock().unwrap_or_else(PoisonError::into_inner);
                 *current = changed;
@@ -122,4 +146,16 @@ async fn refresh(catalog: Weak<Catalog>, watch: Weak<Watch>, watched: Watched, i
             }
         }
     }
+}
+
+/// Whether the last known contract outlasts `error`, which is then logged.
+fn keeps_serving((subject, _): &Watched, error: &Error) -> bool {
+    // Only the registry's own word takes a contract away. A bare 404 may be a gateway's.
+    let keeps = error.is_retriable()
+        || error.code() == Some(404)
+        || matches!(error.kind(), ErrorKind::Denied | ErrorKind::Registry);
+    if keeps {
+        tracing::warn!(subject = subject.as_str(), %error, "the last known contract keeps serving");
+    }
+    keeps
 }

@@ -3,7 +3,10 @@
 use std::{
     collections::HashMap,
     hash::Hash,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicU32, Ordering::Relaxed},
+    },
     time::Duration,
 };
 
@@ -34,6 +37,8 @@ struct State<K, V> {
     values: Cache<K, V>,
     refusals: Cache<K, crate::Error>,
     loading: Mutex<HashMap<K, Shared<BoxFuture<'static, Result<V>>>>>,
+    /// The process whose runtime runs the loads.
+    process: AtomicU32,
     name: &'static str,
 }
 
@@ -55,7 +60,8 @@ where
             .eviction_policy(EvictionPolicy::lru())
             .time_to_live(policy.refusal_expiry.min(LONGEST))
             .build();
-        Self(Arc::new(State { values: values.build(), refusals, loading: Mutex::default(), name }))
+        let (loading, process) = (Mutex::default(), std::process::id().into());
+        Self(Arc::new(State { values: values.build(), refusals, loading, process, name }))
     }
 
     /// The cached value, or the result of `load`, which runs on the background runtime and
@@ -115,7 +121,13 @@ impl<K, V> Clone for Loader<K, V> {
 
 impl<K, V> State<K, V> {
     fn loading(&self) -> MutexGuard<'_, HashMap<K, Shared<BoxFuture<'static, Result<V>>>>> {
-        self.loading.lock().unwrap_or_else(PoisonError::into_inner)
+        let mut loading = self.loading.lock().unwrap_or_else(PoisonError::into_inner);
+        let process = std::process::id();
+        // In a forked child, the loads that the parent had begun never end.
+        if self.process.swap(process, Relaxed) != process {
+            std::mem::forget(std::mem::take(&mut *loading));
+        }
+        loading
     }
 
     fn count(&self, outcome: &'static str) {

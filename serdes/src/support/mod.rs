@@ -2,11 +2,19 @@
 
 mod deep_stack;
 mod loader;
+mod per_process;
+mod printable;
 mod reach;
+mod retry;
 pub mod runtime;
 mod suggest;
+mod text;
 
 pub use deep_stack::with_deep_stack;
 pub use loader::{CachePolicy, Loader};
+pub use per_process::PerProcess;
+pub use printable::{Printable, is_printable, markdown_code, markdown_text, printable_lines};
 pub(crate) use reach::reaching;
+pub use retry::RetryPolicy;
 pub use suggest::{did_you_mean, is_near_miss, nearest};
+pub use text::decode_text;

@@ -5,13 +5,14 @@
 
 use std::{
     pin::pin,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, LazyLock},
     task::{Context, Poll, Wake, Waker},
     thread::{self, Thread},
 };
 
 use tokio::runtime::{Builder, Handle, Runtime};
 
+use super::PerProcess;
 use crate::{Error, ErrorKind, Result};
 
 /// Starts `task` at once. Dropping the returned future does not stop it.
@@ -66,22 +67,16 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
 
 /// The runtime of this process, started on first use.
 pub fn handle() -> Result<Handle> {
-    static RUNTIME: Mutex<Option<(u32, Runtime)>> = Mutex::new(None);
+    static RUNTIME: LazyLock<PerProcess<Runtime>> = LazyLock::new(PerProcess::default);
 
-    let mut current = RUNTIME.lock().unwrap_or_else(PoisonError::into_inner);
-    let process = std::process::id();
-    if let Some((_, runtime)) = current.as_ref().filter(|(owner, _)| *owner == process) {
-        return Ok(runtime.handle().clone());
-    }
-    let runtime = Builder::new_multi_thread()
-        .worker_threads(2)
-        .thread_name("kafka-contracts")
-        .thread_stack_size(16 << 20)
-        .enable_all()
-        .build()
-        .map_err(|cause| Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}")))?;
-    let handle = runtime.handle().clone();
-    // A forked child inherits a runtime without its threads; dropping that would wait for them.
-    std::mem::forget(current.replace((process, runtime)));
-    Ok(handle)
+    let runtime = RUNTIME.get_or_make(|| {
+        Builder::new_multi_thread()
+            .worker_threads(2)
+            .thread_name("kafka-contracts")
+            .thread_stack_size(16 << 20)
+            .enable_all()
+            .build()
+            .map_err(|cause| Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}")))
+    })?;
+    Ok(runtime.handle().clone())
 }
