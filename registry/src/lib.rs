@@ -16,6 +16,7 @@ pub use admin::{Compatibility, CompatibilityPolicy, Deletion, RegistryAdmin, Reg
 pub use embedded::EmbeddedRegistry;
 #[doc(hidden)]
 pub use embedded::{
+    inheritance::inherit,
     rule_check::check as check_rule_set,
     text::{normalized_schema, resolved_schema},
 };

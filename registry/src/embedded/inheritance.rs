@@ -5,11 +5,7 @@ use kafka_contracts_serdes::{Contract, Metadata, Rule, RuleSet};
 use crate::RegistryConfig;
 
 /// What the request states replaces what `previous` had. The config is then merged around it.
-pub(super) fn inherit(
-    contract: &mut Contract,
-    previous: Option<&Contract>,
-    config: &RegistryConfig,
-) {
+pub fn inherit(contract: &mut Contract, previous: Option<&Contract>, config: &RegistryConfig) {
     let metadata = contract.metadata.take().or_else(|| previous?.metadata.clone());
     let layers = [config.default_metadata.clone(), metadata, config.override_metadata.clone()];
     contract.metadata = layers.into_iter().flatten().reduce(merge_metadata);

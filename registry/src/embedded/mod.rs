@@ -13,7 +13,7 @@ mod evolution;
 mod find;
 mod identity;
 mod import;
-mod inheritance;
+pub(crate) mod inheritance;
 mod keks;
 mod key_store;
 mod names;

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use kafka_contracts_serdes::{Error, ErrorKind, Properties, Result};
+use kafka_contracts_serdes::{Error, ErrorKind, Properties, Result, support::PerProcess};
 use reqwest::header::{ACCEPT, HeaderMap, HeaderName, HeaderValue};
 
 use super::{
@@ -182,11 +182,14 @@ impl HttpRegistryBuilder {
         // An extra header is often an API key.
         let extra = |name: &str| ![LOGICAL_CLUSTER, IDENTITY_POOL].contains(&name);
         secrets.extend(self.headers.iter().filter(|(n, _)| extra(n)).map(|(_, v)| v.clone()));
+        let client = PerProcess::default();
+        client.get_or_make(|| self.connection.registry_client(&endpoints))?;
         Ok(Transport {
-            client: self.connection.registry_client(&endpoints)?,
+            client,
             headers: request_headers(&self.headers)?,
             authenticator: Authenticator::new(self.credentials, &self.connection, &retry)?,
             max_response_bytes: self.max_response_bytes.unwrap_or(DEFAULT_MAX_RESPONSE_BYTES),
+            connection: self.connection,
             preferred: AtomicUsize::new(first),
             endpoints,
             retry,

@@ -1,8 +1,8 @@
-//! When to try again, and when to give up.
+//! The registry client's timeouts and retries.
 
 use std::time::Duration;
 
-use kafka_contracts_serdes::Result;
+use kafka_contracts_serdes::{Result, support};
 
 use super::builder::config_error;
 
@@ -22,9 +22,7 @@ pub(super) struct RetrySettings {
 pub(super) struct RetryPolicy {
     pub request_timeout: Duration,
     pub call_timeout: Duration,
-    max_retries: u32,
-    first_wait: Duration,
-    longest_wait: Duration,
+    waits: support::RetryPolicy,
 }
 
 impl RetrySettings {
@@ -40,12 +38,17 @@ impl RetrySettings {
             true => Duration::MAX,
             false => DEFAULT_REQUEST_TIMEOUT.saturating_mul(urls as u32 + 1),
         };
+        let call_timeout = self.call_timeout.unwrap_or(default_call_timeout);
         Ok(RetryPolicy {
             request_timeout: self.request_timeout.unwrap_or(DEFAULT_REQUEST_TIMEOUT),
-            call_timeout: self.call_timeout.unwrap_or(default_call_timeout),
-            max_retries: self.max_retries.unwrap_or(3),
-            first_wait: self.first_wait.unwrap_or(Duration::from_millis(500)),
-            longest_wait: self.longest_wait.unwrap_or(Duration::from_secs(20)),
+            call_timeout,
+            waits: support::RetryPolicy {
+                jitter_percent: 50..=100,
+                deadline: call_timeout,
+                max_retries: self.max_retries.unwrap_or(3),
+                first_wait: self.first_wait.unwrap_or(Duration::from_millis(500)),
+                longest_wait: self.longest_wait.unwrap_or(Duration::from_secs(20)),
+            },
         })
     }
 }
@@ -53,14 +56,8 @@ impl RetrySettings {
 impl RetryPolicy {
     /// The wait after `retries` retries, or `None` if the call is over. `asked` is `Retry-After`.
     pub fn wait(&self, retries: u32, asked: Duration, elapsed: Duration) -> Option<Duration> {
-        if retries >= self.max_retries || asked > self.longest_wait.max(LONGEST_RETRY_AFTER) {
-            return None;
-        }
-        let full = self.first_wait.saturating_mul(1 << retries.min(31)).min(self.longest_wait);
-        // The jitter comes on top, so that clients told the same time do not return together.
-        let jitter = rand::random_range(Duration::ZERO..=full / 2);
-        let wait = asked.max(full / 2).saturating_add(jitter);
-        (elapsed.saturating_add(wait) < self.call_timeout).then_some(wait)
+        let is_bearable = asked <= self.waits.longest_wait.max(LONGEST_RETRY_AFTER);
+        self.waits.wait(retries, asked, elapsed).filter(|_| is_bearable)
     }
 }
 

@@ -8,7 +8,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use kafka_contracts_serdes::{Error, ErrorKind, Result, support::runtime};
+use kafka_contracts_serdes::{
+    Error, ErrorKind, Result,
+    support::{PerProcess, runtime},
+};
 use reqwest::{
     Client, StatusCode,
     header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue},
@@ -18,6 +21,7 @@ use serde::de::DeserializeOwned;
 use super::{
     auth::Authenticator,
     call::{Call, MEDIA_TYPE},
+    connection::ConnectionSettings,
     endpoint::Endpoint,
     reply::{Reply, is_outage},
     retry::RetryPolicy,
@@ -25,7 +29,8 @@ use super::{
 };
 
 pub(super) struct Transport {
-    pub client: Client,
+    pub client: PerProcess<Client>,
+    pub connection: ConnectionSettings,
     pub endpoints: Vec<Endpoint>,
     /// The endpoint that answered last.
     pub preferred: AtomicUsize,
@@ -158,7 +163,9 @@ impl Transport {
         headers.extend(authorization.map(|header| (AUTHORIZATION, header)));
         headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(MEDIA_TYPE));
         let url = format!("{endpoint}{}{}", call.path, call.query);
-        let mut request = self.client.request(call.method.clone(), url).headers(headers);
+        let client =
+            self.client.get_or_make(|| self.connection.registry_client(&self.endpoints))?;
+        let mut request = client.request(call.method.clone(), url).headers(headers);
         if let Some(body) = &call.body {
             request = request.body(body.clone());
         }
