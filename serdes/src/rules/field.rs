@@ -30,6 +30,13 @@ impl<'a> FieldRef<'a> {
         })
     }
 
+    /// The same in a place that some writers leave in clear, for testing a rule without a schema.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn possibly_clear(self) -> Self {
+        Self { may_be_clear: true, ..self }
+    }
+
     /// The value.
     #[inline]
     pub fn value(&self) -> ValueRef<'a> {
