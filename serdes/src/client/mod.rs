@@ -5,6 +5,7 @@ mod decode;
 mod deserializer;
 mod encode;
 mod front;
+mod letter_origin;
 mod options;
 mod planning;
 mod records;
