@@ -1,10 +1,10 @@
 //! Every compiled-in provider, set up from properties when a key first needs it.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use kafka_contracts_rules_encryption::{Kms, KmsKey};
-use kafka_contracts_serdes::{Properties, Result, Secret};
+use kafka_contracts_serdes::{Properties, Result, Secret, support::PerProcess};
 
 use crate::{KmsRetry, LocalKms};
 
@@ -89,23 +89,25 @@ fn deferred<K: Kms>(
     properties: &Properties,
     build: fn(&Properties) -> Result<K>,
 ) -> Arc<dyn Kms> {
-    Arc::new(Deferred { kms_type, properties: properties.clone(), build, built: OnceLock::new() })
+    Arc::new(Deferred {
+        kms_type,
+        properties: properties.clone(),
+        build,
+        built: PerProcess::default(),
+    })
 }
 
 struct Deferred<K> {
     kms_type: &'static str,
     properties: Properties,
     build: fn(&Properties) -> Result<K>,
-    built: OnceLock<K>,
+    built: PerProcess<K>,
 }
 
 impl<K> Deferred<K> {
     /// A failure is not kept: a certificate file may yet appear.
-    fn provider(&self) -> Result<&K> {
-        match self.built.get() {
-            Some(provider) => Ok(provider),
-            None => (self.build)(&self.properties).map(|built| self.built.get_or_init(|| built)),
-        }
+    fn provider(&self) -> Result<Arc<K>> {
+        self.built.get_or_make(|| (self.build)(&self.properties))
     }
 }
 

@@ -1,8 +1,11 @@
-//! The one policy for timeouts and retries.
+//! The timeouts and retries of every provider.
 
 use std::time::{Duration, Instant};
 
-use kafka_contracts_serdes::{Properties, Result, support::runtime};
+use kafka_contracts_serdes::{
+    Properties, Result,
+    support::{RetryPolicy, runtime},
+};
 
 use super::fault::Fault;
 
@@ -71,10 +74,9 @@ impl KmsRetry {
                     Ok(Err(fault)) => fault,
                     Err(_) => Fault::outage("timed out (`kms.timeout.ms`, `kms.deadline.ms`)"),
                 };
-                let wait = self.wait(&fault, retries, rand::random_range(0..=25));
-                if !fault.error.is_retriable() || retries >= self.max_retries || wait >= left() {
+                let Some(wait) = self.wait(&fault, retries, started.elapsed()) else {
                     return Err(fault.error.context(call));
-                }
+                };
                 tracing::debug!(call, error = %fault.error, ?wait, "a KMS call will be repeated");
                 tokio::time::sleep(wait).await;
                 retries += 1;
@@ -83,11 +85,16 @@ impl KmsRetry {
         .await
     }
 
-    fn wait(&self, fault: &Fault, retries: u32, jitter_percent: u32) -> Duration {
-        let first = if fault.throttled { self.first_wait } else { self.first_wait / 10 };
-        let wait = first.saturating_mul(2u32.saturating_pow(retries));
-        let wait = wait.max(fault.retry_after.unwrap_or_default());
-        wait.saturating_add(wait / 100 * jitter_percent)
+    fn wait(&self, fault: &Fault, retries: u32, elapsed: Duration) -> Option<Duration> {
+        let policy = RetryPolicy {
+            first_wait: if fault.throttled { self.first_wait } else { self.first_wait / 10 },
+            longest_wait: Duration::MAX,
+            jitter_percent: 100..=125,
+            max_retries: self.max_retries,
+            deadline: self.deadline,
+        };
+        let wait = policy.wait(retries, fault.retry_after.unwrap_or_default(), elapsed);
+        wait.filter(|_| fault.error.is_retriable())
     }
 }
 
@@ -95,31 +102,25 @@ impl KmsRetry {
 mod tests {
     use super::*;
 
-    fn waits(fault: &Fault, jitter_percent: u32) -> Vec<u128> {
-        (0..5).map(|n| KmsRetry::default().wait(fault, n, jitter_percent).as_millis()).collect()
+    #[track_caller]
+    fn assert_waits(fault: &Fault, least_ms: [u128; 5]) {
+        for (retries, least) in (0..).zip(least_ms) {
+            let wait = KmsRetry::default().wait(fault, retries, Duration::ZERO).unwrap();
+            assert!((least..=least * 5 / 4).contains(&wait.as_millis()), "{wait:?}");
+        }
     }
 
     #[test]
     fn waits_double_and_are_shorter_after_an_outage() {
-        assert_eq!(waits(&Fault::throttled(""), 0), [1000, 2000, 4000, 8000, 16000]);
-        assert_eq!(waits(&Fault::throttled(""), 25), [1250, 2500, 5000, 10000, 20000]);
-        assert_eq!(waits(&Fault::outage(""), 0), [100, 200, 400, 800, 1600]);
+        assert_waits(&Fault::throttled(""), [1000, 2000, 4000, 8000, 16000]);
+        assert_waits(&Fault::outage(""), [100, 200, 400, 800, 1600]);
     }
 
     #[test]
-    fn retry_after_lengthens_a_wait_and_never_shortens_it() {
-        assert_eq!(
-            waits(&Fault::throttled("").after(Some("3")), 0),
-            [3000, 3000, 4000, 8000, 16000]
-        );
+    fn retry_after_is_seconds_or_a_date() {
+        assert_waits(&Fault::throttled("").after(Some("3")), [3000, 3000, 4000, 8000, 16000]);
         let date = Fault::throttled("").after(Some("Fri, 01 Jan 2500 00:00:00 GMT"));
         assert!(date.retry_after > Some(Duration::from_secs(86_400)));
         assert_eq!(Fault::throttled("").after(Some("-1")).retry_after, None);
-    }
-
-    #[test]
-    fn extreme_waits_saturate() {
-        let fault = Fault::throttled("").after(Some(&u64::MAX.to_string()));
-        assert_eq!(KmsRetry::default().wait(&fault, u32::MAX, 25), Duration::MAX);
     }
 }

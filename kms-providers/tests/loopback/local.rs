@@ -66,3 +66,16 @@ async fn the_setting_wins_over_the_variable() {
     let error = other.unwrap(&Local.key(), &wrapped).await.unwrap_err();
     assert_final(&error, ErrorKind::Kms, "the secret is wrong");
 }
+
+#[tokio::test]
+async fn a_blank_secret_is_of_no_use() {
+    for kms in ["", " ", "\t\n"].map(LocalKms::new) {
+        let refusals = [
+            kms.wrap(&Local.key(), &dek()).await.err(),
+            kms.unwrap(&Local.key(), &[0; 62]).await.err(),
+        ];
+        for error in refusals {
+            assert_final(&error.unwrap(), ErrorKind::Config, "blank");
+        }
+    }
+}
