@@ -1,6 +1,9 @@
 //! A client's keys, and the operations that manage them.
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{Arc, atomic::Ordering},
+};
 
 use kafka_contracts_serdes::{
     Algorithm, Dek, DekId, Deleted, Error, ErrorKind, Kek, KeyStore, Properties, Result, Subject,
@@ -123,20 +126,45 @@ impl Keyring {
     ///
     /// Call it after rotating the KEK's key in its KMS. Records stay as they are, since the keys
     /// themselves do not change. After a failure it is safe to call again.
+    ///
+    /// Confluent's registry dates a rewrapped key from that moment, which would put off its expiry.
+    /// Where the store does so, the key is also [rotated](Self::rotate), and the new version is last.
     pub async fn rewrap(&self, id: &DekId) -> Result<Vec<Dek>> {
+        let (mut versions, lost_age) = self.rewrap_versions(id).await?;
+        if lost_age {
+            versions.push(self.rotate(id).await?);
+        }
+        Ok(versions)
+    }
+
+    /// Rewraps without rotating, and says whether the store has reset the newest version's age.
+    #[doc(hidden)]
+    pub async fn rewrap_versions(&self, id: &DekId) -> Result<(Vec<Dek>, bool)> {
         let (state, id) = (Arc::clone(&self.0), id.clone());
         runtime::spawn(async move {
             let source = &state.source;
             let kek = source.kek(&id.kek_name, id.subject.context(), Deleted::Exclude).await?;
-            let mut rewrapped = Vec::new();
+            let (mut rewrapped, mut lost_age) = (Vec::new(), false);
             for dek in live_versions(source, &id).await? {
                 let wrapped = state.wrap_again(&kek, &dek).await?;
-                let stored = source.store()?.rewrap_dek(&id, dek.version, wrapped.as_deref()).await;
-                rewrapped.push(wrapped_only(stored?));
+                let stored =
+                    source.store()?.rewrap_dek(&id, dek.version, wrapped.as_deref()).await?;
+                lost_age = stored.created_at_ms > dek.created_at_ms;
+                rewrapped.push(wrapped_only(stored));
             }
-            if rewrapped.is_empty() { Err(no_such_dek(&id, Some(1))) } else { Ok(rewrapped) }
+            if rewrapped.is_empty() {
+                Err(no_such_dek(&id, Some(1)))
+            } else {
+                Ok((rewrapped, lost_age))
+            }
         })
         .await
+    }
+
+    /// Counts `uses` more encryptions under a version, so that a test can reach the limit.
+    #[doc(hidden)]
+    pub fn add_uses(&self, id: &DekId, version: u32, uses: u64) {
+        self.0.loads.uses_of(id, version).fetch_add(uses, Ordering::Relaxed);
     }
 
     pub(crate) fn line(&self, policy: Policy) -> Result<Arc<Line>> {

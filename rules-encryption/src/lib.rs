@@ -7,6 +7,7 @@ mod config;
 mod keyring;
 mod keys;
 mod kms;
+mod plaintext;
 mod rule;
 
 #[doc(hidden)]

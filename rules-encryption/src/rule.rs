@@ -5,7 +5,7 @@ use std::sync::Arc;
 use base64_simd::{STANDARD, STANDARD_NO_PAD};
 use futures_util::{FutureExt, future::BoxFuture};
 use kafka_contracts_serdes::{
-    Data, Direction, Error, ErrorKind, Result,
+    Algorithm, Data, Direction, Error, ErrorKind, RecordPart, Result,
     rules::{
         CompiledRule, Executor, FieldOutcome, FieldRef, FieldRule, FieldType, Halt, Output,
         PayloadRule, RuleContext,
@@ -15,9 +15,10 @@ use kafka_contracts_serdes::{
 
 use crate::{
     Keyring,
-    cipher::{failure, too_short},
-    config::{RuleParameters, Settings},
+    cipher::{Cipher, failure, too_short},
+    config::{RANDOM_RECORD_KEYS, RuleParameters, Sensitive, Settings},
     keys::{Held, Key, Line, Policy, Want},
+    plaintext::{Doubt, Layout},
 };
 
 pub const FIELDS: &str = "ENCRYPT";
@@ -43,13 +44,27 @@ impl Executor for EncryptionExecutor {
             return Err(Error::new(ErrorKind::InvalidRule, message));
         }
         let on_fields = self.rule_type == FIELDS;
+        if writes {
+            RuleParameters::check_names(context.rule, context.contract)?;
+        }
         let mut parameters = RuleParameters::of(context.rule, context.contract)?;
         let mut settings = Settings::parse(context.settings)?;
         parameters.dek_subject = parameters.dek_subject.or(settings.dek_subject.take());
         // A payload that stays ciphertext could not be decoded.
         settings.passthrough &= on_fields && !writes;
-        let id = parameters.dek_id(context.subject);
-        let line = self.keyring.line(Policy { id, parameters, settings })?;
+        if writes
+            && context.part == RecordPart::Key
+            && parameters.algorithm != Algorithm::Aes256Siv
+            && !(parameters.allows_random_record_keys || settings.allows_random_record_keys)
+        {
+            // A registry-wide field rule may have nothing to cover in this key's schema.
+            return match on_fields {
+                true => Ok(CompiledRule::Field(Box::new(RefuseRandomKey))),
+                false => Err(random_record_key()),
+            };
+        }
+        let (id, sensitive) = (parameters.dek_id(context.subject), Sensitive::of(context.contract));
+        let line = self.keyring.line(Policy { id, parameters, settings, sensitive })?;
         Ok(match (on_fields, writes) {
             (true, true) => CompiledRule::Field(Box::new(Encrypt(line))),
             (true, false) => CompiledRule::Field(Box::new(Decrypt(line))),
@@ -73,7 +88,7 @@ impl Encrypt {
         let start = out.len();
         key.cipher.seal(plaintext, out)?;
         if key.count_use(&out[start..], line.policy.settings.max_uses) {
-            line.worn(key);
+            line.report_use_limit(key);
         }
         Ok(())
     }
@@ -116,6 +131,19 @@ impl PayloadRule for Encrypt {
     }
 }
 
+/// Stands for AES-GCM on the fields of a record's key.
+struct RefuseRandomKey;
+
+impl FieldRule for RefuseRandomKey {
+    fn apply(&self, _: &FieldRef<'_>, _: &mut Output) -> Result<FieldOutcome, Halt> {
+        Err(random_record_key().into())
+    }
+
+    fn reads_full_name(&self) -> bool {
+        false
+    }
+}
+
 struct Decrypt(Arc<Line>);
 
 impl Decrypt {
@@ -131,6 +159,44 @@ impl Decrypt {
         Ok((key, start))
     }
 
+    #[inline]
+    fn open_text(&self, text: &str, output: &mut Output) -> Result<FieldOutcome, Halt> {
+        let held = self.0.held();
+        if held.passes_through {
+            return Ok(FieldOutcome::Sealed);
+        }
+        let base64 = if text.len().is_multiple_of(4) { &STANDARD } else { &STANDARD_NO_PAD };
+        (base64.decode_append(text, &mut output.bytes))
+            .map_err(|_| failure("the value is not base64, so it is not ciphertext"))?;
+        let ((key, start), length) = (self.key_of(&held, &output.bytes)?, output.bytes.len());
+        let opened = key.cipher.open_in_place(&mut output.bytes[start..]);
+        let plaintext = str::from_utf8(opened.map_err(|_| self.not_opened(key, length))?);
+        output.text.push_str(plaintext.map_err(|_| failure("the decrypted string is not UTF-8"))?);
+        Ok(FieldOutcome::Text)
+    }
+
+    #[cold]
+    fn not_opened(&self, key: &Key, length: usize) -> Error {
+        if length < self.layout().overhead { too_short() } else { self.0.explain_mismatch(key) }
+    }
+
+    /// Whether a value that was not opened is one that its writer left in clear.
+    fn is_clear(&self, field: &FieldRef<'_>) -> bool {
+        let was_tried = !self.0.policy.rotates() && self.0.held().for_reading(1).is_some();
+        let doubt = if was_tried { Doubt::NotAuthentic } else { Doubt::Untried };
+        match field.value().data() {
+            Data::Str(text) => self.layout().is_clear_text(text, doubt),
+            Data::Bytes(bytes) => self.layout().is_clear_bytes(bytes, doubt),
+            _ => false,
+        }
+    }
+
+    fn layout(&self) -> Layout {
+        let has_version = self.0.policy.rotates();
+        let prefix = if has_version { PREFIX_LEN } else { 0 };
+        Layout { overhead: prefix + Cipher::overhead(self.0.policy.id.algorithm), has_version }
+    }
+
     fn first_key(&self) -> BoxFuture<'static, Result<()>> {
         let line = Arc::clone(&self.0);
         async move { runtime::spawn(line.load_for_reading()).await }.boxed()
@@ -139,25 +205,19 @@ impl Decrypt {
 
 impl FieldRule for Decrypt {
     fn apply(&self, field: &FieldRef<'_>, output: &mut Output) -> Result<FieldOutcome, Halt> {
-        let text = match (field.field_type(), field.value().data()) {
-            (FieldType::String, Data::Str(text)) => text,
-            (FieldType::Bytes, Data::Bytes(bytes)) => {
-                return PayloadRule::apply(self, bytes, output);
-            }
+        let outcome = match (field.field_type(), field.value().data()) {
+            (FieldType::String, Data::Str(text)) => self.open_text(text, output),
+            (FieldType::Bytes, Data::Bytes(bytes)) => PayloadRule::apply(self, bytes, output),
             // Java writes the other branches of a union in clear.
             _ => return Ok(FieldOutcome::Pass),
         };
-        let held = self.0.held();
-        if held.passes_through {
-            return Ok(FieldOutcome::Sealed);
+        match outcome {
+            // A halt has asked for no key yet, so dropping it costs nothing.
+            Err(_) | Ok(FieldOutcome::Sealed) if field.may_be_clear() && self.is_clear(field) => {
+                Ok(FieldOutcome::Pass)
+            }
+            outcome => outcome,
         }
-        let base64 = if text.len().is_multiple_of(4) { &STANDARD } else { &STANDARD_NO_PAD };
-        (base64.decode_append(text, &mut output.bytes))
-            .map_err(|_| failure("the value is not base64, so it is not ciphertext"))?;
-        let (key, start) = self.key_of(&held, &output.bytes)?;
-        let plaintext = str::from_utf8(key.cipher.open_in_place(&mut output.bytes[start..])?);
-        output.text.push_str(plaintext.map_err(|_| failure("the decrypted string is not UTF-8"))?);
-        Ok(FieldOutcome::Text)
     }
 
     fn reads_full_name(&self) -> bool {
@@ -176,7 +236,8 @@ impl PayloadRule for Decrypt {
             return Ok(FieldOutcome::Sealed);
         }
         let (key, start) = self.key_of(&held, payload)?;
-        key.cipher.open(&payload[start..], &mut output.bytes)?;
+        let opened = key.cipher.open(&payload[start..], &mut output.bytes);
+        opened.map_err(|_| self.not_opened(key, payload.len()))?;
         Ok(FieldOutcome::Bytes)
     }
 
@@ -190,10 +251,20 @@ fn version_of(sealed: &[u8]) -> Result<u32> {
     match *sealed.first_chunk::<PREFIX_LEN>().ok_or_else(too_short)? {
         [0, version @ ..] if i32::from_be_bytes(version) > 0 => Ok(u32::from_be_bytes(version)),
         _ => Err(failure(
-            "the value does not begin with a key version: it was damaged, or written without \
+            "the value does not begin with a key version: it was altered, or written without \
              `encrypt.dek.expiry.days`",
         )),
     }
+}
+
+#[cold]
+fn random_record_key() -> Error {
+    let message = format!(
+        "AES-GCM would give a record's key other bytes on each write, which breaks partitioning, \
+         compaction and tombstones: set `encrypt.dek.algorithm` to AES256_SIV, or \
+         `{RANDOM_RECORD_KEYS}` to true"
+    );
+    Error::new(ErrorKind::InvalidRule, message)
 }
 
 #[cold]

@@ -59,6 +59,11 @@ impl Cipher {
         }
     }
 
+    /// How many bytes longer a ciphertext is than its value.
+    pub fn overhead(algorithm: Algorithm) -> usize {
+        if algorithm == Algorithm::Aes256Siv { 16 } else { 28 }
+    }
+
     /// Appends the ciphertext to `out`.
     #[inline]
     pub fn seal(&self, plaintext: &[u8], out: &mut Vec<u8>) -> Result<()> {
@@ -114,7 +119,7 @@ fn too_large() -> Error {
 
 #[cold]
 fn not_authentic() -> Error {
-    failure("the ciphertext was damaged, or made with another key")
+    failure("the value was altered, or made with another key")
 }
 
 #[cfg(test)]

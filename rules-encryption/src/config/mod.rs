@@ -1,11 +1,14 @@
 //! What a contract and a client say about encryption.
 
 mod parameters;
+mod sensitive;
 mod settings;
 
 pub use parameters::RuleParameters;
+pub(crate) use sensitive::Sensitive;
 pub use settings::PROPERTY_NAMES;
 pub(crate) use settings::{ALTERNATES, Settings};
 
-/// Both a rule parameter and a client setting.
+// Each of these is both a rule parameter and a client setting.
 const DEK_SUBJECT: &str = "encrypt.dek.subject";
+pub(crate) const RANDOM_RECORD_KEYS: &str = "encrypt.allow.random.record.keys";

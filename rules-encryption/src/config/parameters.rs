@@ -4,15 +4,22 @@ use std::num::NonZeroU32;
 
 use kafka_contracts_serdes::{
     Algorithm, Contract, DekId, Error, ErrorKind, Result, Rule, RuleKind, Subject,
+    support::{did_you_mean, is_near_miss},
 };
 
-use super::DEK_SUBJECT;
+use super::{DEK_SUBJECT, PROPERTY_NAMES, RANDOM_RECORD_KEYS, Sensitive};
 
 const KEK_NAME: &str = "encrypt.kek.name";
 const KMS_TYPE: &str = "encrypt.kms.type";
 const KMS_KEY_ID: &str = "encrypt.kms.key.id";
 const ALGORITHM: &str = "encrypt.dek.algorithm";
 const EXPIRY_DAYS: &str = "encrypt.dek.expiry.days";
+/// Confluent's clients know these as settings, and ignore them among a rule's parameters.
+const CONFLUENT_SETTINGS: [&str; 3] = [
+    "encrypt.alternate.kms.key.ids",
+    "encrypt.nonshared.kek.passthrough",
+    "encrypt.azure.key.version.save",
+];
 
 /// What an `ENCRYPT` or `ENCRYPT_PAYLOAD` rule asks for, with the defaults filled in.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -30,6 +37,8 @@ pub struct RuleParameters {
     pub expiry_days: Option<NonZeroU32>,
     /// The subject whose key is used in place of the record's own.
     pub dek_subject: Option<Subject>,
+    /// Whether a record's key may be encrypted with random nonces.
+    pub allows_random_record_keys: bool,
 }
 
 impl RuleParameters {
@@ -41,6 +50,7 @@ impl RuleParameters {
         ALGORITHM,
         EXPIRY_DAYS,
         DEK_SUBJECT,
+        RANDOM_RECORD_KEYS,
         "preserve.source.fields",
     ];
 
@@ -66,16 +76,44 @@ impl RuleParameters {
         let days =
             days.ok_or_else(|| invalid(format!("`{EXPIRY_DAYS}` must be 0 or a number of days")))?;
         let algorithm = get(ALGORITHM).map(str::parse::<Algorithm>).transpose();
+        let allows_random = get(RANDOM_RECORD_KEYS).unwrap_or("false").to_ascii_lowercase().parse();
         Ok(Self {
             kek_name: kek_name.to_owned(),
             kms_type: get(KMS_TYPE).map(str::to_owned),
             kms_key_id: get(KMS_KEY_ID).map(str::to_owned),
             algorithm: algorithm
-                .map_err(|e| e.context(format!("`{ALGORITHM}`")))?
+                .map_err(|it| {
+                    Sensitive::of(contract).redact_error(it).context(format!("`{ALGORITHM}`"))
+                })?
                 .unwrap_or_default(),
             expiry_days: NonZeroU32::new(days),
             dek_subject: get(DEK_SUBJECT).map(Subject::from),
+            allows_random_record_keys: allows_random
+                .map_err(|_| invalid(format!("`{RANDOM_RECORD_KEYS}` must be true or false")))?,
         })
+    }
+
+    /// Refuses a name that is meant as a parameter and would have no effect. Only a write asks,
+    /// since the records that were stored under such a contract must still open.
+    pub fn check_names(rule: &Rule, contract: &Contract) -> Result<()> {
+        let known = || Self::NAMES.iter().copied().filter(|it| it.starts_with("encrypt."));
+        let is_unknown = |name: &str, prefixes: &[&str]| {
+            let folded = name.trim().to_ascii_lowercase();
+            !known().chain(CONFLUENT_SETTINGS).any(|it| it == name)
+                && (prefixes.iter().any(|prefix| folded.starts_with(prefix))
+                    || known().any(|it| is_near_miss(name, it)))
+        };
+        // Metadata also holds the owners' own properties, so fewer names are reserved there.
+        let reserved = ["encrypt.dek.", "encrypt.kek.", "encrypt.kms."];
+        let mut properties = contract.metadata.iter().flat_map(|it| it.properties.keys());
+        let unknown = (rule.params.keys().find(|name| is_unknown(name, &["encrypt."])))
+            .or_else(|| properties.find(|name| is_unknown(name, &reserved)));
+        let Some(name) = unknown else { return Ok(()) };
+        let advice = match PROPERTY_NAMES.contains(&name.as_str()) {
+            true => "; it is a setting of the client".to_owned(),
+            false => did_you_mean(name, known()),
+        };
+        Err(invalid(format!("`{name}` is not a parameter of an encryption rule{advice}")))
     }
 
     /// The key that encrypts the records of `subject`.

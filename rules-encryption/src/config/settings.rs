@@ -4,7 +4,7 @@ use std::{num::NonZeroU64, time::Duration};
 
 use kafka_contracts_serdes::{Properties, Result, Subject};
 
-use super::DEK_SUBJECT;
+use super::{DEK_SUBJECT, RANDOM_RECORD_KEYS};
 
 /// The client settings that encryption reads. Each may also follow a `rule.executors.….param.`
 /// prefix.
@@ -17,6 +17,7 @@ pub const PROPERTY_NAMES: &[&str] = &[
     PASSTHROUGH,
     DEK_SUBJECT,
     MAX_USES,
+    RANDOM_RECORD_KEYS,
 ];
 
 pub(crate) const ALTERNATES: &str = "encrypt.alternate.kms.key.ids";
@@ -42,6 +43,7 @@ pub(crate) struct Settings {
     pub passthrough: bool,
     pub dek_subject: Option<Subject>,
     pub max_uses: u64,
+    pub allows_random_record_keys: bool,
 }
 
 impl Settings {
@@ -62,6 +64,7 @@ impl Settings {
             passthrough: properties.flag(PASSTHROUGH)?.unwrap_or(false),
             dek_subject: properties.parsed::<String>(DEK_SUBJECT, "a subject")?.map(Subject::from),
             max_uses: max_uses.map_or(DEFAULT_MAX_USES, NonZeroU64::get),
+            allows_random_record_keys: properties.flag(RANDOM_RECORD_KEYS)?.unwrap_or(false),
         })
     }
 }

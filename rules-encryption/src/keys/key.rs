@@ -1,7 +1,10 @@
 //! One unwrapped version of a data encryption key.
 
 use std::{
-    sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed},
+    },
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
@@ -10,13 +13,16 @@ use kafka_contracts_serdes::{Result, Secret};
 use super::Policy;
 use crate::cipher::Cipher;
 
+/// NIST SP 800-38D allows this many AES-GCM encryptions with random nonces under one key.
+pub(super) const SAFE_USES: u64 = 1 << 32;
+
 pub struct Key {
     pub version: u32,
     pub cipher: Cipher,
     secret: Secret,
-    created_at_ms: i64,
+    pub(super) created_at_ms: i64,
     /// AES-GCM encryptions by this process, counted in batches.
-    uses: AtomicU64,
+    uses: Arc<AtomicU64>,
     /// One less than the batch size, which is a power of two.
     batch_mask: u16,
     /// Set by records and cleared by the upkeep, which then notes the time.
@@ -25,7 +31,13 @@ pub struct Key {
 }
 
 impl Key {
-    pub fn new(policy: &Policy, version: u32, secret: Secret, created_at_ms: i64) -> Result<Self> {
+    pub fn new(
+        policy: &Policy,
+        version: u32,
+        secret: Secret,
+        created_at_ms: i64,
+        uses: Arc<AtomicU64>,
+    ) -> Result<Self> {
         // At least a thousand batches make up the limit, so the count is within about 3% there.
         let batch: u16 = 1 << (policy.settings.max_uses / 1024).clamp(1, 1 << 14).ilog2();
         Ok(Self {
@@ -33,7 +45,7 @@ impl Key {
             cipher: Cipher::new(policy.id.algorithm, &secret)?,
             secret,
             created_at_ms,
-            uses: AtomicU64::new(0),
+            uses,
             batch_mask: batch - 1,
             touched: AtomicBool::new(true),
             touched_at_ms: AtomicI64::new(now_ms()),
@@ -48,7 +60,8 @@ impl Key {
         }
     }
 
-    /// Counts the encryption that gave `sealed`, and says whether it passed a multiple of `limit`.
+    /// Counts the encryption that gave `sealed`, and says whether it passed a multiple of `limit`
+    /// or is past the safe number.
     ///
     /// The random nonce picks one use in a batch to count for all. Unlike a counter in each
     /// thread, that loses nothing when a thread ends or alternates between keys.
@@ -62,7 +75,7 @@ impl Key {
         }
         let batch = u64::from(self.batch_mask) + 1;
         let before = self.uses.fetch_add(batch, Relaxed);
-        before / limit != (before + batch) / limit
+        before / limit != (before + batch) / limit || before + batch >= SAFE_USES
     }
 
     pub(super) fn uses(&self) -> u64 {

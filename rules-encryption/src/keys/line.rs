@@ -9,17 +9,18 @@ use std::{
 };
 
 use arc_swap::{ArcSwap, Guard};
-use kafka_contracts_serdes::{DekId, Result, Version};
+use kafka_contracts_serdes::{DekId, Error, Result, Version};
 use tokio::sync::Notify;
 
 use super::{
     Key, Loads, Source, count,
-    key::{between, now_ms},
+    key::{SAFE_USES, between, now_ms},
+    source::describe,
     upkeep,
 };
 use crate::{
     cipher::failure,
-    config::{RuleParameters, Settings},
+    config::{RuleParameters, Sensitive, Settings},
 };
 
 /// Everything that decides which keys a rule gets. Rules that agree on it share a [`Line`].
@@ -28,11 +29,21 @@ pub struct Policy {
     pub id: DekId,
     pub parameters: RuleParameters,
     pub settings: Settings,
+    pub sensitive: Sensitive,
 }
 
 impl Policy {
     pub fn rotates(&self) -> bool {
         self.parameters.expiry_days.is_some()
+    }
+
+    /// Logs an event of this key, without the contract's sensitive values.
+    pub(super) fn warn(&self, event: &str, cause: Option<&Error>) {
+        let [kek, subject] =
+            [&self.id.kek_name, self.id.subject.as_str()].map(|it| self.sensitive.redact(it));
+        let error =
+            cause.map(|it| tracing::field::display(self.sensitive.redact_error(it.clone())));
+        tracing::warn!(kek, %subject, error, "{event}");
     }
 
     /// The version that writers use.
@@ -110,20 +121,35 @@ impl Line {
         self.update(|held| held.current = None);
     }
 
-    /// `key` has passed a multiple of `encrypt.dek.max.uses`.
+    /// `key` has passed a multiple of `encrypt.dek.max.uses`, or the safe number of uses.
     #[cold]
-    pub fn worn(&self, key: &Key) {
+    pub fn report_use_limit(self: &Arc<Self>, key: &Key) {
         count("use_limit");
-        if self.policy.rotates() {
-            return self.wake_upkeep.notify_one();
+        if key.uses() >= SAFE_USES {
+            self.update(|held| _ = held.current.take_if(|it| it.version == key.version));
+        } else if self.policy.rotates() {
+            self.wake_upkeep.notify_one();
+        } else {
+            let event = "AES-GCM is safe for 2^32 values under one key, over all producers, and this \
+                         rule never rotates its key: publish a version with `encrypt.dek.expiry.days` \
+                         before writes are refused";
+            self.policy.warn(event, None);
         }
-        tracing::warn!(
-            kek = self.policy.id.kek_name,
-            subject = %self.policy.id.subject,
-            uses = key.uses(),
-            "AES-GCM is safe for 2^32 values under one key, over all producers, and this rule \
-             never rotates its key: move to a rule with `encrypt.dek.expiry.days`"
-        );
+    }
+
+    /// The error for a value that `key` does not open.
+    ///
+    /// A ciphertext names no more than its key's version, and a write after a permanent deletion
+    /// makes that version anew. Only the record's age tells the two keys apart.
+    #[cold]
+    pub fn explain_mismatch(&self, key: &Key) -> Error {
+        let stored = chrono::DateTime::from_timestamp_millis(key.created_at_ms).unwrap_or_default();
+        self.policy.sensitive.redact_error(failure(&format!(
+            "version {} of {} does not open the value: the key that encrypted it was deleted and \
+             is gone, or the value was altered (the present key was stored at {stored})",
+            key.version,
+            describe(&self.policy.id),
+        )))
     }
 
     /// The state for use across an `await`.
@@ -140,8 +166,11 @@ impl Line {
             next
         });
         let process = std::process::id();
-        if self.tended_by.swap(process, Relaxed) != process {
-            upkeep::start(self);
+        match self.tended_by.swap(process, Relaxed) {
+            tender if tender == process => {}
+            0 => upkeep::start(self, self.policy.settings.cache_expiry),
+            // The keys of a forked child have gone unchecked for an unknown time.
+            _ => upkeep::start(self, Duration::ZERO),
         }
     }
 }

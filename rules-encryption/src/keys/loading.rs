@@ -9,12 +9,18 @@ use std::{
 };
 
 use kafka_contracts_serdes::{
-    Dek, Deleted, Error, Kek, Result, Version,
+    Dek, DekId, Deleted, Error, Kek, Result, Version,
     rules::Halt,
     support::{CachePolicy, Loader},
 };
+use moka::{policy::EvictionPolicy, sync::Cache};
 
-use super::{Key, Line, count, key::now_ms, source::no_such_dek};
+use super::{
+    Key, Line, count,
+    key::{SAFE_USES, now_ms},
+    source::{describe, no_such_dek},
+};
+use crate::cipher::failure;
 
 /// How many versions other writers might add while a refusal is remembered.
 const PLAUSIBLE_NEW_VERSIONS: u32 = 16;
@@ -34,13 +40,21 @@ pub struct Loads {
     shared: Loader<(u64, Want), ()>,
     refusal_expiry: Duration,
     serials: Arc<AtomicU64>,
+    /// The uses of each version, which outlast an idle key and a change of its rule.
+    uses: Cache<(DekId, u32), Arc<AtomicU64>>,
 }
 
 impl Loads {
     pub fn new(refusal_expiry: Duration) -> Self {
         // A load leaves its key in the line, so there is no value to keep here.
         let policy = CachePolicy { capacity: 10_000, expiry: Some(Duration::ZERO), refusal_expiry };
-        Self { shared: Loader::new("dek", policy), refusal_expiry, serials: Arc::default() }
+        let uses = Cache::builder().max_capacity(100_000).eviction_policy(EvictionPolicy::lru());
+        let shared = Loader::new("dek", policy);
+        Self { shared, refusal_expiry, serials: Arc::default(), uses: uses.build() }
+    }
+
+    pub fn uses_of(&self, id: &DekId, version: u32) -> Arc<AtomicU64> {
+        self.uses.get_with((id.clone(), version), Arc::default)
     }
 
     pub(super) fn next_serial(&self) -> u64 {
@@ -52,10 +66,9 @@ impl Line {
     /// What a rule answers when the line lacks the key.
     #[cold]
     pub fn halt_for(self: &Arc<Self>, want: Want) -> Halt {
-        match self.known_refusal(want) {
-            Some(error) => error.into(),
-            None => Halt::wait_for(Arc::clone(self).load(want)),
-        }
+        // Nothing is looked up yet: the engine drops this unpolled for a field that nobody reads.
+        let line = Arc::clone(self);
+        Halt::wait_for(async move { Box::pin(line.load(want)).await })
     }
 
     /// Puts the key into the line. Concurrent calls share one load.
@@ -67,12 +80,17 @@ impl Line {
                 Want::Version(version) => line.load_version(version).await,
             }
         };
-        self.loads.shared.get((self.serial, want), load).await
+        let loaded = match self.known_refusal(want) {
+            Some(error) => Err(error),
+            None => self.loads.shared.get((self.serial, want), load).await,
+        };
+        loaded.map_err(|error| self.policy.sensitive.redact_error(error))
     }
 
     /// Loads the key that new records are written with. Before the first record there is none.
     pub async fn load_for_reading(self: Arc<Self>) -> Result<()> {
-        match self.source.dek(&self.policy.id, self.policy.newest(), Deleted::Include).await? {
+        let newest = self.source.dek(&self.policy.id, self.policy.newest(), Deleted::Include).await;
+        match newest.map_err(|error| self.policy.sensitive.redact_error(error))? {
             Some(dek) => self.load(Want::Version(dek.version)).await,
             None => Ok(()),
         }
@@ -84,7 +102,8 @@ impl Line {
             Some(key) => key.time_left(&self.policy),
             None => newest.created_at_ms.and_then(|created| self.policy.time_left(created)),
         };
-        if time_left != Some(Duration::ZERO) {
+        let is_used_up = self.policy.rotates() && self.is_used_up(newest.version);
+        if time_left != Some(Duration::ZERO) && !is_used_up {
             return self.unwrap(kek, newest).await;
         }
         let id = &self.policy.id;
@@ -97,10 +116,13 @@ impl Line {
             Ok(next) => self.unwrap_new(kek, next).await,
             Err(error) => {
                 count("rotation_failed");
-                tracing::warn!(
-                    kek = id.kek_name, subject = %id.subject, version = newest.version, %error,
-                    "a key is due for rotation, and stays in use until it can be replaced"
-                );
+                if is_used_up {
+                    return Err(
+                        error.context("the key has encrypted 2^32 values, and must be replaced")
+                    );
+                }
+                let event = "a key is due for rotation, and stays in use until it can be replaced";
+                self.policy.warn(event, Some(&error));
                 self.unwrap(kek, newest).await
             }
         }
@@ -121,7 +143,21 @@ impl Line {
         {
             return Some(no_such_dek(&self.policy.id, None));
         }
-        self.loads.shared.peek(&(self.serial, want))?.err()
+        (want == Want::Current && !self.policy.rotates() && self.is_used_up(1)).then(|| {
+            failure(&format!(
+                "{} has encrypted 2^32 values, the most that is safe with AES-GCM: publish a version \
+                 of the contract whose rule has `encrypt.dek.expiry.days`, so that it is replaced",
+                describe(&self.policy.id)
+            ))
+        })
+    }
+
+    pub(super) fn uses_of(&self, version: u32) -> Arc<AtomicU64> {
+        self.loads.uses_of(&self.policy.id, version)
+    }
+
+    fn is_used_up(&self, version: u32) -> bool {
+        self.uses_of(version).load(Relaxed) >= SAFE_USES
     }
 
     async fn load_current(self: &Arc<Self>) -> Result<()> {
@@ -199,11 +235,11 @@ impl Line {
     /// under a key that is not stored or that the KMS cannot unwrap.
     async fn unwrap(&self, kek: &Kek, dek: Dek) -> Result<Arc<Key>> {
         let secret = self.source.unwrap(kek, &dek, &self.policy.settings.alternates).await?;
-        // The held one has the count of uses.
         if let Some(held) = self.snapshot().version(dek.version).filter(|key| key.holds(&secret)) {
             return Ok(Arc::clone(held));
         }
         let created_at_ms = dek.created_at_ms.unwrap_or_else(now_ms);
-        Key::new(&self.policy, dek.version, secret, created_at_ms).map(Arc::new)
+        Key::new(&self.policy, dek.version, secret, created_at_ms, self.uses_of(dek.version))
+            .map(Arc::new)
     }
 }

@@ -139,14 +139,17 @@ impl Source {
 pub fn no_such_dek(id: &DekId, version: Option<u32>) -> Error {
     let message = match version {
         Some(version) if version <= u16::MAX.into() => {
-            format!("the registry does not have version {version} of {}", describe(id))
+            format!(
+                "the registry does not have version {version} of {}: it is gone, or was never there",
+                describe(id)
+            )
         }
         _ => format!("the registry does not have the needed version of {}", describe(id)),
     };
     Error::new(ErrorKind::NotFound, message)
 }
 
-fn describe(id: &DekId) -> String {
+pub fn describe(id: &DekId) -> String {
     format!("the {} key of `{}` under `{}`", id.algorithm, id.subject, id.kek_name)
 }
 
@@ -157,10 +160,15 @@ fn as_described(kek: Kek, policy: &Policy) -> Result<Kek> {
     ];
     for (what, in_rule, stored) in expected {
         if let Some(in_rule) = in_rule.as_ref().filter(|in_rule| *in_rule != stored) {
-            let message = format!(
-                "the rule names the {what} `{in_rule}`, but the key encryption key `{}` has `{stored}`",
-                kek.name
-            );
+            let name = &kek.name;
+            let message = match policy.sensitive.contains(in_rule) {
+                true => format!(
+                    "the rule names another {what} than the key encryption key `{name}` has"
+                ),
+                false => format!(
+                    "the rule names the {what} `{in_rule}`, but the key encryption key `{name}` has `{stored}`"
+                ),
+            };
             return Err(Error::new(ErrorKind::InvalidRule, message));
         }
     }

@@ -19,8 +19,8 @@ const LONGEST_IDLE: Duration = Duration::from_secs(3600);
 /// With more versions than this, only those in use are kept.
 const MOST_IDLE_VERSIONS: u64 = 64;
 
-pub fn start(line: &Arc<Line>) {
-    let next_check = Instant::now() + line.policy.settings.cache_expiry;
+pub fn start(line: &Arc<Line>, first_check_in: Duration) {
+    let next_check = Instant::now() + first_check_in;
     runtime::detach(run(Arc::downgrade(line), Arc::clone(&line.wake_upkeep), next_check));
 }
 
@@ -144,17 +144,12 @@ impl Line {
 
     fn report_refusal(&self, error: &Error) {
         count("revoked");
-        let id = &self.policy.id;
-        tracing::warn!(kek = id.kek_name, subject = %id.subject, %error, "a key is no longer used");
+        self.policy.warn("a key is no longer used", Some(error));
     }
 
     fn report_outage(&self, error: &Error) {
         count("check_failed");
-        let id = &self.policy.id;
-        tracing::warn!(
-            kek = id.kek_name, subject = %id.subject, %error,
-            "a cached key cannot be checked, and stays in use"
-        );
+        self.policy.warn("a cached key cannot be checked, and stays in use", Some(error));
     }
 }
 
@@ -172,11 +167,14 @@ mod tests {
             .with_param("encrypt.kek.name", "kek");
         let parameters = RuleParameters::of(&rule, &Contract::new(Format::Json, "{}")).unwrap();
         let (id, none) = (parameters.dek_id(&"orders-value".into()), Properties::new());
-        let policy = Policy { id, parameters, settings: Settings::parse(&none).unwrap() };
+        let settings = Settings::parse(&none).unwrap();
+        let policy = Policy { id, parameters, settings, sensitive: Default::default() };
         let line = Keyring::new(None, Vec::new(), &none).unwrap().line(policy).unwrap();
         for version in 1..=versions {
             let secret = Cipher::generate(line.policy.id.algorithm).unwrap();
-            let key = Arc::new(Key::new(&line.policy, version, secret, now_ms()).unwrap());
+            let key = Arc::new(
+                Key::new(&line.policy, version, secret, now_ms(), line.uses_of(version)).unwrap(),
+            );
             line.update(|held| {
                 held.insert(&key);
                 held.current = Some(Arc::clone(&key));

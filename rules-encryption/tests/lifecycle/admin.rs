@@ -68,3 +68,17 @@ fn listing_finds_every_algorithm_and_version_and_shows_no_key() {
     assert!(of(SUBJECT)[0].unwrapped.is_none());
     assert!(of("another-value").is_empty());
 }
+
+#[test]
+fn a_rewrap_does_not_put_off_an_expiry() {
+    let services = Services::default();
+    services.state().rewrap_resets_age = true;
+    let client = Client::new(&services, &[]);
+    let sealed = client.writer(&rotating()).bytes(b"secret").unwrap();
+    services.age_keys(DAY_MS * 3 / 4);
+    assert_eq!(block_on(client.keyring.rewrap(&id())).unwrap().len(), 2);
+    services.age_keys(DAY_MS / 2);
+    let later = Client::new(&services, &[]);
+    assert_eq!(version_of(&later.writer(&rotating()).bytes(b"x").unwrap()), 2);
+    assert_eq!(later.reader(&rotating()).bytes(&sealed).unwrap(), b"secret");
+}

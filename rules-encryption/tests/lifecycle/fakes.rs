@@ -26,6 +26,8 @@ pub struct State {
     pub calls: Vec<&'static str>,
     pub latency: Duration,
     pub clock_offset_ms: i64,
+    /// As in Confluent's registry.
+    pub rewrap_resets_age: bool,
     /// The KMS wraps with the newest generation of a key, and unwraps from the oldest on.
     pub newest_generation: u8,
     pub oldest_generation: u8,
@@ -133,7 +135,11 @@ impl KeyStore for Services {
 
     async fn rewrap_dek(&self, id: &DekId, version: u32, wrapped: Option<&[u8]>) -> Result<Dek> {
         let mut state = self.enter("rewrap_dek", "").await?;
+        let resets_age = state.rewrap_resets_age;
         let dek = state.deks.get_mut(&(id.clone(), version)).ok_or_else(missing)?;
+        if resets_age {
+            dek.created_at_ms = Some(UNIX_EPOCH.elapsed().unwrap().as_millis() as i64);
+        }
         dek.wrapped = Some(wrapped.unwrap_or(b"by the store").to_vec());
         Ok(dek.clone())
     }

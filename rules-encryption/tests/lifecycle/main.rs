@@ -5,5 +5,6 @@ mod client;
 mod creation;
 mod fakes;
 mod faults;
+mod refusals;
 mod rotation;
 mod values;
