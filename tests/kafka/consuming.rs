@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, io::Write, net::TcpStream, time::Duration};
 
 use futures_util::{FutureExt, StreamExt};
 use kafka_contracts::{
-    ErrorKind, Header, Selection,
+    Contract, ErrorKind, Format, Header, Selection,
     dlq::{DeadLetter, DeadLetterSink, MemorySink},
     kafka::{
         Consumer, Producer, Record,
@@ -14,10 +14,11 @@ use kafka_contracts::{
             types::{RDKafkaApiKey, RDKafkaRespErr::*},
         },
     },
+    kms::LocalKms,
     registry::Fault,
 };
 
-use crate::support::{LONG, Order, World, next, next_id, order, orders, wait_until};
+use crate::support::{LONG, Order, World, encrypt, next, next_id, order, orders, wait_until};
 
 const MOMENT: Duration = Duration::from_millis(50);
 
@@ -283,4 +284,25 @@ fn a_header_whose_name_is_not_text_is_dropped() {
     let mut broker = TcpStream::connect(world.cluster.bootstrap_servers()).unwrap();
     broker.write_all(&sized(request)).unwrap();
     assert_eq!(next(&mut world.consumer()).unwrap().headers(), [Header::new("a", "2")]);
+}
+
+#[test]
+fn a_consumer_without_the_key_gets_ciphertext_only_on_request() {
+    #[derive(serde::Deserialize)]
+    struct Id {
+        id: i64,
+    }
+
+    let tolerant = encrypt().with_on_failure("ERROR,NONE");
+    let world = World::new(Contract::new(Format::Avro, orders().schema).with_rule(tolerant));
+    world.send([1]);
+    let keyless = world.builder().kms(LocalKms::new("another secret")).build().unwrap();
+    let consumer = || Consumer::new(world.client(), keyless.deserializer("orders")).unwrap();
+    assert_eq!(next(&mut consumer()).unwrap_err().rule(), Some("encrypt"));
+    let record = next(&mut consumer().accepting_ciphertext()).unwrap();
+    assert_eq!(record.received().unwrap().encrypted_fields().len(), 1);
+
+    let mut ids =
+        Consumer::<Id, BaseConsumer>::new(world.client(), keyless.deserializer("orders")).unwrap();
+    assert_eq!(ids.poll(LONG).unwrap().unwrap().into_value().unwrap().id, 1);
 }

@@ -122,3 +122,33 @@ fn ciphertext_that_cannot_be_decrypted_is_not_encrypted_again() {
     let error = replay.send_blocking(&world.stored("dead")[0]).unwrap_err();
     assert_eq!((error.rule(), world.stored("orders")), (Some("encrypt"), vec![]));
 }
+
+#[test]
+fn a_letter_goes_only_to_a_topic_that_expects_it_or_is_named() {
+    let world = World::new(keeping(orders()));
+    world.cluster.create_topic("payroll", 1, 1).unwrap();
+    world.server.registry().add("payroll-value", Contract::new(Format::Json, "{}")).unwrap();
+    let letter = refused(&world);
+    let with = |changes: &[(&str, &str)]| {
+        let mut forged = letter.clone();
+        forged.headers.extend(changes.iter().map(|(name, value)| Header::new(*name, *value)));
+        forged
+    };
+    let to_payroll = with(&[(DeadLetter::TOPIC, "payroll")]);
+    let usual = replay(&world).skipping_rule("positive");
+    for forged in [
+        to_payroll.clone(),
+        with(&[(DeadLetter::TOPIC, "payroll"), (DeadLetter::SUBJECT, "payroll-value")]),
+        with(&[(DeadLetter::TOPIC, "unknown"), (DeadLetter::SUBJECT, "unknown-value")]),
+        with(&[(DeadLetter::SUBJECT, "payroll-value")]),
+    ] {
+        let error = usual.send_blocking(&forged).unwrap_err();
+        assert!(error.kind() == ErrorKind::Unsupported && error.message().contains("to_topic"));
+    }
+    assert_eq!((world.stored("payroll"), world.stored("orders")), (vec![], vec![]));
+
+    let named = usual.to_topic("payroll");
+    assert_eq!(named.send_blocking(&letter).unwrap_err().kind(), ErrorKind::Unsupported);
+    named.send_blocking(&to_payroll).unwrap();
+    assert_eq!(world.stored("payroll").len(), 1);
+}

@@ -85,7 +85,13 @@ impl<V, S: Source> Consumer<V, S> {
             client.subscribe(&[deserializer.topic()]).map_err(failed)?;
         }
         let (values, retry_timeout) = (deserializer, Duration::MAX);
-        let reader = Reader { values, keys: None, dead_letters: None, retry_timeout };
+        let reader = Reader {
+            values,
+            keys: None,
+            dead_letters: None,
+            retry_timeout,
+            accepts_ciphertext: false,
+        };
         Ok(Self::assemble(Progress::new(client), reader, false))
     }
 
@@ -113,6 +119,15 @@ impl<V, S: Source, K> Consumer<V, S, K> {
     #[must_use]
     pub fn reporting_dead_letters(self) -> Self {
         Self { reports_dead_letters: true, ..self }
+    }
+
+    /// Delivers a value whose fields are still ciphertext, where the contract lets a reader without
+    /// the key go on. [`Consumed::received`] names those fields. Without this, such a record is an
+    /// error unless `V` leaves them out.
+    #[must_use]
+    pub fn accepting_ciphertext(self) -> Self {
+        let reader = Reader { accepts_ciphertext: true, ..Reader::clone(&self.reader) };
+        Self::assemble(self.progress, reader, self.reports_dead_letters)
     }
 
     /// Gives a retriable error once a record has waited this long for an outage to end. The record

@@ -18,6 +18,8 @@ pub(super) struct Reader {
     /// Where the records go that no rule sends anywhere.
     pub dead_letters: Option<(String, Arc<dyn DeadLetterSink>)>,
     pub retry_timeout: Duration,
+    /// Whether a value may have fields that are still ciphertext.
+    pub accepts_ciphertext: bool,
 }
 
 pub(super) type Halves<V, K> = (Option<K>, Option<Received<V>>);
@@ -51,7 +53,7 @@ impl Reader {
     ) -> Result<Option<Received<T>>> {
         let part = deserializer.part();
         loop {
-            let error = match deserializer.read(record.half(part)).await {
+            let error = match self.attempt(deserializer, record).await {
                 Ok(received) => return Ok(received),
                 Err(error) => error,
             };
@@ -59,6 +61,22 @@ impl Reader {
             Box::pin(async { retries.after(self.set_aside(record, part, error).await).await })
                 .await?;
         }
+    }
+
+    async fn attempt<T: for<'de> Decode<'de>>(
+        &self,
+        deserializer: &Deserializer,
+        record: &RawRecord,
+    ) -> Result<Option<Received<T>>> {
+        let part = deserializer.part();
+        // A key has no `Received` that could name its encrypted fields.
+        let accepts_ciphertext = self.accepts_ciphertext && part == RecordPart::Value;
+        let received = deserializer.read::<T>(record.half(part)).await?;
+        if !accepts_ciphertext && received.iter().any(|it| !it.encrypted_fields().is_empty()) {
+            // This fails if the type has one of those fields.
+            Box::pin(deserializer.deserialize::<T>(record.half(part))).await?;
+        }
+        Ok(received)
     }
 
     /// Sends a record that is at fault to the consumer's own dead-letter topic, if there is one.

@@ -20,9 +20,13 @@ use crate::{
 ///
 /// A record that failed on a write goes through the topic's present contract, and may fail again.
 /// One that failed on a read goes back byte for byte. A redacted letter is refused: it has lost data.
+///
+/// A letter goes only to a topic whose contract names the dead-letter topic that it is in, unless
+/// the topics are [named](Self::to_topic).
 pub struct Replay<C: ClientContext + 'static = DefaultClientContext> {
     client: FutureProducer<C>,
     contracts: Contracts,
+    topics: BTreeSet<String>,
     skipped_rules: BTreeSet<String>,
     retry_timeout: Duration,
 }
@@ -31,7 +35,21 @@ impl<C: ClientContext + 'static> Replay<C> {
     /// A replay that writes with `client`.
     pub fn new(client: FutureProducer<C>, contracts: &Contracts) -> Self {
         let (contracts, skipped_rules) = (contracts.clone(), BTreeSet::new());
-        Self { client, contracts, skipped_rules, retry_timeout: RETRY_TIMEOUT }
+        Self {
+            client,
+            contracts,
+            topics: BTreeSet::new(),
+            skipped_rules,
+            retry_timeout: RETRY_TIMEOUT,
+        }
+    }
+
+    /// Replays the letters of `topic` whatever its contract says, and none of a topic that is not
+    /// named in this way. Call it once for each topic.
+    #[must_use]
+    pub fn to_topic(mut self, topic: impl Into<String>) -> Self {
+        self.topics.insert(topic.into());
+        self
     }
 
     /// Leaves out the rule called `name` for the letters that failed it; encryption still runs.
@@ -48,14 +66,15 @@ impl<C: ClientContext + 'static> Replay<C> {
         Self { retry_timeout, ..self }
     }
 
-    /// Sends the record of `letter`, and waits until the broker has it. A letter that can never be
-    /// replayed gives [`ErrorKind::Unsupported`].
+    /// Sends the record of `letter`, and waits until the broker has it. A letter that this replay
+    /// can never send gives [`ErrorKind::Unsupported`].
     pub async fn send(&self, letter: &DeadLetter) -> Result<Receipt> {
         let (Some(topic), Some(direction), Some(payload)) =
             (letter.header(DeadLetter::TOPIC), letter.direction(), letter.payload())
         else {
             return Err(refusal("its `__rule.*` headers are missing or unknown"));
         };
+        self.check_destination(topic, letter).await?;
         match (payload, direction) {
             (Payload::Original, Direction::Write) => Err(refusal("its headers disagree")),
             (Payload::Original, _) => {
@@ -84,6 +103,27 @@ impl<C: ClientContext + 'static> Replay<C> {
         block_on(self.send(letter))
     }
 
+    async fn check_destination(&self, topic: &str, letter: &DeadLetter) -> Result<()> {
+        if !self.topics.is_empty() {
+            let unnamed = || refusal(&format!("`{topic}` is not among the topics that were named"));
+            return self.topics.contains(topic).then_some(()).ok_or_else(unnamed);
+        }
+        let mut retries = Retries::new(&letter.topic, self.retry_timeout);
+        loop {
+            match self.contracts.expects_letter(topic, letter).await {
+                Ok(true) => return Ok(()),
+                Ok(false) => {
+                    return Err(refusal(&format!(
+                        "it is not from a contract of `{topic}` that has `{}` as its `dlq.topic`; if \
+                         it belongs there, name the topic with `--to` or `Replay::to_topic`",
+                        letter.topic
+                    )));
+                }
+                Err(error) => retries.after(error).await?,
+            }
+        }
+    }
+
     async fn decrypt(&self, topic: &str, letter: &DeadLetter) -> Result<Received<Value>> {
         let deserializer = self.contracts.letter_reader(letter);
         let record = Incoming::new(letter.content()).with_headers(&letter.headers);
@@ -97,7 +137,10 @@ impl<C: ClientContext + 'static> Replay<C> {
         // What stayed ciphertext would be encrypted a second time.
         match received.tolerated_failures().first() {
             Some(failure) => Err(failure.clone()),
-            None => Ok(received),
+            None if received.encrypted_fields().is_empty() => Ok(received),
+            None => {
+                Err(Error::new(ErrorKind::Config, "a replay needs the key to decrypt a letter"))
+            }
         }
     }
 
