@@ -1,6 +1,7 @@
 //! Whole contracts out of a registry that keeps only schemas, and the files that have the rest.
 
 mod files;
+pub mod marker;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -76,7 +77,7 @@ impl<S: SchemaStore> Contracts<S> {
         properties: &BTreeMap<String, String>,
     ) -> Result<ContractVersion> {
         if self.files.is_empty() && properties.is_empty() {
-            return self.store.version(subject, Version::Latest).await;
+            return self.complete(self.store.version(subject, Version::Latest).await?);
         }
         let is_wanted = |contract: &Contract| {
             properties.iter().all(|(name, value)| contract.property(name) == Some(value))
@@ -138,7 +139,10 @@ impl<S: SchemaStore> Contracts<S> {
         });
         match file {
             Some(file) if keeps_rules && keeps_tags => Ok(file.definition.clone()),
-            None if files.is_empty() && keeps_rules && keeps_tags => alone(),
+            None if files.is_empty() && keeps_rules && keeps_tags => {
+                let definition = alone()?;
+                Self::check_needs_no_file(subject, &definition).map(|()| definition)
+            }
             _ => Err(Error::new(
                 ErrorKind::InvalidContract,
                 format!(
@@ -150,10 +154,23 @@ impl<S: SchemaStore> Contracts<S> {
         }
     }
 
+    fn check_needs_no_file(subject: &Subject, definition: &Contract) -> Result<()> {
+        if !marker::needs_rules(&definition.schema) {
+            return Ok(());
+        }
+        let message = format!(
+            "the schema of `{subject}` has encrypted or tagged fields, and {} keeps no rules: give \
+             the contract file",
+            S::NAME
+        );
+        Err(Error::new(ErrorKind::Config, message))
+    }
+
     /// A stored version with the contract of the file that describes it.
     fn complete(&self, mut stored: ContractVersion) -> Result<ContractVersion> {
         if self.files.is_empty() {
-            return Ok(stored);
+            let subject = stored.subject.clone().unwrap_or_else(|| "".into());
+            return Self::check_needs_no_file(&subject, &stored.contract).map(|()| stored);
         }
         let subject = stored.subject.clone().unwrap_or_else(|| "".into());
         let fingerprint = self.store.fingerprint(&stored.contract)?;

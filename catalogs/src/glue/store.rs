@@ -19,12 +19,12 @@ use kafka_contracts_serdes::{
 
 use super::{
     api::{Api, incomplete_reply},
-    definition::definition,
+    definition::{definition, unmarked},
     framing::{GlueCompression, GlueFraming},
 };
 use crate::{
     Export, Published,
-    contracts::{SchemaStore, if_found, topic_of},
+    contracts::{SchemaStore, if_found, marker::needs_rules, topic_of},
     published::Run,
 };
 
@@ -116,7 +116,7 @@ impl SchemaStore for Store {
     }
 
     fn fingerprint(&self, definition: &Contract) -> Result<String> {
-        normalized_schema(definition, &Vec::new())
+        normalized_schema(&unmarked(definition), &Vec::new())
     }
 
     fn canonical_name(&self, subject: &Subject) -> String {
@@ -160,9 +160,15 @@ impl SchemaStore for Store {
         }
         // Glue finds a definition by its text, and a change of layout deserves no new version.
         let latest = self.version(subject, Version::Latest).await?;
-        self.is_same(&latest.contract, definition)?.then_some(latest).ok_or_else(|| {
-            Error::new(ErrorKind::NotFound, format!("no version of `{subject}` has this schema"))
-        })
+        let lacks_mark = needs_rules(&definition.schema) && !needs_rules(&latest.contract.schema);
+        (!lacks_mark && self.is_same(&latest.contract, definition)?).then_some(latest).ok_or_else(
+            || {
+                Error::new(
+                    ErrorKind::NotFound,
+                    format!("no version of `{subject}` has this schema"),
+                )
+            },
+        )
     }
 
     async fn add(&self, subject: &Subject, definition: &Contract) -> Result<ContractVersion> {

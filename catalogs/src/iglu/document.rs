@@ -6,7 +6,14 @@ use kafka_contracts_serdes::{Contract, Error, ErrorKind, Format, Limits, Result,
 use serde_json::{Value as Json, json};
 
 use super::key::{Family, Key, SchemaVer, check_vendor};
-use crate::{Document, Export, contracts::topic_of, export::schema::to_draft4};
+use crate::{
+    Document, Export,
+    contracts::{
+        marker::{KEYWORD, encrypts},
+        topic_of,
+    },
+    export::schema::to_draft4,
+};
 
 const META_SCHEMA: &str =
     "http://iglucentral.com/schemas/com.snowplowanalytics.self-desc/schema/jsonschema/1-0-0#";
@@ -34,6 +41,7 @@ pub fn document(export: &Export, vendor: &str, previous: Option<&str>) -> Result
 
 /// The document without its `self`.
 pub fn body(export: &Export) -> Result<Document> {
+    let is_encrypted = encrypts(&export.file)? || export.file.contract().schema.contains(KEYWORD);
     export.translate(|mut bundle| {
         to_draft4(&mut bundle);
         let mut flat = bundle.flatten("definitions");
@@ -42,6 +50,9 @@ pub fn body(export: &Export) -> Result<Document> {
             members.extend(schema);
         }
         flat.attach_definitions(&mut json, "definitions");
+        if is_encrypted {
+            json[KEYWORD] = true.into();
+        }
         Ok(Document { json, unenforced: flat.unenforced })
     })
 }
@@ -49,6 +60,7 @@ pub fn body(export: &Export) -> Result<Document> {
 /// A text that is equal for two Iglu schemas that differ only in name, layout and unknown keywords.
 pub fn fingerprint(text: &str) -> Result<String> {
     let mut json = exported_again(text)?;
+    json.as_object_mut().and_then(|members| members.shift_remove(KEYWORD));
     json.sort_all_objects();
     Ok(json.to_string())
 }

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     Document, Export, Published,
-    contracts::{SchemaStore, if_found, topic_of},
+    contracts::{SchemaStore, if_found, marker::KEYWORD, topic_of},
     published::Run,
 };
 
@@ -32,7 +32,14 @@ impl Store {
         let all = self.repository.versions(&family).await?;
         let Document { json, unenforced } = document::body(export)?;
         let wanted = fingerprint(&json.to_string())?;
-        let (key, changed) = match self.key_of(&family, &all, &wanted).await? {
+        let mut found = self.key_of(&family, &all, &wanted).await?;
+        // A contract that has begun to encrypt needs a version that says so.
+        if let Some(key) = found.as_ref().filter(|_| json.get(KEYWORD).is_some())
+            && !self.repository.read(key).await?.contains(KEYWORD)
+        {
+            found = None;
+        }
+        let (key, changed) = match found {
             Some(key) => (key, false),
             None => (self.add_after(export, family, all.last(), &wanted, run).await?, true),
         };

@@ -150,3 +150,22 @@ fn a_schema_is_registered_on_request_but_never_without_its_rules() {
     let record = write(Contract::new(Format::Json, with_rules.schema)).unwrap();
     assert!(shows(record.bytes().unwrap(), "iglu:com.other/people/jsonschema/1-0-0"));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_encrypted_record_is_neither_read_nor_written_without_its_contract_file() {
+    let root = tempfile::tempdir().unwrap();
+    let file = ContractFile::new("people-value", person_contract(Format::Json));
+    let without_file = || folder_with_click(root.path()).build().unwrap();
+    let bare =
+        ContractFile::new("people-value", Contract::new(Format::Json, &file.contract().schema));
+    for (file, is_new) in [(&bare, true), (&file, true), (&file, false)] {
+        let published = without_file().publish(&Export::new(file.clone())).await.unwrap();
+        assert_eq!(published.changed(), is_new);
+    }
+    let with_file = folder_with_click(root.path()).contract(file).build().unwrap();
+    let writer = client(with_file).key_store(EmbeddedRegistry::new()).build().unwrap();
+    let record = write(&writer, "people", &person()).unwrap();
+    let contracts = client(without_file()).build().unwrap();
+    assert_error(read(&contracts, "people", &record), ErrorKind::Config, "contract file");
+    assert_error(write(&contracts, "people", &person()), ErrorKind::Config, "contract file");
+}
