@@ -7,6 +7,7 @@ use kafka_contracts_serdes::{
     Serializer,
     schema::{Kind, Shape},
     service_levels::FieldPath,
+    support::Printable,
 };
 use serde::Serialize;
 use serde_json::{Value as Json, json};
@@ -241,13 +242,15 @@ impl Side {
 
 impl fmt::Display for TestReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let file = Printable(&self.file);
         for ExampleResult { name, line, failure } in &self.examples {
-            match failure {
+            let name = Printable(name);
+            match failure.as_ref().map(Printable) {
                 None => writeln!(f, "ok      {name}")?,
-                Some(failure) => writeln!(f, "FAILED  {name} ({}:{line}): {failure}", self.file)?,
+                Some(failure) => writeln!(f, "FAILED  {name} ({file}:{line}): {failure}")?,
             }
         }
         let failed = self.examples.iter().filter(|example| example.failure.is_some()).count();
-        write!(f, "{}: {}, {failed} failed", self.file, counted(self.examples.len(), "example"))
+        write!(f, "{file}: {}, {failed} failed", counted(self.examples.len(), "example"))
     }
 }
