@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kafka_contracts_serdes::{Direction, Phase, Result};
+use kafka_contracts_serdes::{Direction, Phase, Result, support::Printable};
 use serde::Serialize;
 
 use crate::{
@@ -87,6 +87,7 @@ impl fmt::Display for Explanation {
             let (path, type_name, tags) =
                 (it.path.clone(), it.type_name.clone(), it.tags.join(", "));
             [path, type_name, tags, it.write.join(" > "), it.read.join(" > ")]
+                .map(|cell| Printable(cell).to_string())
         }));
         let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
         let widths = [0, 1, 2, 3, 4].map(|column| width(column).unwrap_or(0).min(80));
@@ -103,7 +104,7 @@ impl fmt::Display for Explanation {
         ];
         for (at, (direction, rules)) in orders.iter().filter(|(_, it)| !it.is_empty()).enumerate() {
             let gap = if at == 0 { "\n" } else { "" };
-            write!(f, "{gap}\n{direction}: {}", rules.join(" > "))?;
+            write!(f, "{gap}\n{direction}: {}", Printable(rules.join(" > ")))?;
         }
         Ok(())
     }
