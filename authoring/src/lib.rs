@@ -5,6 +5,7 @@
 mod coverage;
 mod diff;
 mod document;
+mod effective;
 mod explain;
 mod file;
 mod init;
@@ -13,6 +14,7 @@ mod odcs;
 mod personal;
 mod publish;
 mod records;
+mod removal;
 mod trial;
 mod wording;
 
@@ -24,4 +26,5 @@ pub use odcs::{Converted, OdcsDocument, OdcsImport, Unmapped, export_odcs};
 pub use publish::{PublishOutcome, Published, Publisher};
 #[doc(hidden)]
 pub use records::JsonRecords;
+pub use removal::diff_removal;
 pub use trial::{Check, CheckReport, ExampleResult, Examples, TestReport, Violation};

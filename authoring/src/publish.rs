@@ -5,12 +5,14 @@ use std::{collections::HashMap, fmt, pin::Pin, sync::Arc};
 use kafka_contracts_registry::{Deletion, RegistryAdmin, RegistryConfig};
 use kafka_contracts_serdes::{
     Contract, ContractVersion, Deleted, Error, ErrorKind, Result, Subject, Version,
+    support::Printable,
 };
 use serde::Serialize;
 
 use crate::{
     Change, ContractFile, Finding, diff,
     diff::{major_version, major_version_property},
+    effective::{outer_config, own_config},
     file::REDACTED,
     lint,
     wording::listed,
@@ -25,6 +27,7 @@ pub struct Publisher<'a> {
     registry: &'a dyn RegistryAdmin,
     dry_run: bool,
     allow_breaking: bool,
+    reviewed: &'a [ContractFile],
 }
 
 /// What became of one contract.
@@ -63,7 +66,7 @@ pub enum PublishOutcome {
 impl<'a> Publisher<'a> {
     /// A publisher that refuses breaking changes.
     pub fn new(registry: &'a dyn RegistryAdmin) -> Self {
-        Self { registry, dry_run: false, allow_breaking: false }
+        Self { registry, dry_run: false, allow_breaking: false, reviewed: &[] }
     }
 
     /// Makes every check and changes nothing.
@@ -76,6 +79,14 @@ impl<'a> Publisher<'a> {
     #[must_use]
     pub fn allow_breaking(self, allow_breaking: bool) -> Self {
         Self { allow_breaking, ..self }
+    }
+
+    /// Accepts a breaking change only if [`diff`] also shows it between one of `files` and the new
+    /// file of its subject. Give the files that a review has compared the new ones with: what the
+    /// review could not see, as in a version that only the registry has, is still refused.
+    #[must_use]
+    pub fn reviewed_against(self, files: &'a [ContractFile]) -> Self {
+        Self { reviewed: files, ..self }
     }
 
     /// Publishes `files` and the files that they refer to, lower major versions first.
@@ -99,7 +110,7 @@ impl fmt::Debug for Publisher<'_> {
 
 impl fmt::Display for Published {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (subject, version) = (&self.subject, self.version);
+        let (subject, version) = (Printable(&self.subject), self.version);
         match self.outcome {
             PublishOutcome::Registered => write!(f, "{subject}: registered version {version}"),
             PublishOutcome::WouldRegister => {
@@ -231,16 +242,17 @@ impl<'a> Run<'a> {
             changes: Vec::new(),
         };
 
+        let as_stored = file.merged_with(&config);
         let existing = if awaits_others { None } else { self.look_up(&file, &sent).await? };
         if let (None, Some(latest)) = (&existing, &latest) {
-            published.changes = diff(latest, &file)?.changes().to_vec();
-            self.check_changes(&published.changes, last)?;
+            published.changes = diff(latest, &as_stored)?.changes().to_vec();
+            self.check_changes(&published.changes, &as_stored, &config, last).await?;
+        }
+        if existing.is_none() && latest.is_none() {
+            self.check_first_version(&file, &as_stored).await?;
         }
         if configured && !dry_run {
-            let mut wanted = file.config.clone();
-            // A subject's own config does not inherit the level.
-            wanted.compatibility = config.compatibility;
-            registry.set_config(Some(&subject), &wanted).await?;
+            registry.set_config(Some(&subject), &own_config(&file, &config)).await?;
         }
         if let Some(existing) = existing {
             published.version = existing.version.unwrap_or(last);
@@ -257,8 +269,9 @@ impl<'a> Run<'a> {
             }
         }
         if dry_run {
-            file.origin.version = Some(published.version);
-            self.pending.insert(subject, file);
+            let mut pending = as_stored;
+            pending.origin.version = Some(published.version);
+            self.pending.insert(subject, pending);
             return Ok(published);
         }
         let stored = self.register(&subject, &sent, last).await?;
@@ -307,12 +320,49 @@ impl<'a> Run<'a> {
         Ok(None)
     }
 
-    fn check_changes(&self, changes: &[Change], last: u32) -> Result<()> {
-        let breaking: Vec<_> = changes.iter().filter(|change| change.breaking).collect();
+    async fn check_changes(
+        &self,
+        changes: &[Change],
+        as_stored: &ContractFile,
+        config: &RegistryConfig,
+        last: u32,
+    ) -> Result<()> {
+        let mut breaking: Vec<_> = changes.iter().filter(|change| change.breaking).collect();
         if breaking.is_empty() || self.publisher.allow_breaking {
             return Ok(());
         }
-        Err(refusal(ErrorKind::Conflict, &format!("it would break version {last}"), &breaking))
+        let earlier = self.publisher.reviewed.iter().filter(|it| it.subject == as_stored.subject);
+        if let Some(before) = earlier.max_by_key(|it| it.major_version()) {
+            let mut before = before.merged_with(config);
+            before.resolve(self.publisher.registry).await?;
+            before.config = config.clone();
+            let seen = diff(&before, as_stored)?;
+            breaking.retain(|change| !seen.changes().contains(change));
+        }
+        match breaking.is_empty() {
+            true => Ok(()),
+            false => Err(refusal(
+                ErrorKind::Conflict,
+                &format!("it would break version {last}"),
+                &breaking,
+            )),
+        }
+    }
+
+    /// A first version has none before it that could show what its subject's own config hides.
+    async fn check_first_version(
+        &self,
+        file: &ContractFile,
+        as_stored: &ContractFile,
+    ) -> Result<()> {
+        let usual = file.merged_with(&outer_config(self.publisher.registry, &file.subject).await?);
+        if usual.contract == as_stored.contract || self.publisher.allow_breaking {
+            return Ok(());
+        }
+        let changes = diff(&usual, as_stored)?;
+        let lost: Vec<_> = changes.changes().iter().filter(|it| it.drops_protection()).collect();
+        let why = "the subject's own config hides the registry's rules or metadata";
+        if lost.is_empty() { Ok(()) } else { Err(refusal(ErrorKind::Conflict, why, &lost)) }
     }
 
     async fn register(
@@ -348,7 +398,8 @@ fn found<T>(result: Result<T>) -> Result<Option<T>> {
 }
 
 fn refusal(kind: ErrorKind, why: &str, details: &[impl fmt::Display]) -> Error {
-    let details: String = details.iter().map(|detail| format!("\n  {detail}")).collect();
+    let details: String =
+        details.iter().map(|detail| format!("\n  {}", Printable(detail))).collect();
     Error::new(kind, format!("not published, as {why}:{details}"))
 }
 

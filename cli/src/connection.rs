@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use kafka_contracts::{Builder, Contracts, Deserializer, Properties, Result, Serializer};
 
-use crate::outcome::wrong_call;
+use crate::{outcome::wrong_call, usage};
 
 #[derive(Args)]
 pub struct ClientArgs {
@@ -13,8 +13,8 @@ pub struct ClientArgs {
     #[arg(long, value_name = "URL[,URL]")]
     pub registry: Option<String>,
     /// A setting by its Confluent name
-    #[arg(short = 'X', value_name = "KEY=VALUE")]
-    settings: Vec<String>,
+    #[arg(short = 'X', value_name = "KEY=VALUE", value_parser = usage::setting)]
+    settings: Vec<(String, String)>,
     /// A properties file with settings
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
@@ -28,12 +28,7 @@ impl ClientArgs {
             let file = Properties::from_file(path).map_err(|error| wrong_call(error.message()))?;
             properties.extend(&file);
         }
-        for setting in &self.settings {
-            // Not quoted: it may be a secret.
-            let (key, value) =
-                setting.split_once('=').ok_or_else(|| wrong_call("`-X` takes KEY=VALUE"))?;
-            properties.set(key.trim(), value);
-        }
+        properties.extend(self.settings.iter().cloned());
         if let Some(urls) = &self.registry {
             properties.set("schema.registry.url", urls);
         }

@@ -3,7 +3,6 @@
 use std::{
     fmt::Display,
     fs,
-    io::Write,
     path::{Path, PathBuf},
 };
 
@@ -12,12 +11,15 @@ use kafka_contracts::{
     authoring::{ContractFile, Unmapped},
     registry::HttpRegistry,
 };
+use kafka_contracts_serdes::support::printable_lines;
 use serde::Serialize;
 
 use crate::{
     connection::ClientArgs,
     lines::Answers,
     outcome::{Outcome, io_error, wrong_call},
+    terminal::note,
+    usage::may_be_credential,
 };
 
 /// Where contracts come from: files, and the registry if the call names one.
@@ -47,6 +49,14 @@ impl Sources {
             wait_for(file.resolve(registry))?;
         }
         Ok(file)
+    }
+
+    /// A contract as the registry would store it, if the call names one.
+    pub fn as_stored(&self, file: ContractFile) -> Result<ContractFile> {
+        match &self.registry {
+            Some(registry) => wait_for(file.as_stored_by(registry)),
+            None => Ok(file),
+        }
     }
 
     /// A file, `SUBJECT`, `SUBJECT@VERSION`, or a bare version of `subject`.
@@ -115,9 +125,23 @@ impl OutputArgs {
     pub fn write_contract(&self, file: &ContractFile) -> Result<()> {
         match self.free_path()? {
             Some(path) => file.save(path),
-            None if self.json => print(file.redacted().to_json().trim_end()),
-            None => print(file.redacted().to_yaml()?.strip_suffix('\n').unwrap_or_default()),
+            None => {
+                let file = file.redacted();
+                self.write_text(&self.choose(|| file.to_yaml(), || file.to_json())?)
+            }
         }
+    }
+
+    /// A document as YAML, unless JSON is asked for or has to be escaped on standard output: an escape
+    /// would change a plain value of YAML, and JSON is YAML too.
+    pub fn choose(
+        &self,
+        yaml: impl FnOnce() -> Result<String>,
+        json: impl FnOnce() -> String,
+    ) -> Result<String> {
+        let yaml = (!self.json).then(yaml).transpose()?;
+        let keeps_its_value = |it: &String| self.output.is_some() || printable_lines(it) == **it;
+        Ok(yaml.filter(keeps_its_value).unwrap_or_else(json))
     }
 
     pub fn write_text(&self, text: &str) -> Result<()> {
@@ -192,6 +216,8 @@ fn has_contract_extension(path: &Path) -> bool {
 pub fn existing(path: &Path) -> Result<&Path> {
     if path.exists() {
         Ok(path)
+    } else if may_be_credential(&path.to_string_lossy()) {
+        Err(wrong_call("an argument names no file; it is not shown, as it may be a credential"))
     } else {
         Err(wrong_call(format!("there is no file {}", path.display())))
     }
@@ -223,11 +249,6 @@ pub fn print(text: impl Display) -> Result<()> {
     let mut answers = Answers::new();
     answers.print(Ok(text.to_string()))?;
     answers.flush().map(drop)
-}
-
-/// A line on standard error, which keeps standard output for the result.
-pub fn note(text: impl Display) {
-    let _ = writeln!(std::io::stderr(), "{text}");
 }
 
 pub fn note_unmapped(unmapped: &[Unmapped]) {

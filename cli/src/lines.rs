@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Stdout, Write};
 
 use kafka_contracts::{Error, ErrorKind, PlainJson, Received, Result};
+use kafka_contracts_serdes::support::printable_lines;
 use serde_json::json;
 
 use crate::outcome::{Outcome, io_error};
@@ -69,7 +70,7 @@ impl Answers {
             self.outcome = Outcome::Failed;
             error_line(&error)
         });
-        is_read(writeln!(self.out, "{line}"))
+        is_read(writeln!(self.out, "{}", printable_lines(&line)))
     }
 
     pub fn flush(&mut self) -> Result<bool> {

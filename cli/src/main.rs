@@ -8,6 +8,8 @@ mod contract_files;
 mod kafka;
 mod lines;
 mod outcome;
+mod terminal;
+mod usage;
 
 use std::process::ExitCode;
 
@@ -25,9 +27,9 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = usage::parse::<Cli>();
     tracing_subscriber::fmt()
-        .with_writer(std::io::stderr)
+        .with_writer(|| terminal::Log)
         .with_max_level(tracing_subscriber::filter::LevelFilter::WARN)
         .without_time()
         .with_target(false)

@@ -1,6 +1,6 @@
 //! How a command ends.
 
-use std::{io::Write, process::ExitCode};
+use std::process::ExitCode;
 
 use kafka_contracts::{Error, ErrorKind, Result};
 
@@ -17,7 +17,7 @@ pub fn exit_code(result: Result<Outcome>) -> ExitCode {
         Ok(Outcome::Passed) => ExitCode::SUCCESS,
         Ok(Outcome::Failed) => ExitCode::FAILURE,
         Err(error) => {
-            let _ = writeln!(std::io::stderr(), "error: {error}");
+            crate::terminal::report(&error);
             ExitCode::from(if error.kind() == ErrorKind::Config { 2 } else { 1 })
         }
     }

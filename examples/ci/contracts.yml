@@ -33,10 +33,15 @@ jobs:
     concurrency: publish-contracts
     steps:
       - uses: actions/checkout@v4
+        with: {fetch-depth: 0}
       - run: cargo install --locked --git "${{ vars.KAFKA_CONTRACTS_SOURCE }}" kafka-contracts-cli
-      # The review has approved whatever is breaking. The registry's own check still applies.
-      - run: kafka-contracts publish --allow-breaking contracts
+      # The review has approved the breaking changes since the commit before, and no others.
+      - run: |
+          mkdir -p "$RUNNER_TEMP/before/contracts"
+          if git cat-file -e "$BEFORE^{commit}"; then git archive "$BEFORE" | tar -x -C "$RUNNER_TEMP/before"; fi
+          kafka-contracts publish --reviewed-against "$RUNNER_TEMP/before/contracts" contracts
         env:
+          BEFORE: ${{ github.event.before }}
           KAFKA_CONTRACTS_SCHEMA_REGISTRY_URL: ${{ vars.SCHEMA_REGISTRY_URL }}
           KAFKA_CONTRACTS_BASIC_AUTH_CREDENTIALS_SOURCE: USER_INFO
           KAFKA_CONTRACTS_BASIC_AUTH_USER_INFO: ${{ secrets.SCHEMA_REGISTRY_USER_INFO }}

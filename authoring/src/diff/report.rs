@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use kafka_contracts_serdes::support::{Printable, markdown_code, markdown_text};
 use serde::Serialize;
 
 use crate::wording::counted;
@@ -20,7 +21,7 @@ pub struct Diff {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Change {
-    /// Whether it makes records unreadable, stops writes, or exposes an encrypted value.
+    /// Whether it makes records unreadable, stops writes, or exposes a protected value.
     pub breaking: bool,
     /// The part of the contract.
     pub area: Area,
@@ -48,7 +49,7 @@ pub enum Area {
 }
 
 impl Diff {
-    pub(super) fn new(old: String, new: String, changes: Vec<Change>) -> Self {
+    pub(crate) fn new(old: String, new: String, changes: Vec<Change>) -> Self {
         Self { old, new, breaking: changes.iter().any(|change| change.breaking), changes }
     }
 
@@ -64,14 +65,17 @@ impl Diff {
 
     /// A heading and a table, for a pull request.
     pub fn to_markdown(&self) -> String {
-        let mut text = format!("### {}: {}\n", cell(&format!("`{}`", self.new)), self.summary());
+        let mut text = format!("### {}: {}\n", markdown_code(&self.new), self.summary());
         if !self.changes.is_empty() {
             text.push_str("\n| Impact | Area | Where | Change |\n| --- | --- | --- | --- |\n");
         }
         for Change { breaking, area, target, description } in &self.changes {
             let impact = if *breaking { "**breaking**" } else { "safe" };
-            let target = target.as_ref().map(|it| cell(&format!("`{it}`"))).unwrap_or_default();
-            text.push_str(&format!("| {impact} | {area} | {target} | {} |\n", cell(description)));
+            let target = target.as_deref().map(markdown_code).unwrap_or_default();
+            text.push_str(&format!(
+                "| {impact} | {area} | {target} | {} |\n",
+                markdown_text(description)
+            ));
         }
         text
     }
@@ -87,6 +91,10 @@ impl Diff {
 }
 
 impl Change {
+    pub(crate) fn drops_protection(&self) -> bool {
+        self.breaking && self.area == Area::Encryption
+    }
+
     pub(super) fn safe(area: Area, target: &str, description: impl Into<String>) -> Self {
         let target = Some(target.to_owned()).filter(|target| !target.is_empty());
         Self { breaking: false, area, target, description: description.into() }
@@ -100,7 +108,7 @@ impl Change {
 impl fmt::Display for Diff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if f.alternate() {
-            writeln!(f, "{} to {}:", self.old, self.new)?;
+            writeln!(f, "{} to {}:", Printable(&self.old), Printable(&self.new))?;
         }
         self.changes.iter().try_for_each(|change| writeln!(f, "{change}"))?;
         f.write_str(&self.summary())
@@ -110,8 +118,8 @@ impl fmt::Display for Diff {
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:<9} {:<11} ", if self.breaking { "breaking" } else { "safe" }, self.area)?;
-        self.target.iter().try_for_each(|target| write!(f, "{target}: "))?;
-        f.write_str(&self.description)
+        self.target.iter().try_for_each(|target| write!(f, "{}: ", Printable(target)))?;
+        write!(f, "{}", Printable(&self.description))
     }
 }
 
@@ -125,13 +133,4 @@ impl fmt::Display for Area {
             Self::Metadata => "metadata",
         })
     }
-}
-
-/// Text that stays in its table cell, and is not taken for HTML outside its code spans.
-fn cell(text: &str) -> String {
-    let text = text.replace(['\n', '\r'], " ").replace('|', "\\|");
-    let (parts, ticks) = (text.split('`').enumerate(), text.matches('`').count());
-    let is_code = |at: usize| at % 2 == 1 && at < ticks;
-    let parts = parts.map(|(at, it)| if is_code(at) { it.into() } else { it.replace('<', "&lt;") });
-    parts.collect::<Vec<String>>().join("`")
 }

@@ -34,7 +34,8 @@ impl ContractFile {
 
     /// A first contract whose schema fits `samples`: JSON objects one after another, or an array
     /// of them. Text fields whose names or values look personal are tagged `PII`; review that
-    /// guess. No sample value goes into the contract.
+    /// guess. No sample value goes into the contract, and an object whose keys look like data
+    /// becomes a map.
     pub fn from_samples(
         subject: impl Into<Subject>,
         format: Format,
@@ -55,9 +56,10 @@ impl ContractFile {
         if observed.objects == 0 {
             return Err(Error::new(ErrorKind::InvalidValue, "there are no samples"));
         }
+        observed.find_maps();
         let name = subject.unqualified().trim_end_matches("-value").trim_end_matches("-key");
         let schema = schemas::write(format, name, &observed)?;
-        Self::new(subject, Contract::new(format, schema)).started(&observed.personal_paths())
+        Self::new(subject, Contract::new(format, schema)).started(&observed.personal_paths(format))
     }
 
     /// Sets a metadata property, such as `owner`.

@@ -10,6 +10,13 @@ use crate::wording::{TypeNames, is_identifier};
 
 pub(super) fn write(format: Format, name: &str, observed: &Observed) -> Result<String> {
     let mut names = TypeNames::default();
+    if observed.entries.is_some() && format != Format::Json {
+        let message = format!(
+            "the samples' keys look like data, and not like the fields of a record in {format}; a \
+             JSON Schema can describe these samples"
+        );
+        return Err(Error::new(ErrorKind::InvalidValue, message));
+    }
     Ok(match format {
         Format::Avro => format!("{:#}\n", avro_record(name, observed, &mut names)?),
         Format::Protobuf => {
@@ -47,6 +54,9 @@ fn json_schema(observed: &Observed) -> Map<String, Json> {
     };
     if let Some(items) = &observed.items {
         schema.insert("items".into(), json_schema(items).into());
+    }
+    if let Some(entries) = &observed.entries {
+        schema.insert("additionalProperties".into(), json_schema(entries).into());
     }
     if !observed.members.is_empty() {
         let members = observed.members.iter();
@@ -88,7 +98,10 @@ fn avro_type(
         branches
             .push(json!({"type": "array", "items": avro_type(name, items, items.null, names)?}));
     }
-    if observed.objects > 0 {
+    if let Some(entries) = &observed.entries {
+        let values = avro_type(name, entries, entries.null, names)?;
+        branches.push(json!({"type": "map", "values": values}));
+    } else if observed.objects > 0 {
         branches.push(avro_record(name, observed, names)?);
     }
     if branches.is_empty() {
@@ -118,6 +131,7 @@ impl Proto {
             let mut types = self.types(name, value)?;
             let is_mixed = types.len() > 1
                 || value.items.is_some()
+                || member.items.is_some() && value.entries.is_some()
                 || member.items.is_some() && (value.null || !self.types(name, member)?.is_empty());
             if is_mixed || !json_names.insert(name.replace('_', "").to_lowercase()) {
                 return Err(unfit(name, Format::Protobuf, "has no single type and name"));
@@ -136,8 +150,19 @@ impl Proto {
 
     fn types(&mut self, name: &str, observed: &Observed) -> Result<Vec<String>> {
         let scalars = scalars(observed, ["bool", "int64", "double", "string"]);
-        let message = (observed.objects > 0).then(|| self.message(name, observed)).transpose()?;
-        Ok(scalars.into_iter().map(str::to_owned).chain(message).collect())
+        let object = match &observed.entries {
+            Some(entries) => Some(self.map(name, entries)?),
+            None => (observed.objects > 0).then(|| self.message(name, observed)).transpose()?,
+        };
+        Ok(scalars.into_iter().map(str::to_owned).chain(object).collect())
+    }
+
+    fn map(&mut self, name: &str, entries: &Observed) -> Result<String> {
+        let mut types = self.types(name, entries)?;
+        if types.len() > 1 || entries.null || entries.items.is_some() || entries.entries.is_some() {
+            return Err(unfit(name, Format::Protobuf, "is a map whose values have no single type"));
+        }
+        Ok(format!("map<string, {}>", types.pop().unwrap_or_else(|| "string".to_owned())))
     }
 }
 

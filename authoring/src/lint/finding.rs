@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use kafka_contracts_serdes::support::Printable;
 use serde::Serialize;
 
 /// An error or a warning. `Display` gives it as compilers do: `file:line: error: …`.
@@ -54,10 +55,10 @@ impl Finding {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.file)?;
+        write!(f, "{}", Printable(&self.file))?;
         self.line.iter().try_for_each(|line| write!(f, ":{line}"))?;
         f.write_str(if self.is_error() { ": error: " } else { ": warning: " })?;
-        self.rule.iter().try_for_each(|rule| write!(f, "rule `{rule}`: "))?;
-        write!(f, "{} [{}]", self.message, self.code)
+        self.rule.iter().try_for_each(|rule| write!(f, "rule `{}`: ", Printable(rule)))?;
+        write!(f, "{} [{}]", Printable(&self.message), self.code)
     }
 }

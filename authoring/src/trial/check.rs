@@ -13,6 +13,7 @@ use kafka_contracts_serdes::{
     rules::{Action, Halt, MessageRule, Monitor, Outcome, RuleContext, RuleEvent},
     schema::Kind,
     service_levels::{Measurement, Objective, Probe, ServiceLevels, now_ms},
+    support::Printable,
 };
 use serde::Serialize;
 
@@ -356,12 +357,18 @@ impl fmt::Display for CheckReport {
             let rule = rule.as_ref().map_or("schema".to_owned(), |rule| format!("rule `{rule}`"));
             let field = field.as_ref().map(|field| format!(" at {field}")).unwrap_or_default();
             let verdict = if *tolerated { "tolerated" } else { "FAILED" };
-            writeln!(f, "{verdict:<10} {count} x {rule}{field}, first at {first}: {message}")?;
+            let what = format!("{rule}{field}, first at {first}: {message}");
+            writeln!(f, "{verdict:<10} {count} x {}", Printable(what))?;
         }
         for level in &self.service_levels {
-            writeln!(f, "{:<10} {level}", if level.breached { "BREACHED" } else { "ok" })?;
+            writeln!(
+                f,
+                "{:<10} {}",
+                if level.breached { "BREACHED" } else { "ok" },
+                Printable(level)
+            )?;
         }
-        self.unmeasured.iter().try_for_each(|why| writeln!(f, "unmeasured {why}"))?;
+        self.unmeasured.iter().try_for_each(|why| writeln!(f, "unmeasured {}", Printable(why)))?;
         if self.records == 0 {
             return f.write_str("there are no records to check");
         }

@@ -1,6 +1,6 @@
 //! First contracts.
 
-use kafka_contracts_authoring::{ContractFile, JsonRecords, explain, lint};
+use kafka_contracts_authoring::{Check, ContractFile, JsonRecords, explain, lint};
 use kafka_contracts_serdes::Format;
 use serde_json::Value;
 
@@ -94,4 +94,26 @@ fn a_schema_stays_in_its_file_and_keeps_its_own_tags() {
         tagged(&ContractFile::load(folder.path("c/o.yaml")).unwrap()),
         ["email", "billingAddress"]
     );
+}
+
+#[test]
+fn an_object_whose_keys_are_data_becomes_a_map() {
+    let samples = r#"{"visits": {"ann.lee@example.com": 3, "bo": 1}, "by": {"u4711993": {"phone": "x"}}}
+                     {"visits": {}, "by": {"+4915112345678": {"phone": "y", "n": 1}}}"#;
+    for format in [Format::Avro, Format::Protobuf, Format::Json] {
+        let file = ContractFile::from_samples("s", format, samples.as_bytes()).unwrap();
+        let text = file.to_yaml().unwrap();
+        assert!(
+            ["ann.lee", "bo\"", "4711", "4915"].iter().all(|key| !text.contains(key)),
+            "{text}"
+        );
+        assert!(tagged(&file).iter().any(|path| path.ends_with("phone")), "{text}");
+        let mut check = Check::new(&file, None).unwrap();
+        check.add_file(samples.as_bytes()).unwrap();
+        assert!(check.report().passed, "{}", check.report());
+
+        let at_the_top = ContractFile::from_samples("s", format, &br#"{"ann@example.com": 1}"#[..]);
+        let shown = at_the_top.map_or_else(|error| error.to_string(), |it| it.to_yaml().unwrap());
+        assert!(!shown.contains("ann@"), "{shown}");
+    }
 }

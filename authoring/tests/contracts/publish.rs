@@ -1,7 +1,9 @@
 //! Publishing to, and pulling from, the embedded registry.
 
-use kafka_contracts_authoring::{ContractFile, PublishOutcome::*, Published, Publisher, diff};
-use kafka_contracts_registry::{EmbeddedRegistry, RegistryAdmin};
+use kafka_contracts_authoring::{
+    ContractFile, PublishOutcome::*, Published, Publisher, diff, diff_removal,
+};
+use kafka_contracts_registry::{EmbeddedRegistry, RegistryAdmin, RegistryConfig};
 use kafka_contracts_serdes::{
     Deleted, ErrorKind, Phase, Result, Version, support::runtime::block_on,
 };
@@ -136,4 +138,50 @@ fn a_redacted_pull_publishes_without_losing_the_secret() {
     assert_eq!(latest(&registry).contract().property("pager"), Some("s3cret"));
     let error = publish(Publisher::new(&EmbeddedRegistry::new()), &[&pulled]).unwrap_err();
     assert!(error.message().contains("`pager` is redacted"), "{error}");
+}
+
+fn registry_that_encrypts() -> EmbeddedRegistry {
+    let (registry, mut config) = (EmbeddedRegistry::new(), RegistryConfig::new());
+    config.override_rule_set =
+        contract(ORDER, &domain_rules(&[ENCRYPT])).contract().rule_set.clone();
+    registry.configure(&config).unwrap();
+    registry
+}
+
+#[test]
+fn the_registrys_own_rules_count_and_outlast_a_files_settings() {
+    let registry = registry_that_encrypts();
+    let files = ["", "compatibility: FULL\nmetadata: {properties: {owner: a}}"];
+    for file in files.map(|rest| contract(ORDER, rest)) {
+        lines(&registry, &[&file]);
+        assert_eq!(latest(&registry).contract().rules(Phase::Domain).len(), 1);
+        let as_stored = block_on(file.as_stored_by(&registry)).unwrap();
+        assert_eq!(diff(&latest(&registry), &as_stored).unwrap().changes(), []);
+        assert!(lines(&registry, &[&file])[0].contains("unchanged"));
+    }
+}
+
+#[test]
+fn a_subjects_own_config_that_hides_the_registrys_protection_is_breaking() {
+    let (registry, file) = (registry_that_encrypts(), contract(ORDER, ""));
+    let own = RegistryConfig::new().with_compatibility_group("major");
+    block_on(registry.set_config(Some(file.subject()), &own)).unwrap();
+    let error = publish(Publisher::new(&registry), &[&file]).unwrap_err();
+    assert!(error.message().contains("own config hides") && is_empty(&registry), "{error}");
+    publish(Publisher::new(&registry).allow_breaking(true), &[&file]).unwrap();
+}
+
+#[test]
+fn a_review_approves_only_what_it_has_shown() {
+    let (protected, bare) = (contract(ORDER, &domain_rules(&[ENCRYPT])), contract(ORDER, ""));
+    assert!(diff_removal(&protected).unwrap().is_breaking());
+    assert_eq!(diff_removal(&bare).unwrap().changes(), []);
+
+    let registry = EmbeddedRegistry::new();
+    lines(&registry, &[&protected]);
+    let after = |reviewed: &[ContractFile]| {
+        publish(Publisher::new(&registry).reviewed_against(reviewed), &[&bare])
+    };
+    assert!(after(&[]).is_err() && after(std::slice::from_ref(&bare)).is_err());
+    assert_eq!(after(&[protected]).unwrap()[0].version, 2);
 }

@@ -9,10 +9,7 @@ use kafka_contracts::{
 };
 use serde_json::Value as Json;
 
-use crate::{
-    contract_files::{existing, note},
-    outcome::wrong_call,
-};
+use crate::{contract_files::existing, outcome::wrong_call, terminal::note};
 
 #[derive(Clone, Copy)]
 pub enum Service {

@@ -7,6 +7,7 @@ use kafka_contracts::{
     authoring::ContractFile,
     catalogs::{Endpoint, Export, Published, TrackingPlan},
 };
+use kafka_contracts_serdes::support::Printable;
 use serde_json::json;
 
 use super::{DocumentArgs, Service, documents::note_unenforced};
@@ -89,7 +90,11 @@ impl ServiceArgs {
             all.push(json!({"location": location, "changed": changed, "unenforced": unenforced}));
             if !report.json {
                 let verb = if dry_run { "would publish" } else { "published" };
-                print(format_args!("{} {location}", if changed { verb } else { "unchanged:" }))?;
+                print(format_args!(
+                    "{} {}",
+                    if changed { verb } else { "unchanged:" },
+                    Printable(location)
+                ))?;
                 note_unenforced(unenforced);
             }
         }

@@ -57,8 +57,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let contracts = brokers.contracts(args.other.builder(&args.client)?)?;
     let scope = args.group.as_deref().map_or(Scope::All, Scope::Member);
     let (client, ends) = brokers.consumer(&args.topic.topic, scope)?;
-    let mut consumer =
-        Consumer::new(client, args.topic.deserializer(&contracts))?.reporting_dead_letters();
+    let mut consumer = Consumer::new(client, args.topic.deserializer(&contracts))?
+        .reporting_dead_letters()
+        .accepting_ciphertext();
     if !args.follow {
         consumer = consumer.with_retry_timeout(brokers.timeout);
     }

@@ -7,8 +7,9 @@ use std::{
 
 use kafka_contracts::{
     Result, Subject,
-    authoring::{ContractFile, diff},
+    authoring::{ContractFile, diff, diff_removal},
 };
+use kafka_contracts_serdes::support::{Printable, markdown_code};
 use serde_json::json;
 
 use crate::{
@@ -43,7 +44,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let subject =
         args.subject.subject().or_else(|| in_file(&args.new)).or_else(|| in_file(&args.old));
     let [old, new] = [&args.old, &args.new].map(|name| sources.contract(name, subject.as_deref()));
-    let changes = diff(&old?, &new?)?;
+    let changes = diff(&sources.as_stored(old?)?, &sources.as_stored(new?)?)?;
     if args.markdown {
         print(changes.to_markdown())?;
     } else {
@@ -53,12 +54,14 @@ pub fn run(args: &Args) -> Result<Outcome> {
 }
 
 /// Pairs contracts by subject. Where a folder keeps several versions of one, files with the same
-/// path are paired, and any other with the old folder's highest major version.
+/// path are paired, and any other with the old folder's highest major version. If none is paired with
+/// that version, it counts as deleted.
 fn compare_folders(args: &Args, sources: &Sources) -> Result<Outcome> {
     let load = |folder: &String| {
         let mut all: BTreeMap<Subject, Vec<(PathBuf, ContractFile)>> = BTreeMap::new();
         for path in contracts_under(Path::new(folder))? {
-            let (file, name) = (sources.file(&path)?, path.strip_prefix(folder).unwrap_or(&path));
+            let file = sources.as_stored(sources.file(&path)?)?;
+            let name = path.strip_prefix(folder).unwrap_or(&path);
             all.entry(file.subject().clone()).or_default().push((name.to_owned(), file));
         }
         Result::<_>::Ok(all)
@@ -66,10 +69,13 @@ fn compare_folders(args: &Args, sources: &Sources) -> Result<Outcome> {
     let (old, new) = (load(&args.old)?, load(&args.new)?);
     let mut diffs = Vec::new();
     for (subject, before) in &old {
+        let mut highest = before.iter().max_by_key(|(_, it)| it.major_version());
         for (name, after) in new.get(subject).into_iter().flatten() {
             let likeliest = before.iter().max_by_key(|(own, it)| (own == name, it.major_version()));
             diffs.extend(likeliest.map(|(_, before)| diff(before, after)).transpose()?);
+            highest.take_if(|(path, _)| likeliest.is_some_and(|(paired, _)| paired == path));
         }
+        diffs.extend(highest.map(|(_, deleted)| diff_removal(deleted)).transpose()?);
     }
     diffs.retain(|changes| !changes.changes().is_empty());
     let added: Vec<_> = new.keys().filter(|subject| !old.contains_key(subject)).collect();
@@ -78,9 +84,14 @@ fn compare_folders(args: &Args, sources: &Sources) -> Result<Outcome> {
     let mut parts: Vec<_> = (diffs.iter())
         .map(|it| if args.markdown { it.to_markdown() } else { format!("{it:#}\n") })
         .collect();
-    parts.extend(added.iter().map(|subject| format!("`{subject}` is new.\n")));
-    parts
-        .extend(removed.iter().map(|it| format!("`{it}` has no file now; a registry keeps it.\n")));
+    let quoted = |subject: &Subject| match args.markdown {
+        true => markdown_code(subject.as_str()),
+        false => format!("`{}`", Printable(subject)),
+    };
+    parts.extend(added.iter().map(|it| format!("{} is new.\n", quoted(it))));
+    parts.extend(
+        removed.iter().map(|it| format!("{} has no file now; a registry keeps it.\n", quoted(it))),
+    );
     let text = if parts.is_empty() { "no changes".to_owned() } else { parts.join("\n") };
     let breaking = diffs.iter().any(|changes| changes.is_breaking());
     let data = json!({"breaking": breaking, "changed": diffs, "added": added, "removed": removed});

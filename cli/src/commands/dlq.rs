@@ -48,6 +48,9 @@ enum Command {
         /// The group that remembers how far replays have come; a new one starts over
         #[arg(long, value_name = "GROUP", default_value = "kafka-contracts-replay")]
         group: String,
+        /// Replay only to this topic, whether or not its contract names the dead-letter topic
+        #[arg(long, value_name = "T")]
+        to: Vec<String>,
         /// Leave out this rule for the letters that failed it; encryption still runs
         #[arg(long, value_name = "NAME")]
         skip_rule: Vec<String>,
@@ -68,7 +71,7 @@ struct Source {
 pub fn run(args: &Args) -> Result<Outcome> {
     match &args.command {
         Command::Show { source, rule, decrypt } => show(source, rule.as_deref(), *decrypt),
-        Command::Replay { source, group, skip_rule } => replay(source, group, skip_rule),
+        Command::Replay { source, group, to, skip_rule } => replay(source, group, to, skip_rule),
     }
 }
 
@@ -135,10 +138,16 @@ fn describe(mut line: Line, letter: &DeadLetter, contracts: Option<&Contracts>) 
     line.with(&format!("{part}_base64"), base64(content)).end()
 }
 
-fn replay(source: &Source, group: &str, skipped_rules: &[String]) -> Result<Outcome> {
+fn replay(
+    source: &Source,
+    group: &str,
+    topics: &[String],
+    skipped_rules: &[String],
+) -> Result<Outcome> {
     let brokers = source.brokers.brokers(&source.client)?;
     let contracts = brokers.contracts(source.client.builder()?)?;
     let replay = Replay::new(brokers.producer()?, &contracts).with_retry_timeout(brokers.timeout);
+    let replay = topics.iter().fold(replay, Replay::to_topic);
     let replay = skipped_rules.iter().fold(replay, Replay::skipping_rule);
     let mut reader = brokers.reader(&source.topic, Scope::After(group))?;
     let (mut run, mut done) = (Run::writing("replayed")?, BTreeMap::new());

@@ -60,5 +60,5 @@ pub fn run(args: &Args) -> Result<Outcome> {
 fn odcs(args: &Args, file: &ContractFile) -> Result<String> {
     let exported = export_odcs(file)?;
     note_unmapped(&exported.unmapped);
-    if args.output.json { Ok(exported.output.to_json()) } else { exported.output.to_yaml() }
+    args.output.choose(|| exported.output.to_yaml(), || exported.output.to_json())
 }

@@ -9,8 +9,9 @@ use std::{
 use kafka_contracts::{Format, Result, authoring::ContractFile};
 
 use crate::{
-    contract_files::{OutputArgs, SubjectArgs, existing, note, schema_format},
+    contract_files::{OutputArgs, SubjectArgs, existing, schema_format},
     outcome::{Outcome, io_error, wrong_call},
+    terminal::note,
 };
 
 #[derive(clap::Args)]

@@ -1,9 +1,6 @@
 //! `kafka-contracts keys`
 
-use std::{
-    io::{self, Write},
-    time::SystemTime,
-};
+use std::time::SystemTime;
 
 use clap::{ArgGroup, Subcommand};
 use kafka_contracts::{
@@ -12,12 +9,14 @@ use kafka_contracts::{
     registry::{HttpRegistry, Registry},
 };
 use kafka_contracts_rules_encryption::RuleParameters;
+use kafka_contracts_serdes::support::Printable;
 use serde_json::json;
 
 use crate::{
     connection::ClientArgs,
     lines::Answers,
     outcome::{Outcome, io_error},
+    terminal,
 };
 
 #[derive(clap::Args)]
@@ -58,11 +57,15 @@ struct Choice {
     #[arg(long, requires = "topic")]
     key: bool,
     /// Only the keys for AES128_GCM, AES256_GCM or AES256_SIV
-    #[arg(long)]
+    #[arg(long, value_parser = algorithm)]
     algorithm: Option<Algorithm>,
     /// Print a line of JSON for each version
     #[arg(long)]
     json: bool,
+}
+
+fn algorithm(name: &str) -> Result<Algorithm, &'static str> {
+    name.parse().map_err(|_| "expected AES128_GCM, AES256_GCM or AES256_SIV")
 }
 
 /// A forgotten flag must not change every key in the registry.
@@ -89,7 +92,7 @@ impl Action {
             let versions = match self {
                 Self::List(_) => Ok(versions),
                 Self::Rotate(_) => rotate(&keyring, &choice.client, &id).await,
-                Self::Rewrap(_) => keyring.rewrap(&id).await,
+                Self::Rewrap(_) => rewrap(&keyring, &choice.client, &id).await,
             };
             // A failure, or a closed output, stops none of the other keys.
             match versions {
@@ -136,21 +139,32 @@ impl Choice {
 
 /// Refuses where writers would go on with version 1, as the key would only seem to be replaced.
 async fn rotate(keyring: &Keyring, client: &ClientArgs, id: &DekId) -> Result<Vec<Dek>> {
-    let registry = HttpRegistry::from_properties(&client.properties()?)?;
-    match registry.version(&id.subject, Version::Latest).await {
-        Ok(latest) => {
-            if let Some(Rule { name, .. }) = rule_without_expiry(&latest.contract, id) {
-                let message = format!(
-                    "the rule `{name}` has no `encrypt.dek.expiry.days`, so it always uses version 1"
-                );
-                return Err(Error::new(ErrorKind::InvalidRule, message));
-            }
-        }
-        // `encrypt.dek.subject` may name a subject that has no contract.
-        Err(error) if error.kind() == ErrorKind::NotFound => {}
-        Err(error) => return Err(error),
+    if let Some(name) = rule_on_version_one(client, id).await? {
+        let message = format!(
+            "the rule `{name}` has no `encrypt.dek.expiry.days`, so it always uses version 1"
+        );
+        return Err(Error::new(ErrorKind::InvalidRule, message));
     }
     Ok(vec![keyring.rotate(id).await?])
+}
+
+/// A key that never expires needs no new version where the registry resets its age.
+async fn rewrap(keyring: &Keyring, client: &ClientArgs, id: &DekId) -> Result<Vec<Dek>> {
+    match rule_on_version_one(client, id).await {
+        Ok(Some(_)) => Ok(keyring.rewrap_versions(id).await?.0),
+        _ => keyring.rewrap(id).await,
+    }
+}
+
+/// The name of a rule in the subject's latest version that uses the key and has no expiry.
+async fn rule_on_version_one(client: &ClientArgs, id: &DekId) -> Result<Option<String>> {
+    let registry = HttpRegistry::from_properties(&client.properties()?)?;
+    match registry.version(&id.subject, Version::Latest).await {
+        Ok(latest) => Ok(rule_without_expiry(&latest.contract, id).map(|rule| rule.name.clone())),
+        // `encrypt.dek.subject` may name a subject that has no contract.
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
 }
 
 fn rule_without_expiry<'a>(contract: &'a Contract, id: &DekId) -> Option<&'a Rule> {
@@ -213,7 +227,7 @@ impl Report {
             return self.print(Err(error));
         }
         self.answers.outcome = Outcome::Failed;
-        let _ = writeln!(io::stderr(), "error: {error}");
+        terminal::report(&error);
         Ok(())
     }
 
@@ -227,8 +241,7 @@ fn row([first, second]: [usize; 2], cells: [&str; 6]) -> String {
     let [kek, subject, algorithm, version, days, kms] = cells;
     let row =
         format!("{kek:first$}  {subject:second$}  {algorithm:10}  {version:>7}  {days:>4}  {kms}");
-    // Whoever writes to the registry chooses these names, and must not control the terminal.
-    row.replace(char::is_control, "?")
+    Printable(row).to_string()
 }
 
 fn days_since(time_ms: i64) -> u128 {

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::{
     catalogs::{Service, ServiceArgs},
     connection::ClientArgs,
-    contract_files::{ReportArgs, Sources, contract_paths, wait_for},
+    contract_files::{ReportArgs, Sources, contract_paths, contracts_under, existing, wait_for},
     outcome::Outcome,
 };
 
@@ -29,6 +29,9 @@ pub struct Args {
     /// Accept what `diff` marks as breaking
     #[arg(long)]
     allow_breaking: bool,
+    /// Accept only those breaking changes that `diff FOLDER` shows too, as a review has approved them
+    #[arg(long, value_name = "FOLDER", conflicts_with = "allow_breaking")]
+    reviewed_against: Option<PathBuf>,
     #[command(flatten)]
     service: ServiceArgs,
     #[command(flatten)]
@@ -72,7 +75,12 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
 fn to_confluent(args: &Args, paths: &[PathBuf]) -> Result<()> {
     let sources = Sources::new(&args.client)?;
-    let publisher = Publisher::new(sources.registry()?);
+    let reviewed = match &args.reviewed_against {
+        Some(folder) => contracts_under(existing(folder)?)?,
+        None => Vec::new(),
+    };
+    let reviewed: Vec<_> = reviewed.iter().map(ContractFile::load).collect::<Result<_>>()?;
+    let publisher = Publisher::new(sources.registry()?).reviewed_against(&reviewed);
     let publisher = publisher.dry_run(args.dry_run).allow_breaking(args.allow_breaking);
     let files: Vec<_> = paths.iter().map(ContractFile::load).collect::<Result<_>>()?;
     let published = wait_for(publisher.publish(&files))?;

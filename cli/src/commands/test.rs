@@ -7,8 +7,9 @@ use serde_json::json;
 
 use crate::{
     connection::ClientArgs,
-    contract_files::{ReportArgs, Sources, contract_paths, existing, note, passed_if},
+    contract_files::{ReportArgs, Sources, contract_paths, existing, passed_if},
     outcome::{Outcome, wrong_call},
+    terminal::note,
 };
 
 #[derive(clap::Args)]

@@ -193,3 +193,76 @@ fn check_reads_a_topic_in_clear_and_says_where_its_violations_are() {
     assert_eq!(report["failed"], 1);
     assert_eq!(report["violations"][0]["first"], "partition 0, offset 1");
 }
+
+#[test]
+fn text_from_a_contract_stays_text() {
+    const ODD: &str = "x\u{1b}[2K\u{9b}\u{202e}\r\n```\nforged` ![i](i.png) <b> `";
+    let contract = |owner: &str| {
+        let schema = json!({"type": "object", "properties": {ODD: {"type": "string"}}});
+        let rule = json!({"name": ODD, "kind": "CONDITION", "mode": "WRITE", "type": "CEL", "expr": "false"});
+        let properties = json!({"owner": owner, "lifecycle": "deprecated"});
+        let metadata = json!({"tags": {ODD: ["NOTE"]}, "properties": properties});
+        json!({"subject": "t-value", "schemaType": "JSON", "schema": schema, "metadata": metadata,
+               "ruleSet": {"domainRules": [rule]}})
+    };
+    let folder = Folder::with(&[
+        ("old.json", &contract("team").to_string()),
+        ("c.json", &contract(ODD).to_string()),
+        ("c.examples.yaml", &json!([{"name": "a\u{1b}\nforged", "record": {}}]).to_string()),
+        ("broken.json", &json!({"subject": "t", "schemaFile": ODD}).to_string()),
+        ("records.jsonl", "{}"),
+    ]);
+    let server = RegistryServer::start().unwrap();
+    let file = kafka_contracts::authoring::ContractFile::load(folder.0.path().join("c.json"));
+    let mut stored = file.unwrap().contract().clone();
+    stored.rule_set = None;
+    server.registry().add("t-value", stored).unwrap();
+    let at = |line: &str| format!("{line} --registry {}", server.url());
+    let serialize = ["serialize", "--topic", "t", "--registry", server.url()];
+    let calls = [
+        "lint c.json",
+        "lint c.json --json",
+        "explain c.json",
+        "explain broken.json",
+        "test c.json",
+        "check c.json records.jsonl",
+        "diff old.json c.json",
+        "diff old.json c.json --markdown",
+        "export --to segment c.json",
+        "export --to odcs c.json",
+        &at("publish c.json"),
+        &at("pull t-value"),
+    ];
+    for ran in calls
+        .map(|call| folder.run(call))
+        .into_iter()
+        .chain([finish(&mut command(&serialize), "{}")])
+    {
+        let shown = ran.stdout + &ran.stderr;
+        assert!(!shown.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\r']), "{shown:?}");
+        assert!(!shown.contains("\n```") && !shown.contains("\nforged"), "{shown}");
+    }
+    let markdown = folder.run("diff old.json c.json --markdown").stdout;
+    let outside: String = markdown.split('`').step_by(2).collect();
+    assert!(markdown.contains("i.png") && !outside.contains(['!', '<']), "{markdown}");
+    let pulled = folder.run(&at("pull t-value")).stdout;
+    let pulled = kafka_contracts::authoring::ContractFile::parse(&pulled, "p.yaml").unwrap();
+    assert_eq!(pulled.contract().owner(), Some(ODD));
+}
+
+#[test]
+fn a_deleted_contract_that_protects_is_breaking_and_does_not_come_back_bare() {
+    let (server, folder) = (RegistryServer::start().unwrap(), Folder::with(&[]));
+    let clear = CONTRACT.split("    - {name: encrypt").next().unwrap();
+    for (name, text) in [("first", CONTRACT), ("second", ""), ("third", clear)] {
+        fs::create_dir(folder.0.path().join(name)).unwrap();
+        fs::write(folder.0.path().join(name).join("c.yaml"), text).unwrap();
+    }
+    let publish =
+        |rest: &str| folder.run(&format!("publish --registry {} {rest}", server.url())).status;
+    assert_eq!(publish("first"), 0);
+    assert_eq!(folder.json("diff first second", 1)["changed"][0]["changes"][0]["target"], "ssn");
+    folder.json("diff third second", 0);
+    assert_eq!(publish("third --reviewed-against second"), 1);
+    assert_eq!(publish("third --reviewed-against first"), 0);
+}

@@ -8,5 +8,6 @@ mod keys;
 mod records;
 mod registry;
 mod support;
+mod usage;
 #[cfg(unix)]
 mod walkthrough;
