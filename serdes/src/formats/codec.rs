@@ -4,7 +4,7 @@ use super::{
     avro::{self, Dialect, Form, Origin, Resolution},
     json::{self, NonFinite},
     malformed,
-    protobuf::{self, Mapping, Narrowing},
+    protobuf::{self, Guards, Mapping},
     unfit,
 };
 use crate::{
@@ -16,9 +16,12 @@ use crate::{
 /// Reads one writer's payloads as a reader's type.
 pub(crate) struct Decoder {
     pub reader: RecordType,
-    /// For Avro, unless the payload is a top-level `bytes`, which has no length.
+    /// For Avro.
     pub resolution: Option<Resolution>,
-    pub narrowing: Option<Narrowing>,
+    /// The payload is a top-level Avro `bytes`, which has no length.
+    pub is_raw_bytes: bool,
+    /// For Protobuf, if the reader would misread some of the writer's records.
+    pub guards: Option<Guards>,
     pub refuses_trailing_data: bool,
 }
 
@@ -35,34 +38,44 @@ impl Decoder {
             )));
         }
         let sides = ((writer.shape(), writer.node), (reader.shape(), reader.node));
-        let resolution = (written == Format::Avro && !writer.is_raw_bytes())
+        let resolution = (written == Format::Avro)
             .then(|| Resolution::new(sides.0, sides.1, origins))
             .transpose()?;
-        let narrowing = Narrowing::new(writer, reader);
-        Ok(Self { reader: reader.clone(), resolution, narrowing, refuses_trailing_data: false })
+        let mut guards = None;
+        if let Some((from, to)) = writer.loaded.schema.side().zip(reader.loaded.schema.side())
+            && writer.key() != reader.key()
+        {
+            writer.refuse_other_message(reader)?;
+            let (messages, _) = protobuf::resolve((from, writer.node), (to, reader.node))?;
+            guards = Guards::new(writer, messages);
+        }
+        Ok(Self {
+            reader: reader.clone(),
+            resolution: resolution.map(|(resolution, _)| resolution),
+            is_raw_bytes: writer.is_raw_bytes(),
+            guards,
+            refuses_trailing_data: false,
+        })
     }
 
     #[inline]
     pub fn decode<'a>(&self, tape: &mut Tape<'a>, payload: &'a [u8]) -> Result<Cell<'a>> {
         let (shape, node) = (self.reader.shape(), self.reader.node);
         match (&self.reader.loaded.schema.detail, &self.resolution) {
-            (Detail::Avro, Some(resolution)) => {
-                match avro::decode(tape, resolution, shape, payload)? {
-                    (_, 1..) if self.refuses_trailing_data => {
-                        Err(malformed("bytes follow the record (`avro.fail.on.trailing.data`)"))
-                    }
-                    (datum, _) => Ok(datum),
+            (_, Some(resolution)) if self.is_raw_bytes => {
+                avro::decode_raw_bytes(tape, resolution, payload)
+            }
+            (_, Some(resolution)) => match avro::decode(tape, resolution, shape, payload)? {
+                (_, 1..) if self.refuses_trailing_data => {
+                    Err(malformed("bytes follow the record (`avro.fail.on.trailing.data`)"))
                 }
-            }
-            (Detail::Avro, None) => {
-                let bytes = Cell::untyped(Slot::Bytes(payload));
-                avro::bind(tape, shape, bytes, node, Dialect::SERDE, 0)
-            }
+                (datum, _) => Ok(datum),
+            },
             (Detail::Protobuf(schema), _) => {
-                self.narrowing.iter().try_for_each(|it| it.check(payload, tape.limits))?;
+                self.guards.iter().try_for_each(|it| it.check(payload, tape.limits))?;
                 protobuf::decode(tape, schema, shape, node, payload)
             }
-            (Detail::Json(_), _) => {
+            _ => {
                 let text = str::from_utf8(payload).map_err(|cause| {
                     malformed(format!("invalid JSON: not UTF-8 at byte {}", cause.valid_up_to()))
                 })?;

@@ -2,6 +2,8 @@
 
 pub(crate) mod avro;
 pub(crate) mod codec;
+mod evolution;
+pub(crate) mod findings;
 pub(crate) mod json;
 pub(crate) mod protobuf;
 pub(crate) mod varint;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Catalog;
-use crate::{Direction, Error, ErrorKind, Result, Subject, engine::Hop, schema::RecordType};
+use crate::{Direction, Error, ErrorKind, Phase, Result, Subject, engine::Hop, schema::RecordType};
 
 impl Catalog {
     pub async fn hops(
@@ -26,7 +26,11 @@ impl Catalog {
             let target = match number == to {
                 true => reader.clone(),
                 false => match self.by_number(subject, number).await {
-                    Ok(between) => source.in_version(&between),
+                    Ok(between) => match source.in_version(&between) {
+                        // A version without the record's message says nothing about it.
+                        Err(_) if between.contract().rules(Phase::Migration).is_empty() => continue,
+                        target => target?,
+                    },
                     Err(error)
                         if error.kind() == ErrorKind::NotFound
                             && self.registry.is_void(subject, number).await? =>

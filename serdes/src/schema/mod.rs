@@ -1,12 +1,14 @@
 //! Schemas, parsed.
 
 mod loaded;
+mod pairing;
 mod parsed;
 mod pattern;
 mod shape;
 
-pub use crate::formats::{json::Subschema, protobuf::declaring_file};
+pub use crate::formats::{findings::Problem, json::Subschema, protobuf::declaring_file};
 pub(crate) use loaded::{Loaded, RecordType};
+pub(crate) use pairing::pair_by_name;
 pub use parsed::Schema;
 pub(crate) use parsed::{Detail, invalid, json_document};
 pub use pattern::TagPattern;

@@ -382,21 +382,6 @@ impl Field {
     }
 }
 
-impl Logical {
-    /// Reading the same digits under another scale or unit would silently change the number.
-    pub fn changes_meaning(written: Option<Logical>, wanted: Option<Logical>) -> bool {
-        use Logical::{Decimal, LocalTimestamp, Time, Timestamp};
-        match written.zip(wanted) {
-            Some((Decimal { scale, .. }, Decimal { scale: wanted, .. })) => scale != wanted,
-            Some((
-                Time(unit) | Timestamp(unit) | LocalTimestamp(unit),
-                Time(wanted) | Timestamp(wanted) | LocalTimestamp(wanted),
-            )) => unit != wanted,
-            _ => false,
-        }
-    }
-}
-
 impl TimeUnit {
     /// How many of it make a second.
     pub fn per_second(self) -> i64 {

@@ -186,12 +186,12 @@ impl Client {
         let (reader, freshness) = match self.reader_selection(options) {
             Some(selection) => {
                 let selected = catalog.select(&subject, selection, local.as_ref()).await?;
-                (writer.in_version(&selected.loaded), selected.freshness)
+                (writer.in_version(&selected.loaded)?, selected.freshness)
             }
             None => (writer.clone(), Freshness::FOR_GOOD),
         };
         let own = match &local {
-            Some(local) => Some(reader.in_version(&self.parsed(local).await?)),
+            Some(local) => Some(reader.in_version(&self.parsed(local).await?)?),
             None => None,
         };
         let types = [Some(&writer), Some(&reader), own.as_ref()].map(|it| it.map(RecordType::key));

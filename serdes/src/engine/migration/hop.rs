@@ -1,9 +1,7 @@
 //! What two neighbouring versions say about the way between them.
 
 use crate::{
-    Direction, Error, ErrorKind, Format, Phase, Result, Rule, RuleKind,
-    formats::avro::Resolution,
-    schema::{Field, Record, RecordType},
+    Direction, Error, ErrorKind, Format, Phase, Result, Rule, RuleKind, schema::RecordType,
 };
 
 /// The way between two neighbouring versions.
@@ -30,20 +28,14 @@ impl Hop {
         let [older, newer] = self.older_and_newer_rules();
         let is_own_transform = |it: &&Rule| it.kind == RuleKind::Transform && !older.contains(it);
         let other_way = newer.iter().find(is_own_transform).filter(|_| !self.transforms());
-        let (Some(rule), Some(from), Some(to)) = (other_way, top(&self.source), top(&self.target))
-        else {
-            return Ok(());
-        };
-        let lost = from.fields.iter().find(|it| !to.fields.iter().any(|to| pairs(it, to)));
-        let unfilled = to.fields.iter().find(|it| !from.fields.iter().any(|from| pairs(from, it)));
-        let Some((lost, unfilled)) = lost.zip(unfilled) else { return Ok(()) };
+        let Some(rule) = other_way else { return Ok(()) };
+        let findings = self.source.findings(&self.target).unwrap_or_default();
+        let Some((lost, unfilled)) = findings.dropped.zip(findings.unfilled) else { return Ok(()) };
         let message = format!(
-            "a migration step is missing: `{}` has no {} counterpart, so `{}` would be lost and \
-             `{}` left empty",
+            "a migration step is missing: `{}` has no {} counterpart, so `{lost}` would be lost \
+             and `{unfilled}` left empty",
             rule.name,
             self.direction.as_str().to_ascii_uppercase(),
-            lost.name,
-            unfilled.name,
         );
         Err(Error::new(ErrorKind::Migration, message))
     }
@@ -57,28 +49,9 @@ impl Hop {
     }
 }
 
-/// Whether the format itself can read any record of `source` as `target`. JSON Schema has nothing
-/// to resolve.
+/// Whether a record of `source` goes to `target` through the format's decoder. If not, it goes by
+/// name through the JSON form, where a later rule may still mend it. JSON Schema has no other way.
 pub(super) fn resolves(source: &RecordType, target: &RecordType) -> bool {
-    match (source.format(), target.format(), top(source).zip(top(target))) {
-        (Format::Avro, Format::Avro, Some(_)) => {
-            Resolution::new((source.shape(), source.node), (target.shape(), target.node), None)
-                .is_ok_and(|resolution| resolution.is_total())
-        }
-        (Format::Protobuf, Format::Protobuf, Some((from, to))) => (from.fields.iter())
-            .all(|field| to.field(&field.name).is_none_or(|namesake| pairs(field, namesake))),
-        _ => false,
-    }
-}
-
-fn top(record: &RecordType) -> Option<&Record> {
-    record.shape().record(record.node)
-}
-
-/// Whether the format reads `written` as `wanted`.
-fn pairs(written: &Field, wanted: &Field) -> bool {
-    match written.protobuf.as_ref().zip(wanted.protobuf.as_ref()) {
-        Some((written, wanted)) => written.number == wanted.number,
-        None => written.name == wanted.name || wanted.aliases.contains(&written.name),
-    }
+    source.format() != Format::Json
+        && source.findings(target).is_some_and(|it| !it.has_mismatch || it.needs_decoder)
 }

@@ -3,6 +3,7 @@
 use super::{
     Dialect, Resolution,
     bind::{bind, default_of},
+    conversion::Conversion,
     resolve::{Action, RecordAction, Step},
 };
 use crate::{
@@ -31,6 +32,30 @@ pub(crate) fn decode<'a>(
     let mut decoder = Decoder { tape, steps, reader, input, spare, empty_values_left };
     decoder.value(0, spare, 0)?;
     Ok((decoder.tape.cells[spare], decoder.input.0.len()))
+}
+
+/// Reads a top-level `bytes`, which Confluent's clients write without its length.
+pub(crate) fn decode_raw_bytes<'a>(
+    tape: &mut Tape<'a>,
+    resolution: &Resolution,
+    payload: &'a [u8],
+) -> Result<Cell<'a>> {
+    let step = &resolution.steps[0];
+    let slot = match &step.action {
+        Action::String => Slot::Str(utf8(payload)?),
+        Action::Convert(conversion) => conversion.of_bytes(tape, payload)?,
+        Action::Mismatch(reason) => return Err(unfit(reason)),
+        _ => Slot::Bytes(payload),
+    };
+    Ok(Cell::new(slot, step.node))
+}
+
+/// Gives `rounded` if `back`, the same number as an integer again, is the `number` that was written.
+fn exactly<T>(number: i64, rounded: T, back: i128) -> Result<T> {
+    match back == i128::from(number) {
+        true => Ok(rounded),
+        false => Err(unfit("the reader's floating-point type would round the integer")),
+    }
 }
 
 struct Decoder<'s, 'a> {
@@ -70,8 +95,18 @@ impl<'a> Decoder<'_, 'a> {
         let slot = match &step.action {
             Action::Null => Slot::Null,
             Action::Bool => Slot::Bool(input.avro_bool()?),
-            Action::LongAsFloat => Slot::Float(input.signed()? as f32),
-            Action::LongAsDouble => Slot::Double(input.signed()? as f64),
+            Action::LongAsFloat => {
+                let number = input.signed()?;
+                Slot::Float(exactly(number, number as f32, number as f32 as i128)?)
+            }
+            Action::LongAsDouble => {
+                let number = input.signed()?;
+                Slot::Double(exactly(number, number as f64, number as f64 as i128)?)
+            }
+            Action::Convert(Conversion::DateToTimestamp(unit)) => {
+                Conversion::of_days(input.avro_int()?, *unit)?
+            }
+            Action::Convert(conversion) => conversion.of_bytes(self.tape, input.avro_bytes()?)?,
             Action::Float => Slot::Float(f32::from_le_bytes(input.array()?)),
             Action::FloatAsDouble => Slot::Double(f32::from_le_bytes(input.array()?).into()),
             Action::Double => Slot::Double(f64::from_le_bytes(input.array()?)),

@@ -1,6 +1,7 @@
 //! Avro.
 
 mod bind;
+mod conversion;
 mod decode;
 mod encode;
 mod fill;
@@ -10,7 +11,7 @@ mod resolve;
 mod unbind;
 
 pub(crate) use bind::{Dialect, bind};
-pub(crate) use decode::decode;
+pub(crate) use decode::{decode, decode_raw_bytes};
 pub(crate) use encode::encode;
 pub(crate) use fill::fill;
 pub(crate) use parse::parse;
