@@ -113,8 +113,8 @@ fn judge(old: &Side<'_>, new: &Side<'_>, renamed: bool, changes: &mut Vec<Change
     let level = wanted.compatibility.or(had.compatibility).filter(|it| *it != Compatibility::None);
     let level = level.unwrap_or_default();
     let policy = wanted.compatibility_policy.or(had.compatibility_policy).unwrap_or_default();
-    let backward = compatibility::problems(new.schema, old.schema, policy);
-    let forward = compatibility::problems(old.schema, new.schema, policy);
+    let backward = compatibility::read_problems(new.schema, old.schema, policy);
+    let forward = compatibility::read_problems(old.schema, new.schema, policy);
     let is_major = new_major_version(old, new).is_some();
     let bridged = |direction| is_major && has_own_migration(old, new, direction);
 

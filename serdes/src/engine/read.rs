@@ -68,7 +68,7 @@ impl ReadPlan {
         let domain = compiler.read_stages(&reader, chain.migrates)?;
         let projection = own.as_ref().map(|own| Decoder::new(&reader, own, None)).transpose()?;
         let skips_tape = chain.last.migration.is_none()
-            && chain.last.decoder.narrowing.is_none()
+            && chain.last.decoder.guards.is_none()
             && domain.is_empty()
             && projection.is_none()
             && settings.fast_paths;

@@ -44,13 +44,6 @@ impl RecordType {
         Self { loaded: Arc::clone(loaded), node }
     }
 
-    /// Its counterpart in another version: the message of the same name, else the top-level type.
-    pub fn in_version(&self, other: &Arc<Loaded>) -> Self {
-        let messages = other.protobuf().map_or(&[][..], |schema| &schema.messages);
-        let same = messages.iter().find(|message| Some(&*message.full_name) == self.name());
-        Self::new(other, same.map_or(other.schema.root, |message| message.node))
-    }
-
     /// What a cache knows it by.
     pub fn key(&self) -> (u64, NodeId) {
         (self.loaded.serial, self.node)
