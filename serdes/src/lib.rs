@@ -25,3 +25,4 @@ pub use formats::protobuf::{imports_of, is_builtin_import};
 pub use framing::Header;
 pub use model::*;
 pub use record::{Data, FieldKey, Value, ValueRef};
+pub use resolve::MAJOR_VERSION_PROPERTIES;

@@ -110,3 +110,29 @@ fn settings_can_say_that_no_record_is_framed() {
     });
     assert_eq!(topic.read(&vec![8, 5]).unwrap(), json!({"n": 5}));
 }
+
+#[test]
+fn under_those_settings_a_framed_record_is_still_not_misread() {
+    let numbers = json!({"a": "int", "b": "int", "c": "int", "d": "int", "e": "int"});
+    // Bare, these numbers are the bytes of the prefix.
+    let like_a_prefix = json!({"a": 0, "b": 0, "c": 0, "d": 0, "e": -1});
+    let [avro, protobuf, json] = people().map(|it| (it.with_rule(encrypt()), person()));
+    let more = [
+        (crate::support::schemas::record("R", numbers), like_a_prefix),
+        (json!("bytes"), json!("YWJj")),
+    ];
+    let more = more.map(|(schema, value)| (crate::support::schemas::avro(schema), value));
+    for (contract, value) in [avro, protobuf, json].into_iter().chain(more) {
+        let topic = Topic::with(contract, |it| {
+            it.property("value.schema.id.deserializer", "config").property("use.schema.id", "1")
+        });
+        let in_header = topic.serializer.clone().with_id_location(IdLocation::Header);
+        let in_header =
+            in_header.serialize_blocking(&kafka_contracts::PlainJson(value.to_string())).unwrap();
+        for _ in 0..2 {
+            assert_eq!(topic.round_trip(&value).unwrap(), value);
+            assert_eq!(topic.read(&in_header).unwrap(), value);
+            assert_eq!(topic.read(&in_header.bytes().unwrap().to_vec()).unwrap(), value);
+        }
+    }
+}

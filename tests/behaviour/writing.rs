@@ -65,3 +65,25 @@ async fn blocking_and_async_calls_work_inside_a_single_threaded_runtime() {
     });
     assert_eq!(task.await.unwrap(), (Some(person()), Some(person())));
 }
+
+#[test]
+fn a_key_that_a_tagged_schema_has_twice_stops_writes_and_not_reads() {
+    use kafka_contracts::{Contract, ErrorKind, Format, registry::EmbeddedRegistry};
+
+    use crate::support::{SUBJECT, TOPIC, read_json, schemas::framed, stored::Unchecked};
+
+    let json = r#"{"properties": {"a": {"confluent:tags": ["PII"]}, "a": {}}}"#;
+    let avro = r#"{"type": "record", "name": "R", "fields": [
+        {"name": "a", "type": "int", "confluent:tags": ["PII"], "confluent:tags": []}]}"#;
+    for (format, schema, stored) in
+        [(Format::Json, json, &br#"{"a":1}"#[..]), (Format::Avro, avro, &[2])]
+    {
+        let contract = Contract::new(format, schema);
+        assert!(EmbeddedRegistry::new().add(SUBJECT, contract.clone()).is_err());
+        let contracts = Unchecked::new(contract).client().build().unwrap();
+        let value = serde_json::json!({"a": 1});
+        let error = contracts.serializer(TOPIC).serialize_blocking(&value).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::InvalidContract);
+        assert_eq!(read_json(&contracts.deserializer(TOPIC), &framed(stored)).unwrap(), value);
+    }
+}

@@ -1,7 +1,7 @@
 //! Registering a contract, and finding one by its content.
 
 use kafka_contracts_serdes::{
-    Contract, ContractVersion, Deleted, Guid, Metadata, Result, Subject, Version,
+    Contract, ContractVersion, Deleted, Format, Guid, Metadata, Result, Subject, Version,
 };
 
 use super::{
@@ -47,6 +47,7 @@ impl State {
         let subject = valid_subject(&self.unalias(subject))?;
         self.check_writable(&subject)?;
         let config = self.config(&subject).main;
+        self.refuse_repeated_keys(&subject, &request.contract)?;
         let sent = self.prepare(&subject, request.contract, request.normalize)?;
         match (self.mode(&subject) == Mode::Import, request.id) {
             (false, None) => {}
@@ -149,6 +150,22 @@ impl State {
         let style = if normalize { Style::Normalized } else { Style::Stored };
         contract.schema = text::print(&contract, &dependencies, style)?;
         Ok(contract)
+    }
+
+    /// The stored text would keep one value of a repeated key, and no client could tell any more.
+    pub(super) fn refuse_repeated_keys(
+        &self,
+        subject: &Subject,
+        contract: &Contract,
+    ) -> Result<()> {
+        if contract.schema.trim().is_empty() || contract.format == Format::Protobuf {
+            return Ok(());
+        }
+        let mut contract = contract.clone();
+        self.pin_references(context_of(subject), &mut contract)?;
+        let schema = text::parse(&contract, &self.dependencies(context_of(subject), &contract)?)?;
+        (schema.refuse_repeated_keys())
+            .map_err(|cause| Code::InvalidSchema.error(format!("invalid schema: {cause}")))
     }
 
     /// Fills in what the request left to the latest version and to the config.

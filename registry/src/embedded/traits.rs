@@ -55,6 +55,10 @@ impl Registry for EmbeddedRegistry {
         self.read().associated_subject(cluster_id, topic, part)
     }
 
+    async fn compatibility_group(&self, subject: &Subject) -> Result<Option<String>> {
+        Ok(self.config(Some(subject)).await?.compatibility_group)
+    }
+
     fn key_store(&self) -> Option<Arc<dyn KeyStore>> {
         Some(Arc::new(self.clone()))
     }

@@ -7,19 +7,22 @@ use super::{
     encode::Target,
     front::Front,
     options::{Options, shared_options},
+    planning::{Following, Writing},
 };
 use crate::{
     Contract, Error, Header, IdLocation, Result, Selection,
-    engine::{Content, Journal, Refusal, Run, Stop, WritePlan},
+    engine::{Content, Journal, Refusal, Run, Sink, Stop, WritePlan},
     resolve::Freshness,
     rules::DeadLetterPayload,
+    schema::RecordType,
     support::runtime::block_on,
 };
 
 /// Writes one topic's values, or its keys, under their contract.
 ///
-/// It uses the subject's latest version unless told otherwise. Once that and its keys are loaded, a
-/// call does no I/O and takes no lock. Clones share its plans, and threads may share it.
+/// Unless told otherwise it begins with the subject's latest version, and follows the later ones of
+/// that compatibility group. Once a version and its keys are loaded, a call does no I/O and takes no
+/// lock. Clones share its plans, and threads may share it.
 #[derive(Clone)]
 pub struct Serializer(Arc<State>);
 
@@ -27,11 +30,13 @@ struct State {
     contracts: Contracts,
     options: Options,
     front: Front<Entry>,
+    following: Following,
 }
 
 struct Entry {
     message_type: &'static str,
     plan: Arc<WritePlan>,
+    branch: Option<RecordType>,
     freshness: Freshness,
 }
 
@@ -46,7 +51,12 @@ struct Call {
 
 impl Serializer {
     pub(super) fn new(contracts: Contracts, options: Options) -> Self {
-        Self(Arc::new(State { contracts, options, front: Front::new() }))
+        Self(Arc::new(State {
+            contracts,
+            options,
+            front: Front::new(),
+            following: Following::default(),
+        }))
     }
 
     shared_options!();
@@ -64,7 +74,8 @@ impl Serializer {
         self.with(|options| options.schema = Some(contract))
     }
 
-    /// Names the record: the Protobuf message to write, and the name in a record-based subject.
+    /// Names the record: the Protobuf message or the branch of a top-level Avro union to write, and
+    /// the name in a record-based subject.
     #[must_use]
     pub fn with_record_name(self, full_name: impl Into<String>) -> Self {
         self.with(|options| options.record_name = Some(full_name.into()))
@@ -140,7 +151,8 @@ impl Serializer {
         if value.is_tombstone() {
             return Ok(Written { is_tombstone: true, header: None });
         }
-        let (State { contracts, options, front }, message_type) = (&*self.0, value.message_type());
+        let (State { contracts, options, front, .. }, message_type) =
+            (&*self.0, value.message_type());
         let entries = front.entries();
         let is_current =
             |it: &&Arc<Entry>| same(it.message_type, message_type) && it.freshness.holds();
@@ -153,7 +165,10 @@ impl Serializer {
                 only_protecting: call.only_protecting || options.only_protecting,
                 journal: &mut call.journal,
             };
-            if let Err(stop) = plan.write(&|sink| value.put(sink), out, &mut run) {
+            let fill = |sink: Sink<'_>| {
+                value.put(Sink { record: entry.branch.as_ref().unwrap_or(sink.record), ..sink })
+            };
+            if let Err(stop) = plan.write(&fill, out, &mut run) {
                 call.entry = Some(Arc::clone(entry));
                 return Err(Some(stop));
             }
@@ -221,7 +236,12 @@ impl Serializer {
                 None if call.entry.is_some() => {}
                 None => call.entry = Some(self.plan(value.message_type()).await?),
                 Some(Stop::Waiting(wait)) => call.journal.wait(*wait).await?,
-                Some(Stop::Failed(error)) => return Err(error),
+                Some(Stop::Failed(error)) => {
+                    let State { contracts, options, following, .. } = &*self.0;
+                    let Some(entry) = &call.entry else { return Err(error) };
+                    let (own, written) = ((options, following), (value, &entry.plan.record));
+                    return Err(contracts.0.suggest_group(own, written, error).await);
+                }
                 Some(Stop::Refused(refusal)) => return Ok(Err(refusal)),
             }
             stop = match self.attempt(value, out, call) {
@@ -232,9 +252,10 @@ impl Serializer {
     }
 
     async fn plan(&self, message_type: &'static str) -> Result<Arc<Entry>> {
-        let (plan, freshness) =
-            self.0.contracts.0.write_plan(&self.0.options, message_type).await?;
-        let entry = Entry { message_type, plan, freshness };
+        let State { contracts, options, following, .. } = &*self.0;
+        let Writing { plan, branch, freshness } =
+            contracts.0.write_plan(options, following, message_type).await?;
+        let entry = Entry { message_type, plan, branch, freshness };
         Ok(self.0.front.insert(entry, |new, old| new.message_type == old.message_type))
     }
 }

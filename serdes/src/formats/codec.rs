@@ -8,9 +8,10 @@ use super::{
     unfit,
 };
 use crate::{
-    Error, Format, Result,
+    Error, ErrorKind, Format, Result,
     record::{Cell, Slot, Tape},
-    schema::{Detail, Kind, RecordType},
+    schema::{Detail, Kind, NodeId, RecordType},
+    support::did_you_mean,
 };
 
 /// Reads one writer's payloads as a reader's type.
@@ -66,9 +67,10 @@ impl Decoder {
                 avro::decode_raw_bytes(tape, resolution, payload)
             }
             (_, Some(resolution)) => match avro::decode(tape, resolution, shape, payload)? {
-                (_, 1..) if self.refuses_trailing_data => {
-                    Err(malformed("bytes follow the record (`avro.fail.on.trailing.data`)"))
-                }
+                (_, 1..) if self.refuses_trailing_data => Err(malformed(
+                    "bytes follow the record, which `avro.fail.on.trailing.data` and \
+                             `schema.id.deserializer=config` refuse",
+                )),
                 (datum, _) => Ok(datum),
             },
             (Detail::Protobuf(schema), _) => {
@@ -133,7 +135,7 @@ impl RecordType {
                     Form::Json | Form::BareJson => Mapping::JsonForm,
                     Form::Dynamic => Mapping::Native,
                 };
-                protobuf::to_untyped(tape, schema, &cell, mapping)
+                protobuf::to_untyped(tape, (schema, self.shape()), &cell, mapping)
             }
             Detail::Json(_) => Ok(cell),
         }
@@ -174,16 +176,33 @@ impl RecordType {
         dialect: Dialect,
         out: &mut Vec<u8>,
     ) -> Result<()> {
-        let descriptor = &self.layout()?.descriptor;
+        let schema = self.loaded.protobuf().ok_or_else(|| self.not_protobuf())?;
         let root = tape.push(cell);
         as_json(tape, root)?;
         protobuf::from_untyped(
             tape,
-            descriptor,
+            (schema, self.shape(), self.node),
             &tape.cells[root],
             dialect.ignore_unknown_fields,
             out,
         )
+    }
+
+    /// The branch called `name`, if this type is an Avro union.
+    pub fn branch(&self, name: &str) -> Result<Option<Self>> {
+        let shape = self.shape();
+        let (Format::Avro, Kind::Union(branches)) = (self.format(), &shape[self.node].kind) else {
+            return Ok(None);
+        };
+        let label = |branch: &NodeId| shape[*branch].kind.label();
+        let exact = branches.iter().find(|branch| label(branch) == name);
+        let mut simple = branches.iter().filter(|it| label(it).rsplit('.').next() == Some(name));
+        let found = exact.or_else(|| simple.next().filter(|_| simple.next().is_none()));
+        let found = found.ok_or_else(|| {
+            let hint = did_you_mean(name, branches.iter().map(label));
+            Error::new(ErrorKind::Config, format!("the schema's union has no `{name}`{hint}"))
+        })?;
+        Ok(Some(Self::new(&self.loaded, *found)))
     }
 
     pub fn layout(&self) -> Result<&protobuf::Layout> {
@@ -204,7 +223,7 @@ impl RecordType {
     }
 
     #[inline]
-    fn is_raw_bytes(&self) -> bool {
+    pub fn is_raw_bytes(&self) -> bool {
         matches!(self.shape()[self.node].kind, Kind::Bytes)
     }
 }

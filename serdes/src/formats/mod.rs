@@ -25,6 +25,11 @@ pub(crate) fn unfit(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidValue, message)
 }
 
+#[cold]
+pub(crate) fn mismatch(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::TypeMismatch, message)
+}
+
 /// The `confluent:tags` of an Avro or JSON Schema object. A misspelt list is an error, since
 /// ignoring it would leave the field in clear.
 fn inline_tags(schema: &Json) -> Result<Vec<String>> {

@@ -5,11 +5,14 @@ mod null_probe;
 pub(crate) use null_probe::is_null;
 use serde::{Serialize, Serializer, ser};
 
-use super::{Cell, SerdeError, Slot, Tape, number};
+use super::{Cell, SerdeError, Slot, Tape, number, time_unit};
 use crate::{
     Result,
     formats::{json, unfit},
 };
+
+/// The name that marks an integer which a serde adapter made. No Avro type can have it.
+pub(crate) const ADAPTED: &str = "#[serde(with)]";
 
 /// What becomes of the names of structs and variants.
 #[derive(Clone, Copy, PartialEq)]
@@ -296,7 +299,15 @@ impl<'a> Container<'_, '_, 'a> {
     #[inline(always)]
     fn member<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Done {
         self.capture.put(Slot::Str(name))?;
-        value.serialize(&mut *self.capture).map_err(|error| error.0.in_field(name).into())
+        value.serialize(&mut *self.capture).map_err(|error| error.0.in_field(name))?;
+        if time_unit::may_be_adapted(value)
+            && self.capture.names == Names::Keep
+            && matches!(self.capture.tape.open.last(), Some(Cell { slot: Slot::Int(_), .. }))
+            && time_unit::is_bare_integer(value)
+        {
+            return self.capture.name_last(ADAPTED, None);
+        }
+        Ok(())
     }
 
     #[inline(always)]

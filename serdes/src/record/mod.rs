@@ -4,14 +4,16 @@ mod capture;
 pub(crate) mod number;
 mod path;
 mod release;
+mod rust_type;
 mod serde_error;
 mod tape;
 mod value;
 mod view;
 
-pub(crate) use capture::{Names, capture, capture_record, is_null};
+pub(crate) use capture::{ADAPTED, Names, capture, capture_record, is_null};
 pub(crate) use path::path_to;
 pub(crate) use release::Release;
+pub(crate) use rust_type::{RustTypes, read_as, time_unit};
 pub(crate) use serde_error::{SerdeError, Unusual, step_aside};
 pub(crate) use tape::{Cell, Slot, Span, Tape};
 pub use value::Value;

@@ -22,6 +22,17 @@ pub(crate) fn scan(bytes: &[u8]) -> Option<(usize, bool)> {
     Some((end, end == whole))
 }
 
+/// Whether the number has no fraction, however it is written and however long it is.
+pub(crate) fn is_whole(digits: &str) -> bool {
+    let (mantissa, exponent) = digits.split_once(['e', 'E']).unwrap_or((digits, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let endless = if exponent.starts_with('-') { i64::MIN } else { i64::MAX };
+    let mut from_the_end = whole.trim_start_matches('-').bytes().chain(fraction.bytes()).rev();
+    from_the_end.position(|digit| digit != b'0').is_none_or(|zeros| {
+        exponent.parse().unwrap_or(endless) >= fraction.len() as i64 - zeros as i64
+    })
+}
+
 /// A 64-bit integer where `digits` is one, and otherwise the digits themselves.
 #[inline]
 pub(crate) fn store<'a>(tape: &mut Tape<'a>, digits: &str, integer: bool) -> Result<Slot<'a>> {

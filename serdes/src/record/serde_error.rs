@@ -7,7 +7,11 @@ use serde::{
     ser,
 };
 
-use crate::{Error, formats::unfit, support::did_you_mean};
+use crate::{
+    Error,
+    formats::{mismatch, unfit},
+    support::did_you_mean,
+};
 
 #[derive(Debug)]
 pub(crate) struct SerdeError(pub Error);
@@ -43,20 +47,26 @@ impl ser::Error for SerdeError {
 
 impl de::Error for SerdeError {
     fn custom<T: Display>(message: T) -> Self {
-        // prost-reflect reports these two through `custom`, and they hold names only.
         let message = message.to_string();
-        let names_only = message.starts_with("unrecognized field name '")
-            || message.starts_with("multiple fields provided for oneof '");
+        // prost-reflect reports an unknown member through `custom`, with the record's name for it.
+        if let Some(name) = message.strip_prefix("unrecognized field name '") {
+            let name = name.strip_suffix('\'').unwrap_or(name);
+            return Self(unfit("the message has no such field").in_member(name));
+        }
+        // The name of a oneof is the schema's.
+        if message.starts_with("multiple fields provided for oneof '") {
+            return Self(unfit(message));
+        }
         let known = CAUSES.iter().find(|(start, _)| message.starts_with(start));
-        Self(match known {
-            _ if names_only => unfit(message),
-            Some((_, cause)) => unfit(*cause),
-            None => refused(),
-        })
+        Self(known.map_or_else(refused, |(_, cause)| unfit(*cause)))
     }
 
     fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
-        Self(unfit(format!("expected {expected}, found {}", describe(found))))
+        let message = format!("expected {expected}, found {}", describe(found));
+        Self(match found {
+            Unexpected::Unit | Unexpected::Option => unfit(message),
+            _ => mismatch(message),
+        })
     }
 
     fn invalid_value(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
@@ -73,11 +83,11 @@ impl de::Error for SerdeError {
 
     fn unknown_field(name: &str, expected: &'static [&'static str]) -> Self {
         let hint = did_you_mean(name, expected.iter().copied());
-        Self(unfit(format!("the Rust type has no field `{name}`{hint}")))
+        Self(mismatch(format!("the Rust type has no such field{hint}")).in_member(name))
     }
 
     fn missing_field(name: &'static str) -> Self {
-        Self(unfit("the record lacks this field of the Rust type").in_field(name))
+        Self(mismatch("the record lacks this field of the Rust type").in_field(name))
     }
 
     fn duplicate_field(name: &'static str) -> Self {

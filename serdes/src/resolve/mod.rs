@@ -2,6 +2,7 @@
 
 mod catalog;
 mod chain;
+mod history;
 mod protection;
 mod references;
 mod register;
@@ -9,6 +10,8 @@ mod subject;
 mod watch;
 
 pub(crate) use catalog::{Catalog, Selected, off_thread};
+pub(crate) use history::Group;
+pub use history::MAJOR_VERSION_PROPERTIES;
 pub(crate) use register::LocalSchema;
 pub(crate) use subject::Naming;
 pub(crate) use watch::Freshness;

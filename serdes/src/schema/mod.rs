@@ -4,6 +4,7 @@ mod loaded;
 mod pairing;
 mod parsed;
 mod pattern;
+mod repeated_keys;
 mod shape;
 
 pub use crate::formats::{findings::Problem, json::Subschema, protobuf::declaring_file};

@@ -2,10 +2,11 @@
 
 use serde::Deserialize;
 
-use super::{NodeId, Shape, Subschema};
+use super::{NodeId, Shape, Subschema, repeated_keys};
 use crate::{
     Contract, Error, ErrorKind, Format, Limits, Result,
     formats::{avro, json::JsonSchema, protobuf::ProtobufSchema},
+    record::RustTypes,
 };
 
 /// A schema that is ready for use.
@@ -15,6 +16,8 @@ pub struct Schema {
     /// The top-level type; for Protobuf the first message.
     pub root: NodeId,
     pub(crate) detail: Detail,
+    pub(crate) rust_types: RustTypes,
+    repeated_key: Option<String>,
 }
 
 /// What a format needs beyond the [`Shape`].
@@ -25,6 +28,10 @@ pub(crate) enum Detail {
 }
 
 impl Schema {
+    pub(crate) fn new(shape: Shape, root: NodeId, detail: Detail) -> Self {
+        Self { shape, root, detail, rust_types: RustTypes::default(), repeated_key: None }
+    }
+
     /// Parses the schema of `contract`. `references` has everything that it refers to, directly or
     /// not, by reference name, with dependencies before their dependants.
     pub fn parse(
@@ -44,10 +51,25 @@ impl Schema {
             }
             size += part.schema.len();
         }
-        crate::support::with_deep_stack(size, || match contract.format {
-            Format::Avro => avro::parse(&contract.schema, references, limits),
-            Format::Protobuf => ProtobufSchema::parse(&contract.schema, references, limits),
-            Format::Json => JsonSchema::parse(&contract.schema, references, limits),
+        crate::support::with_deep_stack(size, || {
+            let schema = match contract.format {
+                Format::Avro => avro::parse(&contract.schema, references, limits),
+                Format::Protobuf => ProtobufSchema::parse(&contract.schema, references, limits),
+                Format::Json => JsonSchema::parse(&contract.schema, references, limits),
+            }?;
+            let parts = references.iter().map(|(_, reference)| reference).chain([contract]);
+            Ok(Self { repeated_key: repeated_keys::find(parts), ..schema })
+        })
+    }
+
+    /// Refuses a schema with tags in which an object has one key twice, since the value that parsers
+    /// drop may hold a tag. Parsing lets it pass, so that the records under it can still be read.
+    pub fn refuse_repeated_keys(&self) -> Result<()> {
+        self.repeated_key.as_ref().map_or(Ok(()), |key| {
+            Err(invalid(format!(
+                "an object of the schema has the key {key:?} twice, and a tag in the first would be \
+                 ignored; keep one of the two"
+            )))
         })
     }
 

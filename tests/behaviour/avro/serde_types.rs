@@ -133,7 +133,7 @@ fn strings_and_bytes_are_borrowed_unless_a_rule_replaced_them() {
         assert!(bytes.contains(&back.name.as_ptr()) && bytes.contains(&back.data.as_ptr()));
         assert_eq!((back.name, back.data, &*back.ssn), ("name", &b"data"[..], "secret"));
         let error = topic.deserializer.deserialize_blocking::<TooHopeful>(&record).unwrap_err();
-        assert_eq!((error.kind(), error.path()), (ErrorKind::InvalidValue, Some("ssn")));
+        assert_eq!((error.kind(), error.path()), (ErrorKind::TypeMismatch, Some("ssn")));
     }
 }
 

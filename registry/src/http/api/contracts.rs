@@ -9,7 +9,10 @@ use kafka_contracts_serdes::{
 };
 use serde::Deserialize;
 
-use crate::http::{HttpRegistry, call::Call};
+use crate::{
+    RegistryAdmin,
+    http::{HttpRegistry, call::Call},
+};
 
 #[async_trait]
 impl Registry for HttpRegistry {
@@ -100,6 +103,10 @@ impl Registry for HttpRegistry {
             return Err(Error::new(ErrorKind::Conflict, message));
         }
         Ok(associations.pop().map(|association| association.subject))
+    }
+
+    async fn compatibility_group(&self, subject: &Subject) -> Result<Option<String>> {
+        Ok(self.config(Some(subject)).await?.compatibility_group)
     }
 
     fn key_store(&self) -> Option<Arc<dyn KeyStore>> {

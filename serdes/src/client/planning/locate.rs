@@ -35,7 +35,7 @@ impl Client {
         source: IdSource,
     ) -> Result<Located<'de>> {
         let whole = |origin, header| Ok(Located { origin, header, body: Cow::Borrowed(bytes) });
-        if source == IdSource::HeaderOrPrefix
+        if source != IdSource::Prefix
             && let Some(header) = Header::last(headers, confluent::id_header(part))
         {
             return whole(Origin::Header, header);

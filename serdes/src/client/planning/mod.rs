@@ -1,15 +1,19 @@
 //! From a serializer's options, or a record's framing, to a plan.
 
+mod groups;
 mod locate;
 mod read;
+mod recover;
 mod write;
 
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+pub(super) use groups::Following;
 pub(super) use locate::{Located, Origin};
 pub(super) use read::{ReadKey, Reading};
-pub(super) use write::WriteKey;
+pub(super) use recover::Recovery;
+pub(super) use write::{WriteKey, Writing};
 
 use super::contracts::Client;
 use crate::{

@@ -1,10 +1,10 @@
 //! Finds the contract that wrote a record, and the one that it is read as.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use super::{Located, Origin, compile, subject_of};
 use crate::{
-    Error, ErrorKind, Result, SchemaId, Selection, Subject,
+    Error, ErrorKind, Phase, Result, SchemaId, Selection, Subject,
     client::{contracts::Client, options::Options},
     config::IdSource,
     engine::ReadPlan,
@@ -12,6 +12,7 @@ use crate::{
     framing::confluent,
     resolve::{Catalog, Freshness},
     schema::{Loaded, NodeId, RecordType},
+    support::runtime,
 };
 
 /// The subject, then the types of the writer, the reader and the program.
@@ -26,6 +27,12 @@ pub(in crate::client) struct Reading {
     pub skip: usize,
     pub plan: Arc<ReadPlan>,
     freshness: [Freshness; 2],
+    /// It is for bare payloads of Avro's `bytes`, as which a framed record would decode too.
+    takes_any_bytes: bool,
+    pub(super) catalog: Arc<Catalog>,
+    pub(super) subject: Subject,
+    /// The type that the program gets.
+    pub(super) delivered: RecordType,
 }
 
 /// What a record's framing says.
@@ -47,7 +54,10 @@ impl Reading {
         match (&self.origin, &record.origin) {
             (Origin::Prefix, Origin::Prefix) => leads(&record.body),
             (Origin::Header, Origin::Header) => *self.frame == *record.header,
-            (own, other) => own == other && leads(&record.body),
+            (own, other) => {
+                let may_be_framed = self.takes_any_bytes && confluent::has_magic(&record.body);
+                own == other && leads(&record.body) && !may_be_framed
+            }
         }
     }
 
@@ -73,19 +83,34 @@ impl Client {
             options.unframed.as_ref().or(settings.selection.as_ref().filter(|_| is_configured));
         let (writer, origin, frame) = match (self.framed_writer(options, record).await, unframed) {
             (Ok((writer, frame)), _) => (writer, record.origin.clone(), frame),
-            (Err(error), Some(selection)) if names_no_contract(&error, &record.origin) => {
-                (self.selected_writer(options, selection).await?, Origin::Nowhere, &[][..])
+            (Err(error), Some(selection))
+                if names_no_contract(&error, &record.origin, is_configured) =>
+            {
+                let bare = self.selected_writer(options, selection).await?;
+                let may_be_framed = record.origin == Origin::Nowhere
+                    && bare.record.is_raw_bytes()
+                    && confluent::has_magic(&record.body);
+                if may_be_framed {
+                    let body = Cow::Borrowed(&*record.body);
+                    let framed = Located { origin: Origin::Prefix, header: &[], body };
+                    return Box::pin(self.reading(options, &framed)).await;
+                }
+                (bare, Origin::Nowhere, &[][..])
             }
             (Err(error), _) => return Err(error),
         };
         let skip = if origin == Origin::Header { 0 } else { frame.len() };
-        let (plan, freshness) = self.read_plan(options, &writer).await?;
+        let (plan, delivered, freshness) = self.read_plan(options, &writer).await?;
         Ok(Reading {
+            takes_any_bytes: origin == Origin::Nowhere && writer.record.is_raw_bytes(),
             origin,
             frame: frame.into(),
             skip,
             plan,
             freshness: [writer.freshness, freshness],
+            catalog: Arc::clone(writer.catalog),
+            subject: writer.subject,
+            delivered,
         })
     }
 
@@ -96,7 +121,44 @@ impl Client {
     ) -> Result<Arc<ReadPlan>> {
         let selection = self.reader_selection(options).unwrap_or(&Selection::Latest);
         let writer = self.selected_writer(options, selection).await?;
-        Ok(self.read_plan(options, &writer).await?.0)
+        let plan = self.read_plan(options, &writer).await?.0;
+        if self.reader_selection(options).is_some() {
+            self.compile_migrations(options, writer).await?;
+        }
+        Ok(plan)
+    }
+
+    /// Fails if a migration rule that could bring a record to `reader` does not compile. Whatever else
+    /// is wrong with another version is left to its records, since there may be none.
+    async fn compile_migrations(&self, options: &Options, reader: Writer<'_>) -> Result<()> {
+        let matters =
+            |error: &Error| error.is_retriable() || error.kind() == ErrorKind::InvalidRule;
+        let versions = match reader.catalog.history(&reader.subject).await {
+            Err(error) if !matters(&error) => return Ok(()),
+            versions => versions?,
+        };
+        let own = versions.iter().position(|(_, it)| it.contract() == reader.record.contract());
+        for (position, pair) in versions.windows(2).enumerate() {
+            let [(_, newer), (_, older)] = pair else { continue };
+            // A version's rules lead from it to an older reader, or from the one before it to others.
+            let source = if own.is_some_and(|own| position < own) { newer } else { older };
+            let record = reader.record.in_version(source).ok();
+            let has_rules = !newer.contract().rules(Phase::Migration).is_empty();
+            let Some(record) = record.filter(|_| has_rules) else { continue };
+            let (subject, freshness) = (reader.subject.clone(), Freshness::FOR_GOOD);
+            let writer = Writer { catalog: reader.catalog, subject, record, freshness };
+            let loads = match self.read_plan(options, &writer).await {
+                Err(error) if !matters(&error) => continue,
+                planned => planned?.0.warm_ups(),
+            };
+            for load in loads {
+                match runtime::spawn(load).await {
+                    Err(error) if error.kind() == ErrorKind::InvalidRule => return Err(error),
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
     }
 
     async fn framed_writer<'r>(
@@ -180,7 +242,7 @@ impl Client {
         &self,
         options: &Options,
         writer: &Writer<'_>,
-    ) -> Result<(Arc<ReadPlan>, Freshness)> {
+    ) -> Result<(Arc<ReadPlan>, RecordType, Freshness)> {
         let (catalog, subject) = (Arc::clone(writer.catalog), writer.subject.clone());
         let (local, writer) = (options.local_schema(), writer.record.clone());
         let (reader, freshness) = match self.reader_selection(options) {
@@ -196,20 +258,22 @@ impl Client {
         };
         let types = [Some(&writer), Some(&reader), own.as_ref()].map(|it| it.map(RecordType::key));
         let key = (subject.clone(), types);
+        let delivered = own.clone().unwrap_or_else(|| reader.clone());
         let load = move || async move {
             let hops = catalog.hops(&subject, &writer, &reader).await?;
             compile(move || ReadPlan::new(&catalog.wiring, &subject, (writer, reader), &hops, own))
                 .await
         };
-        Ok((self.read_plans.get(key, load).await?, freshness))
+        Ok((self.read_plans.get(key, load).await?, delivered, freshness))
     }
 }
 
-/// A record without framing may begin with a magic byte by chance.
-fn names_no_contract(error: &Error, origin: &Origin) -> bool {
+/// A record without framing may begin with a magic byte by chance, and where the settings name the
+/// contract, a header may be left over from another registry.
+fn names_no_contract(error: &Error, origin: &Origin, is_configured: bool) -> bool {
     match error.kind() {
         ErrorKind::Unframed => true,
-        ErrorKind::NotFound | ErrorKind::Malformed => *origin == Origin::Prefix,
+        ErrorKind::NotFound | ErrorKind::Malformed => *origin == Origin::Prefix || is_configured,
         _ => false,
     }
 }

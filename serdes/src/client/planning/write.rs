@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{compile, subject_of};
+use super::{Following, compile, subject_of};
 use crate::{
     Error, ErrorKind, Header, IdLocation, RecordPart, Result, Selection, Subject,
     client::{contracts::Client, options::Options},
@@ -14,18 +14,28 @@ use crate::{
 
 pub(in crate::client) type WriteKey = (Subject, (u64, NodeId), IdLocation, RecordPart);
 
+/// A plan, and how a serializer uses it.
+pub(in crate::client) struct Writing {
+    pub plan: Arc<WritePlan>,
+    /// The branch of a top-level Avro union that the serializer was told to write.
+    pub branch: Option<RecordType>,
+    pub freshness: Freshness,
+}
+
 impl Client {
     /// `message_type` is the name of a generated Protobuf type, or empty.
     pub(in crate::client) async fn write_plan(
         &self,
         options: &Options,
+        following: &Following,
         message_type: &str,
-    ) -> Result<(Arc<WritePlan>, Freshness)> {
+    ) -> Result<Writing> {
         let (settings, catalog) = (&self.wiring.settings, &self.catalogs[0]);
         let local = options.local_schema();
         let mut name = options.record_name.clone();
         if let Some(local) = &local {
             let own = self.parsed(local).await?;
+            own.schema.refuse_repeated_keys()?;
             let own = RecordType::new(&own, node_of(&own, name.as_deref(), message_type)?);
             name = own
                 .name()
@@ -38,9 +48,14 @@ impl Client {
             true => Selection::LookUp,
             false => Selection::Latest,
         };
-        let selection =
-            options.selection.as_ref().or(settings.selection.as_ref()).unwrap_or(&usual);
-        let selected = catalog.select(&subject, selection, local.as_ref()).await?;
+        let chosen = options.selection.as_ref().or(settings.selection.as_ref());
+        let mut selected =
+            catalog.select(&subject, chosen.unwrap_or(&usual), local.as_ref()).await?;
+        if chosen.is_none() && usual == Selection::Latest {
+            selected.loaded = following.follow(catalog, &subject, selected.loaded).await?;
+        }
+        (selected.loaded.schema.refuse_repeated_keys())
+            .map_err(|error| error.with_owner(selected.loaded.contract().owner()))?;
 
         let part = options.naming.part;
         let location = options.id_location.unwrap_or(settings.of(part).id_location);
@@ -49,13 +64,20 @@ impl Client {
             _ => selected.loaded,
         };
         let record = RecordType::new(&loaded, node_of(&loaded, name.as_deref(), message_type)?);
+        let branch = match options.record_name.as_deref().map(|name| (name, record.branch(name))) {
+            // The name of a subject that is named after it need not be the name of a branch.
+            Some((name, Err(_))) if subject.as_str().ends_with(name) => None,
+            Some((_, branch)) => branch?,
+            None => None,
+        };
         let key = (subject.clone(), record.key(), location, part);
         let catalog = Arc::clone(catalog);
         let build = move || {
             let envelope = envelope(&catalog, &record, location, part)?;
             WritePlan::new(&catalog.wiring, (&subject, part), record, envelope)
         };
-        Ok((self.write_plans.get(key, || compile(build)).await?, selected.freshness))
+        let plan = self.write_plans.get(key, || compile(build)).await?;
+        Ok(Writing { plan, branch, freshness: selected.freshness })
     }
 }
 

@@ -2,13 +2,15 @@
 //!
 //! This is the general way into Avro, whatever the value came from. Protobuf scalars use it too.
 
+mod intent;
 mod scalar;
 
+use super::logical::check_uuid;
 use crate::{
     Error, ErrorKind, Result,
-    formats::unfit,
+    formats::{mismatch, unfit},
     record::{Cell, Document, Slot, Span, Tape},
-    schema::{Field, Kind, NodeId, Record, Shape},
+    schema::{Field, Kind, Logical, NodeId, Record, Shape},
     support::did_you_mean,
 };
 
@@ -21,6 +23,8 @@ pub(crate) struct Dialect {
     /// Rust's types say more than JSON's: an `f64` prefers `double`, and a skipped `None` is null.
     typed: bool,
     pub ignore_unknown_fields: bool,
+    /// The value is a producer's own, and not a default, a mask or something that was stored.
+    is_input: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,8 +35,8 @@ enum BytesAs {
 }
 
 impl Dialect {
-    pub const SERDE: Self = Self { typed: true, ..Self::BARE };
-    pub const PLAIN_JSON: Self = Self { bytes_as: BytesAs::Base64, ..Self::BARE };
+    pub const SERDE: Self = Self { typed: true, is_input: true, ..Self::BARE };
+    pub const PLAIN_JSON: Self = Self { bytes_as: BytesAs::Base64, is_input: true, ..Self::BARE };
     pub const JSON_FORM: Self = Self { wrapped_unions: true, ..Self::DEFAULT };
     pub const RULE_RESULT: Self = Self { ignore_unknown_fields: true, ..Self::BARE };
     const DEFAULT: Self = Self { bytes_as: BytesAs::Latin1, ..Self::BARE };
@@ -41,6 +45,7 @@ impl Dialect {
         wrapped_unions: false,
         typed: false,
         ignore_unknown_fields: false,
+        is_input: false,
     };
 }
 
@@ -54,7 +59,11 @@ pub(crate) fn bind<'a>(
     depth: usize,
 ) -> Result<Cell<'a>> {
     let attempts_left = 4_096 + 32 * tape.cells.len();
-    Binder { tape, shape, dialect, attempts_left }.value(cell, node, depth)
+    let mut binder = Binder { tape, shape, dialect, attempts_left, unpaired_fields: 0 };
+    if depth == 0 && matches!(cell.slot, Slot::Named(_)) {
+        binder.refuse_other_branch(cell, node)?;
+    }
+    binder.value(cell, node, depth)
 }
 
 pub(super) fn default_of<'a>(
@@ -100,12 +109,20 @@ pub(super) fn position_of(record: &Record, name: &str) -> Result<usize> {
     })
 }
 
+#[cold]
+pub(super) fn no_such_struct_field(record: &Record, name: &str) -> Error {
+    let (record_name, hint) = (&record.name.full, did_you_mean(name, record.names()));
+    mismatch(format!("`{record_name}` has no such field{hint}")).in_field(name)
+}
+
 struct Binder<'s, 'a> {
     tape: &'s mut Tape<'a>,
     shape: &'s Shape,
     dialect: Dialect,
     /// Nested unions of look-alike records can take exponentially many attempts.
     attempts_left: usize,
+    /// How many fields have been filled in or ignored so far.
+    unpaired_fields: usize,
 }
 
 /// How well a value suits a branch, before its contents are looked at.
@@ -130,6 +147,9 @@ impl<'a> Binder<'_, 'a> {
             (Slot::Map(entries), Kind::Map { value, .. }) => self.map(entries, *value, depth)?,
             (slot, _) => self.scalar(slot, node)?,
         };
+        if self.dialect.is_input && node.logical == Some(Logical::Uuid) {
+            self.tape.str(&slot).map_or(Ok(()), check_uuid)?;
+        }
         Ok(Cell::new(slot, id))
     }
 
@@ -140,7 +160,16 @@ impl<'a> Binder<'_, 'a> {
             let name = self.tape.str(&self.tape.cells[at].slot).unwrap_or_default();
             let in_order = record.fields.get(index).is_some_and(|field| field.name == name);
             let position = match if in_order { Ok(index) } else { position_of(record, name) } {
-                Err(_) if self.dialect.ignore_unknown_fields => continue,
+                Err(_) if self.dialect.ignore_unknown_fields => {
+                    self.unpaired_fields += 1;
+                    continue;
+                }
+                // A serde value's keys are borrowed only if they are the names of a struct's fields.
+                Err(_)
+                    if self.dialect.typed && matches!(self.tape.cells[at].slot, Slot::Str(_)) =>
+                {
+                    return Err(no_such_struct_field(record, name));
+                }
                 position => position?,
             };
             let field = &record.fields[position];
@@ -148,11 +177,14 @@ impl<'a> Binder<'_, 'a> {
             if !matches!(self.tape.cells[target].slot, Slot::Absent) {
                 return Err(unfit("the field is given under two names").in_field(&field.name));
             }
-            self.tape.cells[target] = (self.value(self.tape.cells[at + 1], field.node, depth))
+            let given = self.tape.cells[at + 1];
+            self.tape.cells[target] = (self.value(given, field.node, depth))
+                .and_then(|bound| self.check_time_unit(given, bound))
                 .map_err(|error| error.in_field(&field.name))?;
         }
         for (at, field) in span.range().zip(&record.fields) {
             if matches!(self.tape.cells[at].slot, Slot::Absent) {
+                self.unpaired_fields += 1;
                 self.tape.cells[at] = missing(self.tape, self.shape, field, self.dialect, depth)?;
             }
         }
@@ -227,8 +259,12 @@ impl<'a> Binder<'_, 'a> {
                 };
                 if suits == round {
                     candidates += 1;
+                    let unpaired = self.unpaired_fields;
                     match self.attempt(value, branch, depth)? {
-                        Ok(bound) => return Ok(bound),
+                        Ok(bound) if self.unpaired_fields == unpaired => return Ok(bound),
+                        Ok(bound) => {
+                            return self.or_exact((value, bound), branches, unpaired, depth);
+                        }
                         Err(error) => failure = failure.or(Some(error)),
                     }
                 }
@@ -239,19 +275,26 @@ impl<'a> Binder<'_, 'a> {
 
     /// The inner error is a misfit, which leaves the tape as it was. The outer one is a limit.
     fn attempt(&mut self, cell: Cell<'a>, node: NodeId, depth: usize) -> Result<Result<Cell<'a>>> {
-        let cells = self.tape.cells.len();
+        let (cells, unpaired) = (self.tape.cells.len(), self.unpaired_fields);
         match self.value(cell, node, depth) {
             Err(error) if error.kind() == ErrorKind::Limit => Err(error),
             Err(error) => {
-                let spent = 1 + self.tape.cells.len() - cells;
-                self.attempts_left = self.attempts_left.checked_sub(spent).ok_or_else(|| {
-                    Error::new(ErrorKind::Limit, "too many union branches had to be tried")
-                })?;
-                self.tape.cells.truncate(cells);
+                self.undo(cells, unpaired)?;
                 Ok(Err(error))
             }
             bound => Ok(bound),
         }
+    }
+
+    /// Takes back an attempt that began with this many cells and unpaired fields, and counts it.
+    fn undo(&mut self, cells: usize, unpaired: usize) -> Result<()> {
+        let spent = 1 + self.tape.cells.len() - cells;
+        self.attempts_left = (self.attempts_left.checked_sub(spent)).ok_or_else(|| {
+            Error::new(ErrorKind::Limit, "too many union branches had to be tried")
+        })?;
+        self.tape.cells.truncate(cells);
+        self.unpaired_fields = unpaired;
+        Ok(())
     }
 
     /// The branch that a variant, a struct or a JSON wrapper names, and the value for it.

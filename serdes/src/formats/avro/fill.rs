@@ -10,11 +10,12 @@ use serde::{
 
 use super::{
     Dialect, bind,
-    bind::{missing, position_of},
+    bind::{missing, no_such_struct_field, position_of},
+    logical::check_uuid,
 };
 use crate::{
-    Result,
-    record::{Names, Slot, Span, Tape, Unusual, capture, step_aside},
+    ErrorKind, Result,
+    record::{Names, Slot, Span, Tape, Unusual, capture, step_aside, time_unit},
     schema::{Kind, NodeId, Record, Shape},
 };
 
@@ -126,6 +127,9 @@ impl<'s, 'a> Serializer for Filler<'s, 'a> {
     fn serialize_str(self, text: &str) -> Result<(), Unusual> {
         match self.expected() {
             (node, Kind::String) => {
+                if self.shape[node].logical.is_some() {
+                    check_uuid(text)?;
+                }
                 let span = self.tape.add_text(text)?;
                 self.put(Slot::Text(span), node)
             }
@@ -162,7 +166,7 @@ impl<'s, 'a> Serializer for Filler<'s, 'a> {
     fn serialize_struct(mut self, _: &'static str, _: usize) -> Result<Fields<'s, 'a>, Unusual> {
         let (node, Kind::Record(record)) = self.expected() else { return Err(Unusual(None)) };
         let span = self.open(record.fields.len(), Slot::Record, node)?;
-        Ok(Fields { parent: self, record, span, next: 0, in_order: true })
+        Ok(Fields { parent: self, record, span, next: 0, in_order: true, has_skipped: false })
     }
 }
 
@@ -201,6 +205,8 @@ struct Fields<'s, 'a> {
     span: Span,
     next: usize,
     in_order: bool,
+    /// A field that is missing may be one that the struct has, and left out for this value.
+    has_skipped: bool,
 }
 
 impl SerializeStruct for Fields<'_, '_> {
@@ -221,8 +227,21 @@ impl SerializeStruct for Fields<'_, '_> {
         self.next += 1;
         let (field, Filler { tape, shape, depth, .. }) =
             (&self.record.fields[position], &mut self.parent);
-        fill(tape, shape, field.node, self.span.start as usize + position, value, *depth)
-            .map_err(|error| error.in_field(&field.name).into())
+        let target = self.span.start as usize + position;
+        let mut filled = fill(tape, shape, field.node, target, value, *depth);
+        if time_unit::may_be_adapted(value) && filled.is_ok() {
+            let cell = &tape.cells[target];
+            filled = (time_unit::check_written(cell.slot, &shape[cell.node])).or_else(|error| {
+                if time_unit::is_bare_integer(value) { Err(error) } else { Ok(()) }
+            });
+        }
+        filled.map_err(|error| error.in_field(&field.name).into())
+    }
+
+    #[inline]
+    fn skip_field(&mut self, _: &'static str) -> Result<(), Unusual> {
+        self.has_skipped = true;
+        Ok(())
     }
 
     #[inline]
@@ -231,7 +250,13 @@ impl SerializeStruct for Fields<'_, '_> {
             let Filler { tape, shape, depth, .. } = self.parent;
             for (at, field) in self.span.range().zip(&self.record.fields) {
                 if matches!(tape.cells[at].slot, Slot::Absent) {
-                    tape.cells[at] = missing(tape, shape, field, Dialect::SERDE, depth)?;
+                    tape.cells[at] =
+                        missing(tape, shape, field, Dialect::SERDE, depth).map_err(|error| {
+                            match field.default.is_some() || self.has_skipped {
+                                true => error,
+                                false => error.with_kind(ErrorKind::TypeMismatch),
+                            }
+                        })?;
                 }
             }
         }
@@ -241,9 +266,10 @@ impl SerializeStruct for Fields<'_, '_> {
 
 impl Fields<'_, '_> {
     #[inline(never)]
-    fn out_of_order(&mut self, name: &str) -> Result<usize, Unusual> {
+    fn out_of_order(&mut self, name: &'static str) -> Result<usize, Unusual> {
         self.in_order = false;
-        let position = position_of(self.record, name)?;
+        let position =
+            position_of(self.record, name).map_err(|_| no_such_struct_field(self.record, name))?;
         match self.parent.tape.cells[self.span.start as usize + position].slot {
             Slot::Absent => Ok(position),
             _ => Err(Unusual(None)),

@@ -90,6 +90,11 @@ pub(crate) fn decimal_text(unscaled: &[u8], scale: u32) -> Result<String> {
     Ok(text)
 }
 
+/// Only the form with hyphens passes, since Java's readers stop at any other.
+pub(crate) fn check_uuid(text: &str) -> Result<()> {
+    uuid::fmt::Hyphenated::from_str(text).map(drop).map_err(|_| unfit("expected a UUID"))
+}
+
 /// The integer for a date or time in RFC 3339. Digits finer than the unit are cut, as Java does.
 pub(crate) fn time_number(text: &str, logical: Logical) -> Option<i64> {
     match logical {

@@ -56,7 +56,7 @@ impl JsonSchema {
         let title = text_member(&documents[0].1, "title");
         let branch_tests = graph.subschemas.iter().map(|_| OnceLock::new()).collect();
         let schema = Self { documents, title, graph, test, registry, branch_tests };
-        Ok(Schema { shape, root, detail: Detail::Json(Box::new(schema)) })
+        Ok(Schema::new(shape, root, Detail::Json(Box::new(schema))))
     }
 
     /// Tells whether a value is valid under one subschema.
@@ -93,7 +93,38 @@ fn document(text: &str, limits: &Limits) -> Result<Json> {
         Json::Bool(_) => {}
         _ => return Err(invalid("a JSON Schema must be an object or a boolean")),
     }
+    disown_meta_schema_id(&mut document);
     Ok(document)
+}
+
+/// The validator has the meta-schemas built in, and would take one of them for a document that has
+/// its identifier. So the document and its references to itself get a query, which changes the
+/// meaning of no other reference.
+fn disown_meta_schema_id(document: &mut Json) {
+    fn rename(value: &mut Json, keywords: [&str; 2], id: &str) {
+        match value {
+            Json::Array(items) => items.iter_mut().for_each(|item| rename(item, keywords, id)),
+            Json::Object(members) => {
+                for (key, member) in members {
+                    let rest = member.as_str().and_then(|uri| uri.strip_prefix(id));
+                    match rest.filter(|it| it.is_empty() || it.starts_with('#')) {
+                        Some(fragment) if keywords.contains(&key.as_str()) => {
+                            *member = format!("{id}?contract{fragment}").into();
+                        }
+                        _ => rename(member, keywords, id),
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    let keyword = Draft::Draft7.detect(document).id_keyword();
+    let declared = text_member(document, keyword).unwrap_or_default();
+    let id = declared.trim_end_matches('#');
+    let path = id.split_once("://json-schema.org/").map_or("", |(_, path)| path);
+    if path == "schema" || path.starts_with("draft-") || path.starts_with("draft/") {
+        rename(document, [keyword, "$ref"], id);
+    }
 }
 
 fn join(base: &str, reference: &str) -> Result<String> {

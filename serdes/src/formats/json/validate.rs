@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, slice};
 
+use bigdecimal::BigDecimal;
 use jsonschema::{
     JsonType, Registry, ValidationError, Validator,
     error::ValidationErrorKind as Violation,
@@ -14,8 +15,8 @@ use super::effort;
 use crate::{
     Error, Result,
     error::Segment,
-    formats::unfit,
-    record::{Cell, Slot, Tape},
+    formats::{avro::logical::parse_decimal, unfit},
+    record::{Cell, Slot, Tape, number},
     schema::invalid,
 };
 
@@ -274,7 +275,7 @@ impl JsonNumber for Place<'_> {
             Slot::Double(number) => Some(number),
             // As it will be printed: 0.1f32 is 0.1, not 0.10000000149.
             Slot::Float(number) => zmij::Buffer::new().format(number).parse().ok(),
-            _ => self.as_str().parse().ok().map(|number: f64| number.clamp(f64::MIN, f64::MAX)),
+            _ => nearest_double(&self.as_str()),
         }
     }
 
@@ -292,9 +293,30 @@ impl JsonNumber for Place<'_> {
 
     #[inline]
     fn is_integer(&self) -> bool {
-        matches!(self.slot, Slot::Int(_) | Slot::UInt(_))
-            || self.as_f64().is_some_and(|number| number.fract() == 0.0)
+        match self.slot {
+            Slot::Int(_) | Slot::UInt(_) => true,
+            Slot::Number(span) => number::is_whole(&self.tape.text[span.range()]),
+            _ => self.as_f64().is_some_and(|number| number.fract() == 0.0),
+        }
     }
+}
+
+/// A number with a fraction never becomes a whole one where a double has room for the difference,
+/// so that it compares rightly with a whole bound or constant.
+fn nearest_double(digits: &str) -> Option<f64> {
+    const FIRST_WITHOUT_FRACTIONS: f64 = (1u64 << 52) as f64;
+    let rounded = digits.parse::<f64>().ok()?.clamp(f64::MIN, f64::MAX);
+    if rounded.fract() != 0.0
+        || rounded.abs() >= FIRST_WITHOUT_FRACTIONS
+        || number::is_whole(digits)
+    {
+        return Some(rounded);
+    }
+    let is_above = match parse_decimal(digits) {
+        Some(exact) => exact > BigDecimal::from(rounded as i64),
+        None => !digits.starts_with('-'),
+    };
+    Some(if is_above { rounded.next_up() } else { rounded.next_down() })
 }
 
 impl<'a> Object<'a, OnTape> for Children<'a> {

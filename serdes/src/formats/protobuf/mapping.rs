@@ -2,14 +2,14 @@
 
 use prost::Message;
 use prost_reflect::{
-    Cardinality, DeserializeOptions, DynamicMessage, FieldDescriptor, MessageDescriptor,
-    ReflectMessage, SerializeOptions, Value,
+    Cardinality, DeserializeOptions, DynamicMessage, FieldDescriptor, ReflectMessage,
+    SerializeOptions, Value,
 };
 use serde::{Serialize, Serializer};
 
-use super::{ProtobufSchema, reflect::reflect};
+use super::{ProtobufSchema, negative_zero, reflect::reflect};
 use crate::{
-    Format, Result,
+    ErrorKind, Format, Result,
     formats::unfit,
     record::{Cell, Names, Release, Tape, capture},
     schema::{NodeId, Shape},
@@ -29,19 +29,34 @@ pub(crate) enum Mapping {
 /// Appends the message that the untyped `cell` describes.
 pub(crate) fn from_untyped(
     tape: &Tape<'_>,
-    descriptor: &MessageDescriptor,
+    (schema, shape, node): (&ProtobufSchema, &Shape, NodeId),
     cell: &Cell<'_>,
     ignores_unknown_fields: bool,
     out: &mut Vec<u8>,
 ) -> Result<()> {
-    let shape = Shape::new(Format::Json);
-    let json = Release::new(tape, &shape, cell, NodeId::UNTYPED);
+    let untyped = Shape::new(Format::Json);
+    let json = Release::new(tape, &untyped, cell, NodeId::UNTYPED);
+    let declared = &schema.layout(node)?.descriptor;
+    let keeps_zeros = negative_zero::may_be_on(tape, &untyped);
+    let descriptor = if keeps_zeros { schema.keeping_zeros(declared) } else { declared.clone() };
     let options = DeserializeOptions::new().deny_unknown_fields(!ignores_unknown_fields);
-    let message = DynamicMessage::deserialize_with_options(descriptor.clone(), json, &options)
-        .map_err(|error| error.0)?;
+    let message = DynamicMessage::deserialize_with_options(descriptor, json, &options).map_err(
+        // The type that refuses the value is the contract's here, and not the program's.
+        |error| match error.0.kind() {
+            ErrorKind::TypeMismatch => error.0.with_kind(ErrorKind::InvalidValue),
+            _ => error.0,
+        },
+    )?;
     check_required(&message)?;
-    message.encode_raw(out);
-    Ok(())
+    if !keeps_zeros {
+        message.encode_raw(out);
+        return Ok(());
+    }
+    // That has kept the positive zeros too, and a pass through the codec drops them.
+    let payload = message.encode_to_vec();
+    let mut typed = Tape { limits: tape.limits, ..Tape::default() };
+    let root = super::decode(&mut typed, schema, shape, node, &payload)?;
+    super::encode(&typed, schema, &root, out)
 }
 
 /// Java's parser refuses a message that lacks a proto2 `required` field.
@@ -67,7 +82,7 @@ fn check_required(message: &DynamicMessage) -> Result<()> {
 
 pub(crate) fn to_untyped<'a>(
     tape: &mut Tape<'a>,
-    schema: &ProtobufSchema,
+    (schema, shape): (&ProtobufSchema, &Shape),
     root: &Cell<'_>,
     mapping: Mapping,
 ) -> Result<Cell<'a>> {
@@ -78,7 +93,10 @@ pub(crate) fn to_untyped<'a>(
         }
     }
 
-    let message = reflect(tape, schema, root)?;
+    // The other mappings give every field without presence, whatever its value.
+    let keeps_zeros =
+        matches!(mapping, Mapping::PlainJson) && negative_zero::may_be_on(tape, shape);
+    let message = reflect(tape, schema, root, keeps_zeros)?;
     let options = SerializeOptions::new()
         .use_proto_field_name(!matches!(mapping, Mapping::JsonForm))
         .skip_default_fields(matches!(mapping, Mapping::PlainJson))

@@ -6,6 +6,7 @@ mod describe;
 mod encode;
 mod guards;
 mod mapping;
+mod negative_zero;
 mod reflect;
 mod resolve;
 mod schema;

@@ -14,26 +14,32 @@ pub(super) fn reflect(
     tape: &Tape<'_>,
     schema: &ProtobufSchema,
     cell: &Cell<'_>,
+    keeps_zeros: bool,
 ) -> Result<DynamicMessage> {
-    Reflector { tape, schema }.message(cell)
+    Reflector { tape, schema, keeps_zeros }.message(cell)
 }
 
 struct Reflector<'s, 'a> {
     tape: &'s Tape<'a>,
     schema: &'s ProtobufSchema,
+    keeps_zeros: bool,
 }
 
 impl Reflector<'_, '_> {
     fn message(&self, cell: &Cell<'_>) -> Result<DynamicMessage> {
         let layout = self.schema.layout(cell.node)?;
-        let mut message = DynamicMessage::new(layout.descriptor.clone());
+        let descriptor = match self.keeps_zeros {
+            true => self.schema.keeping_zeros(&layout.descriptor),
+            false => layout.descriptor.clone(),
+        };
+        let mut message = DynamicMessage::new(descriptor.clone());
         let Slot::Record(span) = cell.slot else { return Ok(message) };
         for (field, cell) in layout.fields.iter().zip(&self.tape.cells[span.range()]) {
             if matches!(cell.slot, Slot::Absent) {
                 continue;
             }
             let value = self.field(field, cell)?;
-            match layout.descriptor.get_extension(field.number) {
+            match descriptor.get_extension(field.number) {
                 Some(extension) if value.is_valid_for_extension(&extension) => {
                     message.set_extension(&extension, value);
                 }

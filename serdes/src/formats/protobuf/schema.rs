@@ -1,9 +1,9 @@
 //! A Protobuf file with its imports, compiled without `protoc`.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::OnceLock};
 
 use prost::Message;
-use prost_reflect::{FileDescriptor, MessageDescriptor};
+use prost_reflect::{DescriptorPool, FileDescriptor, MessageDescriptor};
 use protox::file::{File, FileResolver};
 
 use super::{Layout, builtin, describe::describe};
@@ -22,6 +22,8 @@ pub(crate) struct ProtobufSchema {
     pub layouts: Vec<Option<Layout>>,
     /// The messages of the file, nested ones too, in declaration order.
     pub messages: Vec<DeclaredMessage>,
+    /// Made when a record first has a negative zero.
+    pub(super) pool_keeping_zeros: OnceLock<DescriptorPool>,
 }
 
 pub(crate) struct DeclaredMessage {
@@ -75,7 +77,8 @@ impl ProtobufSchema {
             })
             .collect();
         let root = messages.first().map_or(NodeId::UNTYPED, |first| first.node);
-        Ok(Schema { shape, root, detail: Detail::Protobuf(Self { file, layouts, messages }) })
+        let schema = Self { file, layouts, messages, pool_keeping_zeros: OnceLock::new() };
+        Ok(Schema::new(shape, root, Detail::Protobuf(schema)))
     }
 
     /// The message with this full name, or the only one with this simple name, or else the first.
