@@ -13,8 +13,7 @@ use crate::{
         json::{self, NonFinite},
         malformed,
     },
-    record::{Document, Release},
-    schema::NodeId,
+    record::{Document, read_as},
 };
 
 /// A type that a [`Deserializer`](super::Deserializer) gives: any serde type, a [`Protobuf`]
@@ -48,11 +47,7 @@ impl<'de, T: Deserialize<'de>> Take<'de> for T {
     #[inline]
     fn take(source: Source<'_, 'de>) -> Result<Self> {
         let record = source.record();
-        source.look(None, |tape, cell| {
-            let declared = if cell.node == NodeId::UNTYPED { cell.node } else { record.node };
-            let value = Release::new(tape, record.shape(), cell, declared);
-            T::deserialize(value.as_event(record.name())).map_err(|error| error.0)
-        })
+        source.look(None, |tape, cell| read_as(record, tape, cell))
     }
 }
 

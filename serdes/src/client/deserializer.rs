@@ -6,7 +6,7 @@ use super::{
     Contracts, Decode, Incoming, Received,
     front::Front,
     options::{Options, shared_options},
-    planning::{Located, Origin, Reading},
+    planning::{Located, Origin, Reading, Recovery},
 };
 use crate::{
     Contract, Result, Selection,
@@ -38,6 +38,7 @@ struct Call {
     reading: Option<Arc<Reading>>,
     /// Whether the caller wants to know the plan in any case.
     keeps_reading: bool,
+    recovery: Recovery,
 }
 
 impl Deserializer {
@@ -228,7 +229,16 @@ impl Deserializer {
                 Ok(())
             }
             Some(Stop::Waiting(wait)) => call.journal.wait(*wait).await,
-            Some(Stop::Failed(error)) => Err(error),
+            Some(Stop::Failed(error)) => {
+                let failure = (call.reading.take(), error);
+                let again = contracts.0.recover(
+                    (options, record),
+                    failure,
+                    (&mut call.recovery, &mut call.journal),
+                );
+                call.reading = Some(again.await?);
+                Ok(())
+            }
             Some(Stop::Refused(refusal)) => {
                 let source = (&*options.naming.topic, options.naming.part);
                 let (halves, headers) =

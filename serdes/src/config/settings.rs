@@ -153,12 +153,16 @@ impl Settings {
         };
         let reaches = [("everywhere", TagReach::Everywhere), ("java", TagReach::Java)];
         let imports = [("default", false), ("qualified", true)];
+        let keys = PartSettings::parse(properties, RecordPart::Key)?;
+        let values = PartSettings::parse(properties, RecordPart::Value)?;
+        // Bytes that are left over are what tells a framed Avro record from a bare one.
+        let reads_bare = [&keys, &values].iter().any(|it| it.id_source == IdSource::Settings);
         Ok(Self {
             limits: limits(properties)?,
             selection: selection(properties)?,
             avoids_latest: !flag("use.latest.version", true)?,
-            keys: PartSettings::parse(properties, RecordPart::Key)?,
-            values: PartSettings::parse(properties, RecordPart::Value)?,
+            keys,
+            values,
             fallback_strategy: (properties
                 .choice("subject.name.strategy.fallback.type", &fallbacks)?)
             .unwrap_or(Some(Topic)),
@@ -198,7 +202,7 @@ impl Settings {
             inline_fails_fast: flag("validation.rules.fail.fast", false)?,
             validates_writes: (validates != Some(false)).then_some(validation),
             validates_reads: validates == Some(true),
-            refuses_trailing_data: flag("avro.fail.on.trailing.data", false)?,
+            refuses_trailing_data: flag("avro.fail.on.trailing.data", false)? || reads_bare,
             bare_unions: properties
                 .choice("migration.avro.json.form", &[("wrapped", false), ("bare", true)])?
                 == Some(true),

@@ -58,6 +58,12 @@ pub trait Registry: Send + Sync + 'static {
         Ok(None)
     }
 
+    /// The metadata property that sorts the versions of `subject` into compatibility groups.
+    async fn compatibility_group(&self, subject: &Subject) -> Result<Option<String>> {
+        let _ = subject;
+        Ok(None)
+    }
+
     /// Where this registry keeps encryption keys, if it does.
     fn key_store(&self) -> Option<Arc<dyn KeyStore>> {
         None

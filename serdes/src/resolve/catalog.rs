@@ -28,6 +28,7 @@ pub(crate) struct Catalog {
     /// The version of a subject that a contract is, by the contract's serial.
     pub(super) numbers: Loader<(Subject, u64), u32>,
     pub(super) associations: Loader<(Arc<str>, RecordPart), Option<Subject>>,
+    pub(super) group_properties: Loader<Subject, Option<String>>,
 }
 
 /// The contract that a [`Selection`] stands for now.
@@ -47,6 +48,7 @@ impl Catalog {
             by_content: wiring.cache("contract_by_content", None),
             numbers: wiring.cache("version_number", None),
             associations: wiring.cache("association", wiring.settings.association_expiry),
+            group_properties: wiring.cache("compatibility_group", wiring.settings.refresh),
             registry,
             wiring,
         }

@@ -31,7 +31,7 @@ pub(crate) fn parse(
     }
     let root = parser.document(text, limits)?;
     parser.share_tags();
-    Ok(Schema { shape: parser.shape, root, detail: Detail::Avro })
+    Ok(Schema::new(parser.shape, root, Detail::Avro))
 }
 
 struct Parser {
