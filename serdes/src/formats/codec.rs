@@ -4,21 +4,25 @@ use super::{
     avro::{self, Dialect, Form, Origin, Resolution},
     json::{self, NonFinite},
     malformed,
-    protobuf::{self, Mapping, Narrowing},
+    protobuf::{self, Guards, Mapping},
     unfit,
 };
 use crate::{
-    Error, Format, Result,
+    Error, ErrorKind, Format, Result,
     record::{Cell, Slot, Tape},
-    schema::{Detail, Kind, RecordType},
+    schema::{Detail, Kind, NodeId, RecordType},
+    support::did_you_mean,
 };
 
 /// Reads one writer's payloads as a reader's type.
 pub(crate) struct Decoder {
     pub reader: RecordType,
-    /// For Avro, unless the payload is a top-level `bytes`, which has no length.
+    /// For Avro.
     pub resolution: Option<Resolution>,
-    pub narrowing: Option<Narrowing>,
+    /// The payload is a top-level Avro `bytes`, which has no length.
+    pub is_raw_bytes: bool,
+    /// For Protobuf, if the reader would misread some of the writer's records.
+    pub guards: Option<Guards>,
     pub refuses_trailing_data: bool,
 }
 
@@ -35,34 +39,45 @@ impl Decoder {
             )));
         }
         let sides = ((writer.shape(), writer.node), (reader.shape(), reader.node));
-        let resolution = (written == Format::Avro && !writer.is_raw_bytes())
+        let resolution = (written == Format::Avro)
             .then(|| Resolution::new(sides.0, sides.1, origins))
             .transpose()?;
-        let narrowing = Narrowing::new(writer, reader);
-        Ok(Self { reader: reader.clone(), resolution, narrowing, refuses_trailing_data: false })
+        let mut guards = None;
+        if let Some((from, to)) = writer.loaded.schema.side().zip(reader.loaded.schema.side())
+            && writer.key() != reader.key()
+        {
+            writer.refuse_other_message(reader)?;
+            let (messages, _) = protobuf::resolve((from, writer.node), (to, reader.node))?;
+            guards = Guards::new(writer, messages);
+        }
+        Ok(Self {
+            reader: reader.clone(),
+            resolution: resolution.map(|(resolution, _)| resolution),
+            is_raw_bytes: writer.is_raw_bytes(),
+            guards,
+            refuses_trailing_data: false,
+        })
     }
 
     #[inline]
     pub fn decode<'a>(&self, tape: &mut Tape<'a>, payload: &'a [u8]) -> Result<Cell<'a>> {
         let (shape, node) = (self.reader.shape(), self.reader.node);
         match (&self.reader.loaded.schema.detail, &self.resolution) {
-            (Detail::Avro, Some(resolution)) => {
-                match avro::decode(tape, resolution, shape, payload)? {
-                    (_, 1..) if self.refuses_trailing_data => {
-                        Err(malformed("bytes follow the record (`avro.fail.on.trailing.data`)"))
-                    }
-                    (datum, _) => Ok(datum),
-                }
+            (_, Some(resolution)) if self.is_raw_bytes => {
+                avro::decode_raw_bytes(tape, resolution, payload)
             }
-            (Detail::Avro, None) => {
-                let bytes = Cell::untyped(Slot::Bytes(payload));
-                avro::bind(tape, shape, bytes, node, Dialect::SERDE, 0)
-            }
+            (_, Some(resolution)) => match avro::decode(tape, resolution, shape, payload)? {
+                (_, 1..) if self.refuses_trailing_data => Err(malformed(
+                    "bytes follow the record, which `avro.fail.on.trailing.data` and \
+                             `schema.id.deserializer=config` refuse",
+                )),
+                (datum, _) => Ok(datum),
+            },
             (Detail::Protobuf(schema), _) => {
-                self.narrowing.iter().try_for_each(|it| it.check(payload, tape.limits))?;
+                self.guards.iter().try_for_each(|it| it.check(payload, tape.limits))?;
                 protobuf::decode(tape, schema, shape, node, payload)
             }
-            (Detail::Json(_), _) => {
+            _ => {
                 let text = str::from_utf8(payload).map_err(|cause| {
                     malformed(format!("invalid JSON: not UTF-8 at byte {}", cause.valid_up_to()))
                 })?;
@@ -120,7 +135,7 @@ impl RecordType {
                     Form::Json | Form::BareJson => Mapping::JsonForm,
                     Form::Dynamic => Mapping::Native,
                 };
-                protobuf::to_untyped(tape, schema, &cell, mapping)
+                protobuf::to_untyped(tape, (schema, self.shape()), &cell, mapping)
             }
             Detail::Json(_) => Ok(cell),
         }
@@ -161,16 +176,33 @@ impl RecordType {
         dialect: Dialect,
         out: &mut Vec<u8>,
     ) -> Result<()> {
-        let descriptor = &self.layout()?.descriptor;
+        let schema = self.loaded.protobuf().ok_or_else(|| self.not_protobuf())?;
         let root = tape.push(cell);
         as_json(tape, root)?;
         protobuf::from_untyped(
             tape,
-            descriptor,
+            (schema, self.shape(), self.node),
             &tape.cells[root],
             dialect.ignore_unknown_fields,
             out,
         )
+    }
+
+    /// The branch called `name`, if this type is an Avro union.
+    pub fn branch(&self, name: &str) -> Result<Option<Self>> {
+        let shape = self.shape();
+        let (Format::Avro, Kind::Union(branches)) = (self.format(), &shape[self.node].kind) else {
+            return Ok(None);
+        };
+        let label = |branch: &NodeId| shape[*branch].kind.label();
+        let exact = branches.iter().find(|branch| label(branch) == name);
+        let mut simple = branches.iter().filter(|it| label(it).rsplit('.').next() == Some(name));
+        let found = exact.or_else(|| simple.next().filter(|_| simple.next().is_none()));
+        let found = found.ok_or_else(|| {
+            let hint = did_you_mean(name, branches.iter().map(label));
+            Error::new(ErrorKind::Config, format!("the schema's union has no `{name}`{hint}"))
+        })?;
+        Ok(Some(Self::new(&self.loaded, *found)))
     }
 
     pub fn layout(&self) -> Result<&protobuf::Layout> {
@@ -191,7 +223,7 @@ impl RecordType {
     }
 
     #[inline]
-    fn is_raw_bytes(&self) -> bool {
+    pub fn is_raw_bytes(&self) -> bool {
         matches!(self.shape()[self.node].kind, Kind::Bytes)
     }
 }

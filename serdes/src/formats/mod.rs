@@ -2,6 +2,8 @@
 
 pub(crate) mod avro;
 pub(crate) mod codec;
+mod evolution;
+pub(crate) mod findings;
 pub(crate) mod json;
 pub(crate) mod protobuf;
 pub(crate) mod varint;
@@ -24,6 +26,11 @@ pub(crate) fn malformed(message: impl Into<String>) -> Error {
 #[cold]
 pub(crate) fn unfit(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidValue, message)
+}
+
+#[cold]
+pub(crate) fn mismatch(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::TypeMismatch, message)
 }
 
 /// The `confluent:tags` of an Avro or JSON Schema object. A misspelt list is an error, since
