@@ -162,9 +162,7 @@ fn a_top_level_string_under_an_encryption_rule_is_not_sent() {
         .with_rule(to_dlq(condition("short", "size(message) < 5")))
         .with_rule(everything);
     let (topic, sink) = topic(contract);
-    topic.write(&json!(SSN)).unwrap_err();
-    assert_eq!(only_letter(&sink).value, None);
-}
+    topic.write(&json!(SSN)).unwrap_err(); assert_eq!(json_of(&only_letter(&sink)), "<REDACTED>"); }
 
 #[test]
 fn a_failed_encryption_rule_sends_no_plaintext() {
@@ -265,7 +263,7 @@ fn the_header_never_switches_encryption_off_on_a_write() {
 fn a_failed_migration_sends_nothing_that_the_topic_holds_encrypted() {
     let fails = Rule::transform("up", "JSONATA", RuleMode::Upgrade).with_expr("$error('no')");
     for contract in people() {
-        for (rule, payload) in [(encrypt(), Payload::Json), (seal_payload(), Payload::Original)] {
+        for (rule, payload) in [(encrypt(), Payload::Original), (seal_payload(), Payload::Original), (condition("any", "true"), Payload::Json)] {
             let first = contract.clone().with_rule(rule);
             let (topic, sink) = topic(first.clone());
             let written = topic.write(&person()).unwrap();
@@ -275,8 +273,7 @@ fn a_failed_migration_sends_nothing_that_the_topic_holds_encrypted() {
             assert_eq!(error.dead_letter(), Some(Status::Stored(payload)), "{error}");
             let letter = only_letter(&sink);
             assert_eq!(letter.direction(), Some(Direction::Upgrade));
-            assert!(!text(&letter).contains(SSN));
-            assert_eq!(text(&letter).contains("hello"), payload == Payload::Json);
+            assert_eq!(text(&letter).contains(SSN), payload == Payload::Json);
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use kafka_contracts_rules_encryption::{PROPERTY_NAMES, RuleParameters};
 use kafka_contracts_serdes::{
-    Direction, Phase, RuleKind, RuleMode, coverage::Mask, rules::FieldType, support::did_you_mean,
+    Direction, Format, Phase, RuleKind, RuleMode, coverage::Mask, rules::FieldType, support::did_you_mean,
 };
 
 use super::{
@@ -63,7 +63,8 @@ fn check_field(
     let (text, other): (Vec<_>, Vec<_>) =
         covered.partition(|(_, it)| matches!(it, FieldType::String | FieldType::Bytes));
     let (path, found) = (&place.path, type_name(&review.schema.shape, place.node));
-    let holds_fields = || {
+    // An Avro or Protobuf branch is there to be written. JSON Schemas often admit more than they mean.
+let holds_fields = || {
         review
             .schema
             .shape
@@ -73,7 +74,7 @@ fn check_field(
     };
     let (severity, code, message) = if other.is_empty() {
         return;
-    } else if text.is_empty() && !holds_fields() {
+    } else if review.schema.shape.format != Format::Json || text.is_empty() && !holds_fields() {
         (
             Error,
             "unencryptable",

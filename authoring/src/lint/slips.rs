@@ -17,7 +17,7 @@ pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
             SlipKind::Path(path) => {
                 ("unmatched-pattern", review.file.line_of(&["metadata", "tags", path]))
             }
-            SlipKind::Keyword => ("unknown-key", review.file.schema_line()),
+            SlipKind::Keyword(_) => ("unknown-key", review.file.schema_line()),
             SlipKind::Rule => ("rule", of_rule("name")),
             SlipKind::Copy => ("unprotected-copy", of_rule("expr")),
         };

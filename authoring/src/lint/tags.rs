@@ -88,9 +88,7 @@ fn check_keys(review: &Review<'_>, contract: &Contract, owner: &str, findings: &
             }
         }
     }
-    let slips = review.slips.iter().filter(|slip| slip.kind == SlipKind::Keyword);
-    let is_reported =
-        |key: &String| slips.clone().next().is_some() && is_near_miss(key, SCHEMA_KEYS[0]);
+    let is_reported = |key: &String| review.slips.iter().any(|it| it.kind == SlipKind::Keyword(key.clone()));
     for key in found.into_iter().filter(|key| !is_reported(key)) {
         let message =
             format!("no client reads `{key}` in {owner}{}", did_you_mean(key, SCHEMA_KEYS));

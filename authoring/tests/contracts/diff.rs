@@ -89,7 +89,7 @@ fn every_way_to_lose_encryption_is_breaking() {
 }
 
 #[test]
-fn a_key_change_is_breaking_only_if_it_strands_old_records() {
+fn a_key_change_is_safe_and_says_what_it_means_for_confluents_clients() {
     let with = |params: &str| {
         contract(ORDER, &domain_rules(&[&ENCRYPT.replace("kek}", &format!("{params}}}"))]))
     };
@@ -98,7 +98,7 @@ fn a_key_change_is_breaking_only_if_it_strands_old_records() {
         ("kek, encrypt.dek.algorithm: AES256_SIV", "`AES256_GCM` became `AES256_SIV`"),
         ("kek, encrypt.dek.expiry.days: 30", "rotation is switched on"),
     ] {
-        assert_breaks(&diff(&encrypted(), &with(params)).unwrap(), Area::Encryption, expected);
+        assert_notes(&diff(&encrypted(), &with(params)).unwrap(), expected);
     }
     assert_safe(&diff(&encrypted(), &with("kek, encrypt.dek.algorithm: AES256_GCM")).unwrap());
     let days = |days: u32| with(&format!("kek, encrypt.dek.expiry.days: {days}"));
@@ -146,7 +146,7 @@ fn a_major_version_needs_migrations_that_fit() {
 
     let two = major(2, &renamed, &[UP, DOWN]);
     let edited = two.clone().with_property("owner", "checkout");
-    assert_breaks(&diff(&two, &edited).unwrap(), Area::Rules, "would run twice");
+    assert_notes(&diff(&two, &edited).unwrap(), "would run it twice"); let renamed_rule = major(2, &renamed, &[&UP.replace("name: up", "name: again"), DOWN]); assert_breaks(&diff(&two, &renamed_rule).unwrap(), Area::Rules, "would run twice");
     assert_eq!(diff(&two, &two).unwrap().changes(), []);
     assert_safe(&diff(&two, &major(2, &renamed, &[]).with_property("owner", "checkout")).unwrap());
 }
@@ -176,7 +176,7 @@ fn no_output_shows_a_sensitive_value_and_markdown_keeps_its_table() {
     let changes = diff(&old, &version("s3cret-b", "", "true ||\nfalse")).unwrap();
     let markdown = changes.to_markdown();
     let all = format!("{changes} {changes:?} {markdown} {}", serde_json::json!(changes));
-    assert!(changes.is_breaking() && !all.contains("s3cret"), "{all}");
+    assert!(all.contains("the KEK changed") && !all.contains("s3cret"), "{all}");
     for row in markdown.lines().skip(2) {
         assert_eq!(row.replace("\\|", "").matches('|').count(), 5, "{markdown}");
     }
@@ -210,9 +210,9 @@ fn encryption_is_compared_branch_by_branch() {
             json!({keyword: branches, "definitions": {"true": text(true), "false": text(false)}})
         };
         let (full, half) = (schema(&[(1, true), (2, true)]), schema(&[(1, true), (2, false)]));
-        let lost = "v: in one branch: no longer encrypted";
+        let lost = "in one branch: no longer encrypted";
         assert_breaks(&json_diff(&full, &half), Area::Encryption, lost);
-        assert_breaks(&json_diff(&half, &full), Area::Encryption, "now encrypted");
+        assert_notes(&json_diff(&half, &full), "now encrypted");
         let swapped = json_diff(&half, &schema(&[(1, false), (2, true)]));
         assert_breaks(&swapped, Area::Encryption, "in one branch");
         for harmless in [&[(2, false), (1, true)][..], &[(1, true), (2, false), (3, false)]] {
@@ -269,7 +269,7 @@ fn an_open_object_lets_a_removed_property_through_in_clear() {
 }
 
 #[test]
-fn ciphertext_does_not_survive_a_change_between_string_and_bytes() {
+fn encryption_has_no_bearing_on_a_change_between_string_and_bytes() {
     let schemas = [
         ORDER.replace(r#""string", "confluent"#, r#""TYPE", "confluent"#),
         ORDER.replace(r#""string", "confluent"#, r#"["null", "TYPE"], "confluent"#),
@@ -284,8 +284,50 @@ fn ciphertext_does_not_survive_a_change_between_string_and_bytes() {
                 diff(&old, &new).unwrap()
             };
             let sealed = changed(&domain_rules(&[ENCRYPT]));
-            assert_breaks(&sealed, Area::Encryption, "email: changed between string and bytes");
-            assert!(changed("").changes().iter().all(|it| it.area != Area::Encryption));
+            assert_eq!(sealed.changes(), changed("").changes());
         }
     }
+}
+
+#[track_caller]
+fn assert_notes(changes: &Diff, text: &str) {
+    assert!(!changes.is_breaking() && changes.to_string().contains(text), "{changes}");
+}
+
+#[test]
+fn a_narrowed_path_drops_protection() {
+    let schema = object(json!({"ssn": text(false), "free": {"type": "object"}, "cards": {"type": "array", "items": object(json!({"pan": text(false)}))}}));
+    let tagging = |path: &str| contract(&schema.to_string(), &format!("metadata: {{tags: {{'{path}': PII}}}}\n{}", domain_rules(&[ENCRYPT])));
+    for (wide, narrow) in [("$.cards.pan", "$.cards[0].pan"), ("**.ssn", "$.ssn"), ("$.free.*", "$.free.a*")] {
+        assert_breaks(&diff(&tagging(wide), &tagging(narrow)).unwrap(), Area::Encryption, "no longer encrypted");
+        assert_safe(&diff(&tagging(narrow), &tagging(wide)).unwrap());
+    }
+}
+
+#[test]
+fn a_removed_or_weakened_mask_drops_protection() {
+    let masking = |mode: &str, expr: &str| {
+        let rule = format!("{{name: m, type: CEL_FIELD, kind: TRANSFORM, mode: {mode}, tags: [PII], expr: \"{expr}\"}}");
+        contract(ORDER, &domain_rules(&[&rule]))
+    };
+    let masked = masking("WRITE", "'*'");
+    for weaker in [contract(ORDER, ""), masking("READ", "'*'"), masking("WRITE", "value.substring(1)"), masking("WRITE", "message.total > 0 ; '*'")] {
+        assert_breaks(&diff(&masked, &weaker).unwrap(), Area::Encryption, "no longer masked on write");
+        assert_safe(&diff(&weaker, &masked).unwrap());
+    }
+    assert_breaks(&diff(&masking("READ", "'*'"), &contract(ORDER, "")).unwrap(), Area::Encryption, "masked on read");
+    assert_safe(&diff(&masking("WRITE", "value.trim()"), &contract(ORDER, "")).unwrap());
+}
+
+#[test]
+fn a_migration_that_moves_an_encrypted_value_to_an_untagged_field_drops_protection() {
+    let closed = |properties| json!({"type": "object", "properties": properties, "additionalProperties": false}).to_string();
+    let old = contract(&closed(json!({"ssn": text(true)})), &domain_rules(&[ENCRYPT]));
+    let drops = |is_tagged, params: &str| {
+        let up = format!("{{name: up, type: JSONATA, mode: UPGRADE, expr: \"{{'tax': {{'id': ssn}}}}\", params: {{{params}}}}}");
+        let rules = format!("ruleSet: {{domainRules: [{ENCRYPT}], migrationRules: [{up}]}}");
+        let changes = diff(&old, &contract(&closed(json!({"tax": object(json!({"id": text(is_tagged)}))})), &rules)).unwrap();
+        changes.changes().iter().any(|it| it.breaking && it.area == Area::Encryption)
+    };
+    assert_eq!([drops(false, ""), drops(true, ""), drops(false, "protection.allow.copy: 'true'")], [true, false, false]);
 }

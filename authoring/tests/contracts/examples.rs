@@ -131,7 +131,7 @@ fn lint_calls_unencryptable_exactly_what_the_engine_cannot_encrypt() {
 }
 
 #[test]
-fn diff_calls_a_key_change_breaking_exactly_when_old_records_do_not_read() {
+fn old_records_read_after_any_change_of_key_and_only_dropping_it_is_breaking() {
     let with = |params: &str| {
         contract(ORDER, &domain_rules(&[&ENCRYPT.replace("kek}", &format!("{params}}}"))]))
     };
@@ -149,6 +149,6 @@ fn diff_calls_a_key_change_breaking_exactly_when_old_records_do_not_read() {
         let example = format!("{RECORD}, writtenBy: previous, reads: {{email: s3cret}}");
         let (outcome, changes) =
             (run(&new, Some(&old), &[&example]).remove(0), diff(&old, &new).unwrap());
-        assert_eq!(changes.is_breaking(), outcome != "ok", "{changes}\n{outcome}");
+        assert_eq!((&*outcome, changes.is_breaking()), ("ok", new.contract().rule_set.is_none()), "{changes}");
     }
 }

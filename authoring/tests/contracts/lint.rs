@@ -140,8 +140,7 @@ fn metadata_is_checked_without_showing_its_values() {
     assert_only(&check("    slo.null.rate.note: 5"), at, "0 to 1, or 0% to 100%");
     assert_only(&check("    slo.freshness.max: 5m"), at, "needs `slo.freshness.field`");
     assert_only(
-        &check("  tags: {Order.note: PII}"),
-        "orders.yaml:6: warning",
+        &check("  tags: {Order.note: PII}"), at,
         "`shop.Order.note`?",
     );
     let secret = check("    slo.window: s3cret\n  sensitive: [slo.window]");
@@ -181,7 +180,7 @@ fn with_code(mut found: Vec<Finding>, code: &str) -> Vec<Finding> {
 }
 
 #[test]
-fn the_metadata_tags_of_a_reference_protect_nothing() {
+fn the_metadata_tags_of_a_reference_are_not_portable() {
     let formats = [
         (
             r#"{"type": "record", "name": "C", "fields": [{"name": "email", "type": "string"}]}"#,
@@ -208,37 +207,20 @@ fn the_metadata_tags_of_a_reference_protect_nothing() {
         let check = |rule: &str, more: &str| {
             let references = format!("references: [{{name: {name}, file: c.yaml}}]");
             let rest = format!("{references}\n{}{more}", domain_rules(&[rule]));
-            with_code(lint(&folder.load("o.yaml", &contract_text(outer, &rest))), "unused-tag")
-        };
-        assert_only(&check(ENCRYPT, ""), "", "error: rule `encrypt`: it leaves `c.email` in clear");
-        let mask = "{name: m, type: CEL_FIELD, kind: TRANSFORM, tags: [PII], expr: value}";
-        assert_only(&check(mask, ""), "", "warning: rule `m`: it leaves `c.email` alone");
-        assert_eq!(check(ENCRYPT, &tags(ours)), []);
-        assert_eq!(check(&ENCRYPT.replace("PII", "OTHER"), ""), []);
-    }
+            with_code(lint(&folder.load("o.yaml", &contract_text(outer, &rest))), "portability")
+};
+assert_only(&check(ENCRYPT, ""), "", "may leave `c.email` in clear");
+assert_eq!(check(ENCRYPT, &tags(ours)), []);
+}
 }
 
 #[test]
 fn a_tag_where_no_rule_looks_is_a_warning() {
-    let proto = |rest: &str| {
-        format!("syntax = 'proto3'; import 'confluent/meta.proto'; message M {{ {rest}")
-    };
     let tagged = r#"{"confluent:tags": ["PII"]}"#;
-    let cases = [
-        (proto("} option (confluent.file_meta).tags = 'PII';"), "`file_meta`"),
-        (proto("enum E { option (confluent.enum_meta).tags = 'PII'; A = 0; } }"), "`M.E`"),
-        (proto("} enum E { A = 0 [(confluent.enum_value_meta).tags = 'PII']; }"), "value_meta`"),
-        (format!(r#"{{"type": "object", "propertyNames": {tagged}}}"#), "`#/propertyNames`"),
-        (
-            format!(r#"{{"type": "object", "not": {{"properties": {{"v": {tagged}}}}}}}"#),
-            "`#/not/properties/v`",
-        ),
-    ];
-    for (schema, expected) in cases {
-        let found = with_code(findings(&schema, &[ENCRYPT]), "unused-tag");
-        assert_only(&found, "orders.yaml:2: warning: no rule sees `PII`", expected);
-    }
-    let named_not = format!(r#"{{"type": "object", "properties": {{"not": {tagged}}}}}"#);
+let negated = format!(r#"{{"type": "object", "not": {{"properties": {{"v": {tagged}}}}}}}"#);
+let found = with_code(findings(&negated, &[ENCRYPT]), "unused-tag");
+assert_only(&found, "orders.yaml:2: warning: no rule sees `PII`", "`#/not/properties/v`");
+let named_not = format!(r#"{{"type": "object", "properties": {{"not": {tagged}}}}}"#);
     assert_eq!(with_code(findings(&named_not, &[ENCRYPT]), "unused-tag"), []);
 }
 
@@ -260,17 +242,37 @@ fn a_misspelled_confluent_key_is_found() {
 }
 
 #[test]
-fn a_cel_rule_on_an_array_is_idle() {
+fn a_cel_rule_on_an_array_is_not_portable() {
     let check =
-        |schema: &str| with_code(findings(schema, &[&condition("r", "false")]), "idle-rule");
+        |schema: &str| with_code(findings(schema, &[&condition("r", "false")]), "portability");
     for schema in [
         r#"{"type": "array", "items": "string"}"#,
         r#"["null", {"type": "array", "items": "string"}]"#,
         r#"{"$schema": "http://json-schema.org/draft-07/schema#", "type": "array"}"#,
     ] {
-        assert_only(&check(schema), "orders.yaml:6: warning", "top level is an array");
+        assert_only(&check(schema), "orders.yaml:6: warning", "on a record that is an array");
     }
     let either = r#"{"oneOf": [{"type": "array"}, {"type": "object"}]}"#;
     assert_only(&check(either), "orders.yaml:6: warning", "on a record that is an array");
     assert_eq!(check(ORDER), []);
+}
+
+#[test]
+fn unencryptable_means_that_no_value_of_a_json_property_could_be_written() {
+    let is_found = |property: &str| {
+        let schema = format!(r#"{{"type": "object", "properties": {{"v": {{"confluent:tags": ["PII"], {property}}}}}}}"#);
+        !with_code(findings(&schema, &[ENCRYPT]), "unencryptable").is_empty()
+    };
+    for writable in [
+        r#""type": ["string", "integer"]"#,
+        r#""type": "string", "anyOf": [{"type": "string"}, {"type": "boolean"}]"#,
+        r#""allOf": [{"type": "string"}, {"type": ["string", "number"]}]"#,
+        r#""oneOf": [{"type": "boolean"}, {"type": "object", "properties": {"a": {"type": "string"}}}]"#,
+        r#""description": "anything""#,
+    ] {
+        assert!(!is_found(writable), "{writable}");
+    }
+    assert!(is_found(r#""type": "integer""#) && is_found(r#""enum": [1, 2]"#));
+    let names = r#"{"properties": {"m": {"propertyNames": {"confluent:tags": ["PII"]}}}}"#;
+    assert_only(&with_code(findings(names, &[ENCRYPT]), "unencryptable"), "", "the names of its members");
 }

@@ -1,9 +1,8 @@
 //! How well the value at a place is protected.
 
-use super::{Coverage, CoveredRule, Place, place::Position};
+use super::{Coverage, CoveredRule, Place, place::{ANY_NAME, Position}};
 use crate::{
-    Direction, Phase, Result, RuleKind,
-    rules::{
+    Direction, Phase, Result, RuleKind, formats::protobuf::ANY, rules::{
         FieldType, Protection,
         lineage::{Kept, Selects, Step},
     },
@@ -54,11 +53,20 @@ impl Shield {
 impl Coverage {
     /// Whether the rule at `rule` in [`rules`](Self::rules) acts on a value of this type at `place`.
     pub fn selects(&self, rule: usize, place: &Place, field_type: FieldType) -> Selects {
-        if !self.covers(rule, place) {
+// A guard that asks for a name is not about the members which the schema does not name.
+self.selects_as(rule, place, (field_type, Some(ANY_NAME)))
+}
+
+/// Whether a rule could act on a value at `place`, whatever the record calls it.
+fn may_select(&self, rule: usize, place: &Place, field_type: FieldType) -> bool {
+self.selects_as(rule, place, (field_type, None)) != Selects::Never
+}
+
+fn selects_as(&self, rule: usize, place: &Place, value: (FieldType, Option<&str>)) -> Selects { if !self.covers(rule, place) {
             return Selects::Never;
         }
         let selector = self.rules[rule].analysis.as_ref().and_then(|it| it.selector.as_ref());
-        let selects = selector.map_or(Selects::Always, |it| self.with_site(place, field_type, it));
+        let selects = selector.map_or(Selects::Always, |it| self.with_site(place, value, it));
         match &place.position {
             Position::Json(json) if json.is_approximate => selects.min(Selects::Sometimes),
             _ => selects,
@@ -142,8 +150,7 @@ impl Coverage {
         let (_, in_content) = self.tags_out_of_reach(place);
         let hides = |(at, rule): (usize, &CoveredRule)| {
             rule.protection.is_some()
-                && (self.selects(at, place, field_type) != Selects::Never
-                    || rule.wants(&in_content))
+                && (self.may_select(at, place, field_type) || rule.wants(&in_content))
         };
         Ok(self.rules.iter().enumerate().any(hides)
             || self.message_masks(place).next().is_some()
@@ -154,9 +161,10 @@ impl Coverage {
     pub(crate) fn hides_keys(&self, place: &Place) -> bool {
         let (on_names, _) = self.tags_out_of_reach(place);
         self.rules.iter().enumerate().any(|(at, rule)| {
-            rule.protection.is_some()
-                && (self.selects(at, place, FieldType::String) != Selects::Never
-                    || rule.wants(&on_names))
+            // A rule that picks its values by a guard alone says nothing of the keys around them.
+let is_tagged = self.covers(at, place) && !rule.rule.tags.is_empty();
+let covers_all = self.selects(at, place, FieldType::String) == Selects::Always;
+rule.protection.is_some() && (is_tagged || covers_all || rule.wants(&on_names))
         })
     }
 
@@ -167,8 +175,9 @@ impl Coverage {
         }
         self.search(places, |place| {
             let (on_names, _) = self.tags_out_of_reach(place);
-            let is_secret =
-                self.rules.iter().any(|it| it.protection.is_some() && it.wants(&on_names));
+            // An `Any` may hold any message of the schema.
+let is_opaque = self.record(place).is_some_and(|it| it.name.full == ANY);
+let is_secret = self.rules.iter().any(|it| it.protection.is_some() && (is_opaque || it.wants(&on_names)));
             self.value_types(place)
                 .into_iter()
                 .try_fold(is_secret, |is_secret, it| Ok(is_secret || self.hides(place, it)?))

@@ -37,8 +37,8 @@ pub enum SlipKind {
     Tag,
     /// This tag path names no field.
     Path(String),
-    /// The keyword over a list of tags is misspelt.
-    Keyword,
+    /// This keyword over a list of tags is misspelt.
+Keyword(String),
     /// The rule stands where it does not run.
     Rule,
     /// The rule copies a protected value to a place that has no protection.
@@ -105,8 +105,7 @@ impl Coverage {
             };
             for stray in self.shape().stray_tags.iter().filter(|it| it.tags.iter().any(is_meant)) {
                 let (holder, keyword) = (&stray.holder, &stray.keyword);
-                note(
-                    SlipKind::Keyword,
+                note(SlipKind::Keyword(keyword.clone()),
                     format!(
                         "`{holder}` has its tags under `{keyword}`, which no client reads; did you mean `confluent:tags`?"
                     ),

@@ -14,7 +14,7 @@ pub struct Shape {
     pub format: Format,
     /// Every type.
     pub nodes: Vec<Node>,
-    /// The tags that stand under a keyword which is nearly `confluent:tags`.
+    /// The tags that stand under a keyword which was probably meant to be `confluent:tags`.
     pub stray_tags: Vec<StrayTags>,
 }
 

@@ -1,6 +1,12 @@
 //! A tagged value is encrypted, or the write fails.
 
+mod copies;
+#[cfg(feature = "authoring")]
+mod explained;
 mod java_reach;
+mod masks;
+mod references;
+mod slips;
 mod places;
 mod property;
 mod side_doors;

@@ -6,14 +6,14 @@ use std::{
 };
 
 use kafka_contracts::{
-    ErrorKind, Result, async_trait,
+    Contract, ErrorKind, Result, Rule, RuleMode, async_trait,
     dlq::{DeadLetter, DeadLetterSink},
 };
 use serde_json::{Value as Json, json};
 
 use crate::{
     generated::{Case, SECRET, base64, seeds, tagged},
-    support::{Topic, condition, encrypt, shows},
+    support::{Topic, condition, encrypt, shows, with_kek},
 };
 
 #[test]
@@ -61,13 +61,21 @@ fn no_tagged_value_reaches_an_error_a_log_or_a_dead_letter() {
     // With a single subscriber, `tracing` would let other tests' threads switch our events off.
     let _second = tracing::Dispatch::new(tracing_subscriber::fmt().with_writer(io::sink).finish());
     let mut errors = String::new();
-    for seed in seeds(12) {
+    for seed in seeds(16) {
         for Case { contract, samples } in tagged(seed) {
             let expr = ["false", "int(string(message)) > 0", "message[string(message)]"];
             let refuse = condition("refuse", expr[seed as usize % 3]).with_on_failure("DLQ");
             let payload = if seed % 2 == 0 { "redacted" } else { "encrypted" };
             let refuse = refuse.with_param("dlq.topic", "dead").with_param("dlq.payload", payload);
-            let contract = contract.with_rule(refuse).with_rule(encrypt());
+            let mask = |expr| Rule::transform("mask", "CEL_FIELD", RuleMode::Write).with_tag("PII").with_expr(expr);
+let seal = with_kek(Rule::transform("seal", "ENCRYPT_PAYLOAD", RuleMode::WriteRead));
+let rules = match seed / 2 % 4 {
+0 => vec![refuse, encrypt()],
+1 => vec![refuse, mask("typeName == 'BYTES' ? dyn(b'') : dyn('')")],
+2 => vec![encrypt(), refuse, mask("value.substring(0, 1)")],
+_ => vec![refuse, seal],
+};
+let contract = rules.into_iter().fold(contract, Contract::with_rule);
             let topic = Topic::with(contract, |it| it.dead_letter_sink(letters.clone()));
             for sample in samples {
                 for value in misfits(&sample.plain).take(4).chain([sample.plain.clone()]) {
@@ -84,13 +92,15 @@ fn no_tagged_value_reaches_an_error_a_log_or_a_dead_letter() {
     }
 }
 
-/// The value with one tagged string moved into a list, where its place may not take one.
+/// The value with one tagged string moved into a list, a member or a key, where its place may take
+/// none.
 fn misfits(value: &Json) -> impl Iterator<Item = Json> {
     let text = value.to_string();
     let starts: Vec<_> = text.match_indices(&format!("\"{SECRET}")).map(|found| found.0).collect();
-    starts.into_iter().map(move |start| {
+    starts.into_iter().enumerate().map(move |(nth, start)| {
         let mut rest = serde_json::Deserializer::from_str(&text[start..]).into_iter::<String>();
-        let secret = json!([[rest.next().unwrap().unwrap()]]);
+        let secret = rest.next().unwrap().unwrap();
+let secret = match nth % 3 { 0 => json!([[secret]]), 1 => json!({secret: 7}), _ => json!({"unknown": secret}), };
         let end = start + rest.byte_offset();
         serde_json::from_str(&format!("{}{secret}{}", &text[..start], &text[end..])).unwrap()
     })

@@ -33,7 +33,7 @@ fn an_avro_type_keeps_its_tags_whichever_reference_defines_it_last() {
 }
 
 #[test]
-fn a_transform_after_encryption_cannot_move_a_record_to_a_tagged_branch() {
+fn encryption_sees_the_branch_that_a_later_transform_moves_a_record_to() {
     let schema = json!({"properties": {"kind": {"type": "string"}},
         "if": {"properties": {"kind": {"const": "CARD"}}},
         "then": {"properties": {"number": {"confluent:tags": ["PII"]}}}});
@@ -42,9 +42,7 @@ fn a_transform_after_encryption_cannot_move_a_record_to_a_tagged_branch() {
     let topic = Topic::new(
         Contract::new(Format::Json, schema.to_string()).with_rule(encrypt()).with_rule(upper),
     );
-    let error = topic.write(&json!({"kind": "card", "number": SECRET})).unwrap_err();
-    assert_eq!((error.kind(), error.path()), (ErrorKind::Encryption, Some("$.number")));
-    assert!(!shows(&topic.write(&json!({"kind": "CARD", "number": SECRET})).unwrap(), SECRET));
+    assert!(!shows(&topic.write(&json!({"kind": "card", "number": SECRET})).unwrap(), SECRET));assert!(!shows(&topic.write(&json!({"kind": "CARD", "number": SECRET})).unwrap(), SECRET));
 }
 
 #[test]

@@ -167,18 +167,16 @@ fn a_rule_that_a_later_version_inherits_does_no_harm() {
 }
 
 #[test]
-fn encrypted_fields_move_as_ciphertext_and_the_reader_decrypts_them() {
+fn encrypted_fields_are_decrypted_before_they_move() {
     let names = ["ssn", "taxid", "code"];
     for format in FORMATS {
         let history = History::new([0, 1, 2].map(|at| {
             let contract = record(format, &format!("secret {} = {}", names[at], at + 1));
-            let sealed = format!("{} != '{SSN}'", names[at]);
-            let sealed =
-                Rule::condition("sealed", "JSONATA", RuleMode::Downgrade).with_expr(sealed);
+            let plain = format!("{} = '{SSN}'", names[at]); let plain = Rule::condition("plain", "JSONATA", RuleMode::Downgrade).with_expr(plain);
             match at {
                 0 => contract,
                 1 => renaming(contract, names[0], names[1]),
-                _ => renaming(contract, names[1], names[2]).with_rule(sealed),
+                _ => renaming(contract, names[1], names[2]).with_rule(plain),
             }
             .with_rule(encrypt())
         }));

@@ -5,6 +5,8 @@ mod exactness;
 mod failures;
 mod languages;
 mod native;
+mod property;
+mod protection;
 
 use kafka_contracts::{
     Builder, Contract, Contracts, Error, Format, PlainJson, Result, Rule, RuleMode, RuleSet,
