@@ -39,7 +39,9 @@ impl Store {
     pub async fn publish(&self, export: &Export, run: Run) -> Result<Published> {
         let name = Subject::from(export.name.as_deref().unwrap_or(topic_of(export.file.subject())));
         let definition = definition(&export.file)?;
-        let found = if_found(self.find(&name, &definition).await)?;
+        // A contract that has begun to encrypt needs a version that says so.
+        let found = if_found(self.find(&name, &definition).await)?
+            .filter(|it| needs_rules(&it.contract.schema) || !needs_rules(&definition.schema));
         let changed = found.is_none();
         let stored = match found {
             None if run == Run::Real => Some(self.add_new(&name, &definition).await?),
@@ -160,15 +162,9 @@ impl SchemaStore for Store {
         }
         // Glue finds a definition by its text, and a change of layout deserves no new version.
         let latest = self.version(subject, Version::Latest).await?;
-        let lacks_mark = needs_rules(&definition.schema) && !needs_rules(&latest.contract.schema);
-        (!lacks_mark && self.is_same(&latest.contract, definition)?).then_some(latest).ok_or_else(
-            || {
-                Error::new(
-                    ErrorKind::NotFound,
-                    format!("no version of `{subject}` has this schema"),
-                )
-            },
-        )
+        self.is_same(&latest.contract, definition)?.then_some(latest).ok_or_else(|| {
+            Error::new(ErrorKind::NotFound, format!("no version of `{subject}` has this schema"))
+        })
     }
 
     async fn add(&self, subject: &Subject, definition: &Contract) -> Result<ContractVersion> {

@@ -205,11 +205,12 @@ fn text_from_a_contract_stays_text() {
         json!({"subject": "t-value", "schemaType": "JSON", "schema": schema, "metadata": metadata,
                "ruleSet": {"domainRules": [rule]}})
     };
+    let text = |json: Json| json.to_string().replace('\u{9b}', "\\u009b");
     let folder = Folder::with(&[
-        ("old.json", &contract("team").to_string()),
-        ("c.json", &contract(ODD).to_string()),
+        ("old.json", &text(contract("team"))),
+        ("c.json", &text(contract(ODD))),
         ("c.examples.yaml", &json!([{"name": "a\u{1b}\nforged", "record": {}}]).to_string()),
-        ("broken.json", &json!({"subject": "t", "schemaFile": ODD}).to_string()),
+        ("broken.json", &text(json!({"subject": "t", "schemaFile": ODD}))),
         ("records.jsonl", "{}"),
     ]);
     let server = RegistryServer::start().unwrap();
