@@ -6,6 +6,7 @@ mod compile_errors;
 mod decimals;
 mod functions;
 mod hostile;
+mod lineage;
 mod oracle;
 mod patterns;
 mod rules;

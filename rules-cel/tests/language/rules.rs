@@ -9,16 +9,13 @@ use serde_json::json;
 use crate::support::{Trial, record};
 
 #[test]
-fn the_body_runs_only_if_the_guard_is_exactly_true() {
+fn the_body_runs_only_if_the_guard_is_true() {
     let message = record(json!({"count": 1, "leaf": "a"}));
     for (guard, runs) in [
         ("message.count == 1", true),
         (" ", true),
         ("message.count == 2", false),
-        ("message.count", false),
-        ("'true'", false),
-        ("message.missing == 1", false),
-        ("1 / (message.count - 1) == 1", false),
+        ("message.missing == 1 && message.count == 2", false),
     ] {
         let (condition, transform) = (format!("{guard} ; false"), format!("{guard} ; 'new'"));
         let (verdict, result) = if runs { ("fail", "'new'") } else { ("pass", "pass") };
@@ -27,6 +24,20 @@ fn the_body_runs_only_if_the_guard_is_exactly_true() {
         Trial::transform(&transform).gives(&message, result);
         Trial::transform(&transform).on_fields().gives(&message, result);
     }
+}
+
+#[test]
+fn a_guard_that_cannot_be_evaluated_fails_the_rule() {
+    let message = record(json!({"count": 1, "leaf": "a"}));
+    for guard in ["message.count", "'true'", "message.missing == 1", "1 / (message.count - 1) == 1"]
+    {
+        let expr = format!("{guard} ; true");
+        for trial in [Trial::condition(&expr), Trial::transform(&expr)] {
+            assert_eq!(trial.error(&message).kind(), ErrorKind::RuleFailed, "{guard}");
+            assert_eq!(trial.on_fields().error(&message).kind(), ErrorKind::RuleFailed, "{guard}");
+        }
+    }
+    Trial::condition("value > 0 && name == 'count' ; false").on_fields().gives(&message, "pass");
 }
 
 #[test]
@@ -68,8 +79,9 @@ fn a_transform_moves_values_exactly() {
 }
 
 #[test]
-fn a_message_that_is_a_list_is_left_alone() {
-    Trial::condition("false").gives(&record(json!([1])), "pass");
+fn a_rule_runs_on_a_message_that_is_a_list() {
+    Trial::condition("message.all(n, n > 0)").gives(&record(json!([1, -2])), "fail");
+    Trial::transform("message.map(n, -n)").gives(&record(json!([1, -2])), "[-1, 2]");
 }
 
 #[test]

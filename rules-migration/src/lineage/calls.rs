@@ -1,5 +1,7 @@
 //! Traces calls, and knows what each built-in function keeps of its arguments.
 
+use std::rc::Rc;
+
 use jsonata_core::ast::{AstNode, PathStep};
 use kafka_contracts_serdes::rules::lineage::{Kept, Step, Trace, Untraceable};
 
@@ -87,7 +89,7 @@ impl<'a> Walk<'a, '_> {
             }
             Function::Lambda { params, body, scope } => {
                 walk.tracer.pay(params.len())?;
-                let (mut scope, mut args) = (scope.clone(), args.into_iter());
+                let (mut scope, mut args) = (walk.scope_of_call(scope)?, args.into_iter());
                 for name in *params {
                     scope.bind(name, args.next().unwrap_or_default())?;
                 }
@@ -99,6 +101,16 @@ impl<'a> Walk<'a, '_> {
                 walk.transform(input, location, Edit { update, delete: *delete }, scope)
             }
         })
+    }
+
+    /// In a function that a path step calls, the engine may give `$` the step's item, and not the
+    /// context in which the function was made.
+    fn scope_of_call(&mut self, captured: &Scope<'a>) -> Result<Scope<'a>, Untraceable> {
+        if Rc::ptr_eq(&captured.context, &self.context) {
+            return Ok(captured.clone());
+        }
+        let either = captured.context.or(&self.context)?;
+        self.tracer.pay_for(&either.trace).map(|()| captured.at(either))
     }
 
     fn builtin(

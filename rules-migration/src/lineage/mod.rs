@@ -9,6 +9,8 @@ mod operators;
 mod paths;
 mod value;
 
+use std::{mem, rc::Rc};
+
 use jsonata_core::ast::{AstNode, BinaryOp, UnaryOp};
 use kafka_contracts_serdes::{
     RuleKind,
@@ -26,14 +28,19 @@ type Traced<'a> = Result<Abstract<'a>, Untraceable>;
 /// Call it inside [`with_parser_stack`](crate::syntax::with_parser_stack).
 pub(crate) fn of_rule(syntax: &Syntax, kind: RuleKind) -> Lineage {
     Tracer::run(kind, |tracer| {
-        let mut walk = Walk { syntax, tracer, depth: 0, closures: 0, compared_names: Vec::new() };
-        Ok(walk.block(std::slice::from_ref(&syntax.tree), &Scope::root())?.trace)
+        let scope = Scope::root();
+        let context = Rc::clone(&scope.context);
+        let mut walk =
+            Walk { syntax, tracer, context, depth: 0, closures: 0, compared_names: Vec::new() };
+        Ok(walk.block(std::slice::from_ref(&syntax.tree), &scope)?.trace)
     })
 }
 
 struct Walk<'a, 't> {
     syntax: &'a Syntax,
     tracer: &'t mut Tracer,
+    /// The context of the node that is being traced.
+    context: Rc<Abstract<'a>>,
     depth: usize,
     /// How many functions have captured a scope so far.
     closures: usize,
@@ -43,7 +50,10 @@ struct Walk<'a, 't> {
 
 impl<'a> Walk<'a, '_> {
     fn trace(&mut self, node: &'a AstNode, scope: &Scope<'a>) -> Traced<'a> {
-        self.nested(|walk| walk.trace_unpaid(node, scope))
+        let outer = mem::replace(&mut self.context, Rc::clone(&scope.context));
+        let value = self.nested(|walk| walk.trace_unpaid(node, scope));
+        self.context = outer;
+        value
     }
 
     /// Counts `work` towards the depth, and pays for its result.

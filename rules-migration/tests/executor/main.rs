@@ -3,6 +3,7 @@
 mod budgets;
 mod compiling;
 mod idioms;
+mod lineage;
 mod numbers;
 mod outcomes;
 mod support;

@@ -5,7 +5,7 @@ use kafka_contracts_serdes::{ErrorKind, Rule, RuleMode, Value, rules::Outcome};
 use crate::support::{Setup, error, result, text, upgrade, value};
 
 #[test]
-fn a_condition_is_true_false_or_undefined() {
+fn a_condition_is_true_or_false_or_an_error() {
     let setup = Setup::default();
     let judge = |source| {
         let rule = Rule::condition("rule", "JSONATA", RuleMode::Write).with_expr(source);
@@ -13,16 +13,14 @@ fn a_condition_is_true_false_or_undefined() {
     };
     assert!(matches!(judge("n > 2"), Ok(Outcome::Pass)));
     assert!(matches!(judge("n > 3"), Ok(Outcome::Fail)));
-    assert!(matches!(judge("missing"), Ok(Outcome::Pass)));
-    for source in ["n", "0", "'false'", "null", "{'n': n}", "[true]"] {
+    for source in ["missing > 0", "n", "0", "'false'", "null", "{'n': n}", "[true]"] {
         assert_eq!(judge(source).unwrap_err().kind(), ErrorKind::RuleFailed, "{source}");
     }
 }
 
 #[test]
-fn an_undefined_transform_changes_nothing() {
-    assert_eq!(result("missing", "{}").unwrap(), "undefined");
-    for source in ["null", "function() {1}", "{'f': $string}", "1 / 0"] {
+fn a_transform_must_give_a_record() {
+    for source in ["missing", "null", "function() {1}", "{'f': $string}", "1 / 0"] {
         assert_eq!(error(source, "{}").kind(), ErrorKind::RuleFailed, "{source}");
     }
 }
