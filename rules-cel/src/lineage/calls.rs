@@ -54,7 +54,7 @@ impl Walk<'_> {
             Some(Sum::Numbers) => self.sum(left, right),
             // A scalar is its own only item, so this describes lists and scalars alike.
             None => {
-                let may_cancel = left.shares_a_source_with(&right);
+                let may_cancel = left != right && left.shares_a_source_with(&right);
                 let both = left.and(right);
                 self.tracer.read(&both);
                 if may_cancel { both.partly() } else { both }.items().inside(&Step::Item)

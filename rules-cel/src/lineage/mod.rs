@@ -89,7 +89,10 @@ impl<'a> Walk<'a> {
                 self.trace(owner)?.member(self.tree.constants[*name].as_str().ok_or(Untraceable)?)
             }
             (Op::Has(_), [owner]) => self.trace(owner).map(|_| Trace::default())?,
-            (Op::Not | Op::Logic { .. } | Op::Compare(_) | Op::Matches(_), operands) => {
+            (Op::Not, [flag]) => {
+                self.trace(flag).map(|flag| self.tracer.compute(&flag, Kept::Whole))?
+            }
+            (Op::Logic { .. } | Op::Compare(_) | Op::Matches(_), operands) => {
                 operands.iter().try_for_each(|operand| self.read(operand))?;
                 Trace::default()
             }

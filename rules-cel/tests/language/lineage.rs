@@ -56,6 +56,7 @@ fn a_field_transform_is_a_mask_unless_it_keeps_the_whole_value() {
         "'<' + value + '>'",
         "value + message.suffix",
         "value * 100 - 1",
+        "typeName == 'BOOLEAN' ? !value : value + value",
         "value == '' ? 'x' : value",
         "value != null ? value.upperAscii() : 'x'",
         "value == null || size(value) == 0 ? message.other : value",

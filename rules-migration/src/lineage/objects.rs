@@ -14,6 +14,14 @@ pub(super) struct Edit<'a> {
     pub delete: Option<&'a AstNode>,
 }
 
+/// What a transform's location selects.
+#[derive(Clone, Copy)]
+struct Targets {
+    is_filtered: bool,
+    /// It is the input itself, and not the items of a member.
+    is_input: bool,
+}
+
 impl<'a> Walk<'a, '_> {
     pub(super) fn object(
         &mut self,
@@ -91,7 +99,8 @@ impl<'a> Walk<'a, '_> {
         };
         if let Some(steps) = steps {
             let is_filtered = steps.iter().any(|step| !step.stages.is_empty());
-            return self.edit_at(input, steps, is_filtered, edit, scope);
+            let is_input = !steps.iter().any(|step| matches!(step.node, AstNode::Name(_)));
+            return self.edit_at(input, steps, Targets { is_filtered, is_input }, edit, scope);
         }
         let (update, _) = self.changes(edit, &scope.at(targets))?;
         Ok(input.partly().and(update.trace.unstructured(Kept::Part)).into())
@@ -101,7 +110,7 @@ impl<'a> Walk<'a, '_> {
         &mut self,
         value: &Trace,
         steps: &'a [PathStep],
-        is_filtered: bool,
+        which: Targets,
         edit: Edit<'a>,
         scope: &Scope<'a>,
     ) -> Traced<'a> {
@@ -113,15 +122,18 @@ impl<'a> Walk<'a, '_> {
                     Some(names) => walk.without(&updated, &names)?,
                     None => updated.partly(),
                 };
-                Ok(if is_filtered { edited.or(value) } else { edited }.into())
+                // An object in a list inside a list is no target.
+                let edited =
+                    edited.and(value.under_lists(1 + usize::from(which.is_input)).partly());
+                Ok(if which.is_filtered { edited.or(value) } else { edited }.into())
             }
             [PathStep { node: AstNode::Name(name), .. }, rest @ ..] => {
                 let targets = walk.member(value, name)?.items();
-                let edited = walk.edit_at(&targets, rest, is_filtered, edit, scope)?.trace;
+                let edited = walk.edit_at(&targets, rest, which, edit, scope)?.trace;
                 let edited = edited.inside(&Step::Item).inside(&Step::Member(name.clone()));
                 Ok(walk.without(value, &BTreeSet::from([name.clone()]))?.and(edited).into())
             }
-            [_, rest @ ..] => walk.edit_at(value, rest, is_filtered, edit, scope),
+            [_, rest @ ..] => walk.edit_at(value, rest, which, edit, scope),
         })
     }
 

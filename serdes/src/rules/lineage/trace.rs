@@ -78,6 +78,11 @@ impl Trace {
         outside_lists.items()
     }
 
+    /// What it holds under at least `count` lists, one inside the other.
+    pub fn under_lists(&self, count: usize) -> Self {
+        self.rerouted(|route, kept| (route.enclosing_lists() >= count).then_some((route, kept)))
+    }
+
     /// Each member or item in turn.
     pub fn children(&self) -> Self {
         self.rerouted(|mut route, kept| match route.to.first() {
