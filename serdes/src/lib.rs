@@ -25,5 +25,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use formats::protobuf::{imports_of, is_builtin_import};
 pub use framing::Header;
 pub use model::*;
+#[doc(hidden)]
+pub use record::Provenance;
 pub use record::{Data, FieldKey, Value, ValueRef};
 pub use resolve::MAJOR_VERSION_PROPERTIES;

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Error, ErrorKind, Format, Result,
-    record::{Cell, Slot, Tape},
+    record::{Cell, Provenance, Slot, Tape},
     schema::{Detail, Kind, NodeId, RecordType},
     support::did_you_mean,
 };
@@ -230,7 +230,14 @@ impl RecordType {
 
 /// Makes a dynamic value what its JSON text would be, so that rules see what a reader will.
 pub(crate) fn as_json(tape: &mut Tape<'_>, at: usize) -> Result<()> {
-    let cell = tape.unnamed(tape.cells[at]);
+    let mut cell = tape.unnamed(tape.cells[at]);
+    match Provenance::from_id(cell.node) {
+        Some(Provenance::Decimal { scale }) => {
+            cell = Cell::untyped(avro::decimal_as_number(tape, cell.slot, scale)?)
+        }
+        Some(_) => cell = Cell::untyped(cell.slot),
+        None => {}
+    }
     tape.cells[at] = cell;
     if let Slot::List(span) | Slot::Map(span) = cell.slot {
         return span.range().try_for_each(|child| as_json(tape, child));

@@ -3,6 +3,7 @@
 mod capture;
 pub(crate) mod number;
 mod path;
+mod provenance;
 mod release;
 mod rust_type;
 mod serde_error;
@@ -12,6 +13,7 @@ mod view;
 
 pub(crate) use capture::{ADAPTED, Names, capture, capture_record, is_null};
 pub(crate) use path::{path_to, paths_to};
+pub use provenance::Provenance;
 pub(crate) use release::Release;
 pub(crate) use rust_type::{RustTypes, read_as, time_unit};
 pub(crate) use serde_error::{SerdeError, Unusual, step_aside};

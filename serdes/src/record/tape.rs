@@ -258,6 +258,10 @@ impl<'a> Tape<'a> {
                 }
                 Slot::Map(self.close_object(mark))
             }
+            Value::Moved(provenance, value) => {
+                let slot = self.add_value(value, self.descend(depth)?)?.slot;
+                return Ok(Cell::new(slot, provenance.id()));
+            }
             Value::Branch(name, value) => {
                 let name = Slot::Text(self.add_text(name)?);
                 let nested = usize::from(matches!(**value, Value::Branch(..)));

@@ -31,6 +31,9 @@ pub enum Value {
     Map(Vec<(String, Value)>),
     /// One branch of an Avro union that has several besides `null`, by type name.
     Branch(String, Box<Value>),
+    /// A scalar that a rule has only moved, with what it stood for in its old field.
+    #[doc(hidden)]
+    Moved(super::Provenance, Box<Value>),
 }
 
 impl Value {
@@ -77,6 +80,7 @@ impl fmt::Debug for Value {
             Self::Map(entries) => {
                 f.debug_map().entries(entries.iter().map(|(k, v)| (k, v))).finish()
             }
+            Self::Moved(_, value) => value.fmt(f),
             Self::Branch(name, value) => f.debug_tuple(name).field(value).finish(),
         }
     }

@@ -256,7 +256,15 @@ impl<'a> ValueRef<'a> {
     #[doc(hidden)]
     #[inline]
     pub fn format(self) -> Format {
-        if self.node == NodeId::UNTYPED { Format::Json } else { self.document.shape.format }
+        let shape = self.document.shape;
+        if (self.node.0 as usize) < shape.nodes.len() { shape.format } else { Format::Json }
+    }
+
+    /// What it stands for in Avro, in a typed record and in the JSON form alike.
+    #[doc(hidden)]
+    #[inline]
+    pub fn provenance(self) -> Option<super::Provenance> {
+        super::Provenance::from_id(self.node).or_else(|| super::Provenance::of(self.logical()?))
     }
 
     #[doc(hidden)]

@@ -11,7 +11,7 @@ pub(super) mod reshape;
 mod rules;
 
 pub(crate) use hop::Hop;
-pub(super) use numbers::Decimals;
+pub(super) use numbers::type_result;
 use renumber::Renumbering;
 use rules::Migration;
 
@@ -141,8 +141,12 @@ impl Leg {
 
 fn stretches<'a>(compiler: &mut Compiler<'_>, hops: &'a [Hop]) -> Result<Vec<Stretch<'a>>> {
     let mut all = Vec::<Stretch<'_>>::new();
+    let mut changed_units = false;
     for hop in hops {
         let (source, target, transforms) = (&hop.source, &hop.target, hop.transforms());
+        // A date or time changes its unit when a leg ends, so such a hop makes a leg of its own.
+        let changes_units = numbers::changes_units(source.shape(), target.shape());
+        let joins = !std::mem::replace(&mut changed_units, changes_units) && !changes_units;
         let rules = compiler.migration_rules(source, target, hop.direction)?;
         let resolves = !transforms && hop::resolves(source, target);
         if !resolves || !rules.is_empty() {
@@ -155,7 +159,7 @@ fn stretches<'a>(compiler: &mut Compiler<'_>, hops: &'a [Hop]) -> Result<Vec<Str
                     target: end,
                     each_hop_transforms: each,
                     ..
-                }) => {
+                }) if joins => {
                     stages.0.extend(rules.0);
                     (*end, *each) = (target, *each && each_hop_transforms);
                 }

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Renumbering, Route, numbers::check_protobuf};
+use super::{Renumbering, Route, numbers::fit_protobuf};
 use crate::{
     Format,
     engine::steps::{Act, Stages, Work},
@@ -34,9 +34,9 @@ pub(super) fn route(stages: &Stages, writer: &RecordType, reader: &RecordType) -
                 let cell = tape.add_value(value, 0).ok()?;
                 match format {
                     Format::Avro => {
-                        bind(&mut tape, shape, cell, field.node, Dialect::JSON_FORM, 0).is_ok()
+                        bind(&mut tape, shape, cell, field.node, Dialect::RULE_JSON_FORM, 0).is_ok()
                     }
-                    _ => check_protobuf(&mut tape, shape, cell, field.node).is_ok(),
+                    _ => fit_protobuf(&mut tape, shape, cell, field.node).is_ok(),
                 }
             }
             Origin::Default => !field.required,

@@ -1,13 +1,13 @@
 //! Runs migration rules on a record's JSON form, and gives the result its new type.
 
-use super::numbers::{self, Decimals};
+use super::numbers::type_result;
 use crate::{
     Error, ErrorKind, Format, Result, RuleKind,
     config::Settings,
     engine::{
         Content, Run, Stop,
         scratch::{Draft, Tools},
-        steps::{Stages, Step, Work},
+        steps::{Stages, Step},
     },
     formats::{
         avro::{Dialect, Form},
@@ -25,7 +25,6 @@ pub(in crate::engine) struct Migration {
     pub dialect: Dialect,
     /// The JSON form may hold in clear what a contract protects.
     pub is_secret: bool,
-    scales_at_risk: Vec<u32>,
 }
 
 impl Migration {
@@ -34,19 +33,13 @@ impl Migration {
         (source, target): (&RecordType, &RecordType),
         settings: &Settings,
     ) -> Self {
-        let mut dialect = Dialect::JSON_FORM;
-        // As for a CEL transform on an Avro record anywhere.
-        let is_cel = |step: &Step| matches!(&step.work, Work::Message(it) if !it.reads_json_form());
-        dialect.ignore_unknown_fields =
-            target.format() == Format::Avro && last_transform(&stages).is_some_and(is_cel);
         Self {
             source: source.clone(),
             target: target.clone(),
             stages,
             form: if settings.bare_unions { Form::BareJson } else { Form::Json },
-            dialect,
+            dialect: Dialect::RULE_JSON_FORM,
             is_secret: false,
-            scales_at_risk: Decimals::scales_at_risk(source.shape(), target.shape()),
         }
     }
 
@@ -56,9 +49,6 @@ impl Migration {
         tools: &mut Tools,
         run: &mut Run<'_>,
     ) -> Result<(), Stop> {
-        let decimals = (!self.scales_at_risk.is_empty())
-            .then(|| Decimals::of(&draft.tape, self.source.shape(), draft.root))
-            .transpose()?;
         let json_form = self.source.untyped(&mut draft.tape, draft.root, self.form)?;
         draft.root = draft.tape.push(json_form);
         // A migration is never left out: the record would not be the reader's.
@@ -74,7 +64,7 @@ impl Migration {
             }
             return Err(stop);
         }
-        self.give_type(draft, decimals).map_err(|error| self.blame_misfit(error.into()))
+        self.give_type(draft).map_err(|error| self.blame_misfit(error.into()))
     }
 
     /// A record that does not fit the reader's schema is a failure of the last transform.
@@ -93,17 +83,13 @@ impl Migration {
         }
     }
 
-    fn give_type(&self, draft: &mut Draft<'_>, decimals: Option<Decimals>) -> Result<()> {
-        let (tape, shape) = (&mut draft.tape, self.target.shape());
-        let result = tape.cells[draft.root];
-        match self.target.format() {
-            // It is validated after the reader's own rules.
-            Format::Json => return Ok(()),
-            Format::Protobuf => numbers::check_protobuf(tape, shape, result, self.target.node)?,
-            Format::Avro => {}
+    fn give_type(&self, draft: &mut Draft<'_>) -> Result<()> {
+        // A JSON record is validated after the reader's own rules.
+        if (self.source.format(), self.target.format()) != (Format::Json, Format::Json) {
+            let result = draft.tape.cells[draft.root];
+            draft.root = type_result(&self.target, &mut draft.tape, result, self.dialect)?;
         }
-        draft.root = self.target.typed(tape, result, self.dialect)?;
-        decimals.map_or(Ok(()), |it| it.check(&self.scales_at_risk, tape, shape, draft.root))
+        Ok(())
     }
 }
 

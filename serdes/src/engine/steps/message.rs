@@ -4,7 +4,7 @@ use super::{Step, rule_failed};
 use crate::{
     Direction, Format, Result, Value,
     engine::{
-        migration::{Decimals, reshape},
+        migration::{reshape, type_result},
         scratch::Draft,
     },
     formats::{
@@ -42,7 +42,7 @@ pub(super) fn apply(
         Outcome::Replace(value) => {
             step.may_replace()?;
             let typed = (!migrates).then_some(record);
-            Ok(replace(&value, (step, rule), typed, record.format(), draft)?)
+            Ok(replace(&value, rule, typed, record.format(), draft)?)
         }
     }
 }
@@ -51,7 +51,7 @@ pub(super) fn apply(
 #[inline(never)]
 fn replace(
     value: &Value,
-    (step, rule): (&Step, &dyn MessageRule),
+    rule: &dyn MessageRule,
     record: Option<&RecordType>,
     format: Format,
     draft: &mut Draft<'_>,
@@ -65,16 +65,9 @@ fn replace(
         (Some(record), _) => {
             let dialect = match format {
                 Format::Avro if !rule.reads_json_form() => Dialect::RULE_RESULT,
-                _ => Dialect::JSON_FORM,
+                _ => Dialect::RULE_JSON_FORM,
             };
-            let scales = &step.scales_at_risk;
-            let typed = record.typed(&mut tape, cell, dialect).and_then(|root| {
-                if !scales.is_empty() {
-                    let before = Decimals::of(&draft.tape, record.shape(), draft.root)?;
-                    before.check(scales, &tape, record.shape(), root)?;
-                }
-                Ok(root)
-            });
+            let typed = type_result(record, &mut tape, cell, dialect);
             typed.map_err(|error| error.context("the result does not fit the schema"))?
         }
         (None, _) => tape.push(cell),

@@ -52,8 +52,6 @@ pub(super) struct Step {
     is_outermost: bool,
     /// It is the first encryption rule, and one of them guards its branches.
     surveys: bool,
-    /// The scales of the decimals that a transform could move to another scale.
-    scales_at_risk: Vec<u32>,
     pub work: Work,
     pub on_success: Act,
     pub on_failure: Act,

@@ -5,6 +5,8 @@
 mod intent;
 mod scalar;
 
+pub(crate) use scalar::{DECIMAL_MESSAGE, decimal_as_number};
+
 use super::logical::check_uuid;
 use crate::{
     Error, ErrorKind, Result,
@@ -22,6 +24,8 @@ pub(crate) struct Dialect {
     wrapped_unions: bool,
     /// Rust's types say more than JSON's: an `f64` prefers `double`, and a skipped `None` is null.
     typed: bool,
+    /// A rule made the value, so an exact number must stay exact.
+    from_rule: bool,
     pub ignore_unknown_fields: bool,
     /// The value is a producer's own, and not a default, a mask or something that was stored.
     is_input: bool,
@@ -38,12 +42,14 @@ impl Dialect {
     pub const SERDE: Self = Self { typed: true, is_input: true, ..Self::BARE };
     pub const PLAIN_JSON: Self = Self { bytes_as: BytesAs::Base64, is_input: true, ..Self::BARE };
     pub const JSON_FORM: Self = Self { wrapped_unions: true, ..Self::DEFAULT };
-    pub const RULE_RESULT: Self = Self { ignore_unknown_fields: true, ..Self::BARE };
+    pub const RULE_RESULT: Self = Self { from_rule: true, ..Self::BARE };
+    pub const RULE_JSON_FORM: Self = Self { from_rule: true, ..Self::JSON_FORM };
     const DEFAULT: Self = Self { bytes_as: BytesAs::Latin1, ..Self::BARE };
     const BARE: Self = Self {
         bytes_as: BytesAs::Bytes,
         wrapped_unions: false,
         typed: false,
+        from_rule: false,
         ignore_unknown_fields: false,
         is_input: false,
     };
@@ -145,7 +151,7 @@ impl<'a> Binder<'_, 'a> {
             }
             (Slot::List(items), Kind::Array(item)) => self.list(items, *item, depth)?,
             (Slot::Map(entries), Kind::Map { value, .. }) => self.map(entries, *value, depth)?,
-            (slot, _) => self.scalar(slot, node)?,
+            (slot, _) => self.scalar(slot, self.tape.unnamed(cell).node, node)?,
         };
         if self.dialect.is_input && node.logical == Some(Logical::Uuid) {
             self.tape.str(&slot).map_or(Ok(()), check_uuid)?;

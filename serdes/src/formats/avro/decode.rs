@@ -166,7 +166,7 @@ impl<'a> Decoder<'_, 'a> {
             let field = &fields[*position];
             let cell = match constant {
                 Some(value) => (self.tape.add_value(value, depth)).and_then(|cell| {
-                    bind(self.tape, self.reader, cell, field.node, Dialect::JSON_FORM, depth)
+                    bind(self.tape, self.reader, cell, field.node, Dialect::RULE_JSON_FORM, depth)
                 }),
                 None => default_of(self.tape, self.reader, field, depth),
             };

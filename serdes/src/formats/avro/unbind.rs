@@ -3,7 +3,7 @@
 use super::logical;
 use crate::{
     Result,
-    record::{Cell, Slot, Span, Tape},
+    record::{Cell, Provenance, Slot, Span, Tape},
     schema::{Kind, Logical, Node, NodeId, Shape},
 };
 
@@ -29,7 +29,7 @@ pub(crate) fn unbind<'a>(
 ) -> Result<Cell<'a>> {
     let node = &shape[cell.node];
     let mark = tape.open.len();
-    let value = Cell::untyped(match (cell.slot, &node.kind) {
+    let mut value = Cell::untyped(match (cell.slot, &node.kind) {
         (Slot::Record(span), Kind::Record(record)) => {
             for (at, field) in span.range().zip(&record.fields) {
                 let name = Cell::untyped(Slot::Text(tape.add_text(&field.name)?));
@@ -61,6 +61,9 @@ pub(crate) fn unbind<'a>(
         (slot @ (Slot::Bytes(_) | Slot::Blob(_)), _) => bytes(tape, slot, node, form)?,
         (slot, _) => slot,
     });
+    if matches!(form, Form::Json | Form::BareJson) {
+        value.node = provenance(tape, value.slot, node).map_or(value.node, Provenance::id);
+    }
     if cell.node == declared || matches!(cell.slot, Slot::Null) {
         return Ok(value);
     }
@@ -79,6 +82,14 @@ pub(crate) fn unbind<'a>(
         }
         _ => Ok(value),
     }
+}
+
+fn provenance(tape: &Tape<'_>, slot: Slot<'_>, node: &Node) -> Option<Provenance> {
+    let spells_a_number = || tape.str(&slot).and_then(logical::parse_decimal).is_some();
+    let is_bytes = matches!(node.kind, Kind::Bytes | Kind::Fixed { .. });
+    node.logical
+        .and_then(Provenance::of)
+        .or_else(|| (is_bytes && spells_a_number()).then_some(Provenance::Bytes))
 }
 
 fn bytes<'a>(tape: &mut Tape<'a>, slot: Slot<'a>, node: &Node, form: Form) -> Result<Slot<'a>> {
