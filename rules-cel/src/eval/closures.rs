@@ -156,7 +156,10 @@ impl Compiler<'_> {
             }
             (Some(&Constant::Double(bound)), _) => {
                 test(move |run, scope| match left.get(run, scope)? {
-                    Val::Double(number, _) if let Some(ordering) = number.partial_cmp(&bound) => {
+                    Val::Double(number, _)
+                        if let Some(ordering) = number.partial_cmp(&bound)
+                            && ordering.is_ne() =>
+                    {
                         Ok(comparison.admits(ordering))
                     }
                     other => compare(run, site, comparison, [other, Val::double(bound)]),
@@ -241,14 +244,19 @@ fn has(from: Operand, step: Step) -> Test {
 }
 
 fn call(site: SiteId, function: &'static Function, arguments: Vec<Operand>) -> Operand {
-    fn with<const N: usize>(site: SiteId, function: &Function, operands: [Operand; N]) -> Operand {
+    fn with<const N: usize>(
+        site: SiteId,
+        function: &'static Function,
+        operands: [Operand; N],
+    ) -> Operand {
         let call = function.call;
         Operand::computed(move |run, scope| {
             let mut arguments = [Val::Null; N];
             for (argument, operand) in arguments.iter_mut().zip(&operands) {
                 *argument = operand.get(run, scope)?;
             }
-            call(run, &arguments).map_err(|cause| cause.at(site, &arguments))
+            call(run, &arguments)
+                .or_else(|cause| general::call_failed(run, site, function, &mut arguments, cause))
         })
     }
     (arguments.try_into().map(|one| with::<1>(site, function, one)))

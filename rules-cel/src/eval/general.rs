@@ -116,6 +116,24 @@ pub(super) fn call<'a>(
         }
         None => gather(run, site, count, argument)?,
     };
+    (function.call)(run, arguments)
+        .or_else(|cause| call_failed(run, site, function, arguments, cause))
+}
+
+/// No function has an overload for [`Val::Moved`], so a call with one is made again on plain
+/// values. That spares all other calls a check.
+#[cold]
+pub(super) fn call_failed<'a>(
+    run: &Run<'a>,
+    site: SiteId,
+    function: &Function,
+    arguments: &mut [Val<'a>],
+    cause: Cause,
+) -> Result<Val<'a>, Fault> {
+    if cause != Cause::Overload || !arguments.iter().any(|it| matches!(it, Val::Moved(_))) {
+        return Err(cause.at(site, arguments));
+    }
+    arguments.iter_mut().for_each(|argument| *argument = argument.plain());
     (function.call)(run, arguments).map_err(|cause| cause.at(site, arguments))
 }
 
@@ -143,10 +161,10 @@ fn gather<'a>(
     site: SiteId,
     count: usize,
     operand: impl Fn(usize) -> Result<Val<'a>, Fault>,
-) -> Result<&'a [Val<'a>], Fault> {
+) -> Result<&'a mut [Val<'a>], Fault> {
     let mut values = run.buffer(count).map_err(|cause| cause.at(site, &[]))?;
     for index in 0..count {
         values.push(operand(index)?);
     }
-    Ok(values.into_bump_slice())
+    Ok(values.into_bump_slice_mut())
 }

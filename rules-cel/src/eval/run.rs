@@ -2,6 +2,7 @@
 
 use std::{
     cell::{Cell, OnceCell, RefCell},
+    collections::BTreeSet,
     fmt,
     time::SystemTime,
 };
@@ -36,6 +37,11 @@ pub(crate) struct Options {
     pub dialect: Dialect,
     /// Whether Avro's timestamps and decimals are converted.
     pub logical_types: bool,
+    /// Whether the result may take a date or time to a field of another unit.
+    pub may_change_units: bool,
+    /// Whether an integer or a text may stand for something else: with either of those, and in the
+    /// JSON form.
+    pub reads_provenance: bool,
 }
 
 /// The variables that describe the field of a `CEL_FIELD` rule.
@@ -62,6 +68,8 @@ struct Memory {
     values: Bump,
     /// The last pattern that was not a literal, since a loop tends to repeat it.
     pattern: RefCell<Option<(String, Pattern)>>,
+    /// The addresses and lengths of the record's texts that stand for bytes and spell a number.
+    texts_of_bytes: RefCell<BTreeSet<(usize, usize)>>,
 }
 
 pub(crate) struct Run<'a> {
@@ -173,6 +181,18 @@ impl<'a> Run<'a> {
         compiled.is_match(self, text)
     }
 
+    /// Notes that this very text stands for bytes, which matters if it is moved to a decimal.
+    pub fn note_text_of_bytes(&self, text: &str) -> Attempt<()> {
+        self.pay(2)?;
+        self.arena.memory().texts_of_bytes.borrow_mut().insert((text.as_ptr().addr(), text.len()));
+        Ok(())
+    }
+
+    pub fn is_text_of_bytes(&self, text: &str) -> bool {
+        let place = (text.as_ptr().addr(), text.len());
+        self.arena.0.get().is_some_and(|memory| memory.texts_of_bytes.borrow().contains(&place))
+    }
+
     /// The clock, read at most once.
     pub fn now(&self) -> Val<'a> {
         let now = self.now.get().unwrap_or_else(|| {
@@ -237,6 +257,7 @@ impl Memory {
     fn recycle(mut self: Box<Self>) {
         self.values.reset();
         self.pattern.take();
+        self.texts_of_bytes.get_mut().clear();
         if self.values.allocated_bytes() <= ARENA_BYTES_KEPT {
             // A thread that is ending has no use for it.
             let _ = SPARE_MEMORY.try_with(|spare| spare.set(Some(self)));

@@ -1,7 +1,7 @@
 //! `CEL_FIELD`: conditions on, and transforms of, single values.
 
 use kafka_contracts_serdes::{
-    Data, Format, Result, RuleKind, Value, ValueRef,
+    Result, RuleKind, Value, ValueRef,
     rules::{
         CompiledRule, Executor, FieldOutcome, FieldRef, FieldRule, FieldSite, FieldType, Halt,
         Output, Protection, RuleContext,
@@ -13,9 +13,10 @@ use kafka_contracts_serdes::{
 use super::{compile, settings, tree_to_trace};
 use crate::{
     eval::{Arena, Attempt, Body, Cause, Fault, FieldFacts, Program, Run, Scope, Test},
+    functions::decimals::decimal_of,
     lineage,
     syntax::{FieldVariable, RuleType},
-    value::{Time, Val, export},
+    value::{Map, Time, Val, export},
 };
 
 pub(super) const RULE_TYPE: &str = "CEL_FIELD";
@@ -154,7 +155,13 @@ impl CelFieldRule {
         bytes: &mut Vec<u8>,
     ) -> Result<FieldOutcome, Fault> {
         let value = match self.program.read(run, field.value())? {
-            Val::UInt(bits) if self.is_seen_as_signed(field) => Val::Int(signed(bits, field)),
+            // Rules are written for Java, which has no unsigned integers.
+            Val::UInt(number)
+                if !self.keeps_unsigned
+                    && let Ok(number) = number.try_into() =>
+            {
+                Val::Int(number)
+            }
             value => value,
         };
         let message = Scope::root(self.program.read(run, field.parent())?);
@@ -171,51 +178,30 @@ impl CelFieldRule {
                     text.push_str(result);
                     Ok(FieldOutcome::Text)
                 }
-                Val::Bytes(result, _) => {
+                Val::Bytes(result, None) => {
                     bytes.extend_from_slice(result);
                     Ok(FieldOutcome::Bytes)
                 }
-                result => (self.replacement(run, result, field).map(FieldOutcome::Replace))
+                Val::Map(Map::View(result)) if result.is_same(field.value()) => {
+                    Ok(FieldOutcome::Pass)
+                }
+                result => (replacement(run, result, field).map(FieldOutcome::Replace))
                     .map_err(|cause| self.program.fault(cause, &[])),
             },
         }
     }
+}
 
-    fn replacement<'a>(
-        &self,
-        run: &Run<'a>,
-        result: Val<'a>,
-        field: &FieldRef<'_>,
-    ) -> Attempt<Value> {
-        match result {
-            Val::Int(number @ ..0) if self.is_seen_as_signed(field) => {
-                unsigned(number, field).map(Value::UInt)
-            }
-            Val::Timestamp(time) if let Some(count) = count_of(time, field.value()) => {
-                count.map(Value::Int)
-            }
-            _ => export(run, result),
+fn replacement<'a>(run: &Run<'a>, result: Val<'a>, field: &FieldRef<'_>) -> Attempt<Value> {
+    match result {
+        Val::Timestamp(time) if let Some(count) = count_of(time, field.value()) => {
+            count.map(Value::Int)
         }
+        Val::Map(_) if field.field_type() == FieldType::Record => {
+            export(run, Val::Decimal(decimal_of(run, result)?))
+        }
+        _ => export(run, result),
     }
-
-    /// Java has no unsigned integers, and shows their bits as signed ones.
-    fn is_seen_as_signed(&self, field: &FieldRef<'_>) -> bool {
-        let value = field.value();
-        !self.keeps_unsigned
-            && value.format() == Format::Protobuf
-            && matches!(value.data(), Data::UInt(_))
-    }
-}
-
-fn signed(bits: u64, field: &FieldRef<'_>) -> i64 {
-    if field.field_type() == FieldType::Int { (bits as i32).into() } else { bits as i64 }
-}
-
-fn unsigned(negative: i64, field: &FieldRef<'_>) -> Attempt<u64> {
-    if field.field_type() != FieldType::Int {
-        return Ok(negative as u64);
-    }
-    i32::try_from(negative).map(|bits| (bits as u32).into()).map_err(|_| Cause::Overflow)
 }
 
 /// `time` in the unit of `leaf`, rounded down, if that is an Avro timestamp.

@@ -1,6 +1,10 @@
 //! The settings of CEL rules.
 
-use kafka_contracts_serdes::{ErrorKind, Properties, Result, rules::RuleContext};
+use kafka_contracts_serdes::{
+    Direction, ErrorKind, Properties, Result, RuleKind,
+    rules::RuleContext,
+    schema::{Logical, Shape},
+};
 
 use crate::{eval::Options, pattern::Dialect, syntax::RuleType};
 
@@ -12,11 +16,24 @@ const LOGICAL_TYPES: &str = "avro.use.logical.type.converters";
 
 pub(super) fn options(context: &RuleContext<'_>, rule_type: RuleType) -> Result<Options> {
     let is_java = rule_type != RuleType::Inline && choose(context, REGEX_ENGINE, ["re2", "pcre"])?;
+    let logical_types = context.settings.flag(LOGICAL_TYPES)?.unwrap_or(false);
+    let migrates = matches!(context.direction, Direction::Upgrade | Direction::Downgrade);
+    let may_change_units = context.rule.kind == RuleKind::Transform
+        && (migrates
+            || context.message_type.is_some_and(|message| has_several_units(message.shape)));
     Ok(Options {
         limits: context.limits,
         dialect: if is_java { Dialect::Java } else { Dialect::Re2 },
-        logical_types: context.settings.flag(LOGICAL_TYPES)?.unwrap_or(false),
+        logical_types,
+        may_change_units,
+        reads_provenance: logical_types || may_change_units || migrates,
     })
+}
+
+fn has_several_units(shape: &Shape) -> bool {
+    let logical = shape.nodes.iter().filter_map(|node| node.logical);
+    let mut times = logical.filter(|it| !matches!(it, Logical::Decimal { .. } | Logical::Uuid));
+    times.next().is_some_and(|first| times.any(|other| other != first))
 }
 
 pub(super) fn ignores_separator(context: &RuleContext<'_>) -> Result<bool> {
@@ -28,7 +45,7 @@ pub(super) fn checks_names(context: &RuleContext<'_>) -> Result<bool> {
     choose(context, CHECK_NAMES, ["true", "false"]).map(|is_off| !is_off)
 }
 
-/// Whether `value` of an unsigned Protobuf field is a `uint`.
+/// Whether `value` of an unsigned Protobuf field is a `uint` even where an `int` could hold it.
 pub(super) fn keeps_unsigned(context: &RuleContext<'_>) -> Result<bool> {
     choose(context, UNSIGNED_TYPE, ["int", "uint"])
 }

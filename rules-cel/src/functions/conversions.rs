@@ -7,7 +7,7 @@ use base64_simd::{STANDARD, STANDARD_NO_PAD};
 use super::{Function, decimals, global, time};
 use crate::{
     eval::{Attempt, Cause, Run},
-    value::Val,
+    value::{Val, equal},
 };
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -25,20 +25,28 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 /// `string(value)`.
 pub(crate) fn text_of<'a>(run: &Run<'a>, value: Val<'a>) -> Attempt<&'a str> {
-    match value {
+    match value.plain() {
         Val::Str(text) => Ok(text),
         Val::Bool(flag) => Ok(if flag { "true" } else { "false" }),
         Val::Int(number) => run.print(format_args!("{number}")),
         Val::UInt(number) => run.print(format_args!("{number}")),
-        Val::Double(number, _) => double_text(run, number),
-        Val::Bytes(bytes, _) => {
+        Val::Double(number, digits) => {
+            let text = double_text(run, number)?;
+            let is_same = |digits| {
+                equal(run, Val::Double(number, Some(text)), Val::Double(number, Some(digits)))
+            };
+            match digits {
+                Some(digits) if !number.is_finite() || !is_same(digits)? => Ok(digits),
+                _ => Ok(text),
+            }
+        }
+        Val::Bytes(bytes, None) => {
             run.pay_to_scan(bytes.len())?;
             str::from_utf8(bytes).map_err(|_| Cause::Unparsable)
         }
         Val::Timestamp(time) => time::timestamp_text(run, time),
         Val::Duration(span) => time::duration_text(run, span),
-        Val::Decimal(decimal) => decimals::text(run, decimal),
-        _ => Err(Cause::Overload),
+        other => decimals::text(run, decimals::decimal_of(run, other)?),
     }
 }
 
@@ -74,11 +82,12 @@ fn int<'a>(run: &Run<'a>, arguments: &[Val<'a>]) -> Attempt<Val<'a>> {
     Ok(Val::Int(match *arguments {
         [Val::Int(number)] => number,
         [Val::UInt(number)] => number.try_into().map_err(|_| Cause::Overflow)?,
+        [number @ Val::Double(_, Some(_))] => decimals::truncated(run, number)?,
         [Val::Double(number, _)] if number.abs() < i64::MAX as f64 => number as i64,
         [Val::Double(..)] => return Err(Cause::Overflow),
         [Val::Str(text)] => parse(run, text)?,
         [Val::Timestamp(time)] => time.seconds,
-        _ => return Err(Cause::Overload),
+        _ => decimals::whole(run, arguments[0])?,
     }))
 }
 
@@ -86,18 +95,19 @@ fn uint<'a>(run: &Run<'a>, arguments: &[Val<'a>]) -> Attempt<Val<'a>> {
     Ok(Val::UInt(match *arguments {
         [Val::UInt(number)] => number,
         [Val::Int(number)] => number.try_into().map_err(|_| Cause::Overflow)?,
+        [number @ Val::Double(0.0.., Some(_))] => decimals::truncated(run, number)?,
         [Val::Double(number, _)] if (0.0..u64::MAX as f64).contains(&number) => number as u64,
         [Val::Double(..)] => return Err(Cause::Overflow),
         [Val::Str(text)] => parse(run, text)?,
-        _ => return Err(Cause::Overload),
+        _ => decimals::whole(run, arguments[0])?,
     }))
 }
 
 fn double<'a>(run: &Run<'a>, arguments: &[Val<'a>]) -> Attempt<Val<'a>> {
     Ok(Val::double(match arguments[0] {
         Val::Str(text) => parse(run, text)?,
-        Val::Decimal(decimal) => parse(run, decimals::text(run, decimal)?)?,
-        other => other.as_double().ok_or(Cause::Overload)?,
+        number if let Some(number) = number.as_double() => number,
+        other => parse(run, decimals::text(run, decimals::decimal_of(run, other)?)?)?,
     }))
 }
 
@@ -134,7 +144,7 @@ fn encode_base64<'a>(run: &Run<'a>, arguments: &[Val<'a>]) -> Attempt<Val<'a>> {
     Ok(Val::Str(STANDARD.encode_as_str(bytes, base64_simd::Out::from_slice(text))))
 }
 
-fn decode_base64<'a>(run: &Run<'a>, arguments: &[Val<'a>]) -> Attempt<Val<'a>> {
+pub(super) fn decode_base64<'a>(run: &Run<'a>, arguments: &[Val<'a>]) -> Attempt<Val<'a>> {
     let [Val::Str(text)] = *arguments else { return Err(Cause::Overload) };
     let mut bytes = run.buffer(text.len())?;
     bytes.extend_from_slice_copy(text.as_bytes());

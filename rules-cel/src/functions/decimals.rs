@@ -6,12 +6,15 @@ use bigdecimal::{
     BigDecimal, Pow, RoundingMode, Signed, Zero,
     num_bigint::{BigInt, Sign},
 };
-use kafka_contracts_serdes::Data;
 
-use super::{Function, conversions::text_of, global};
+use super::{
+    Function,
+    conversions::{decode_base64, text_of},
+    global,
+};
 use crate::{
     eval::{Attempt, Cause, Run},
-    value::{Comparison, Decimal, Type, Val},
+    value::{Comparison, Decimal, Map, Type, Val},
 };
 
 /// The digits of a quotient or a square root.
@@ -95,16 +98,19 @@ fn keep<'a>(run: &Run<'a>, unscaled: &BigInt, scale: i64) -> Attempt<Val<'a>> {
     Ok(Val::Decimal(Decimal { unscaled, scale }))
 }
 
-/// A decimal, the bytes of an Avro decimal, or a `confluent.type.Decimal`.
-fn decimal_of(value: Val<'_>) -> Attempt<Decimal<'_>> {
+/// A decimal, the bytes of an Avro decimal, or a `confluent.type.Decimal` as a message or in its
+/// JSON form.
+pub(crate) fn decimal_of<'a>(run: &Run<'a>, value: Val<'a>) -> Attempt<Decimal<'a>> {
     let (unscaled, scale) = match value {
         Val::Decimal(decimal) => return Ok(decimal),
         Val::Bytes(unscaled, Some(scale)) => (unscaled, scale.into()),
-        Val::Map(map) => {
-            let message = map.as_message().filter(|m| m.type_name() == Some(Type::Decimal.name()));
-            let field = |name| Some(message?.get(name)?.data());
-            match (field("value"), field("scale")) {
-                (Some(Data::Bytes(unscaled)), Some(Data::Int(scale))) => (unscaled, scale),
+        Val::Map(map) if is_decimal_message(run, map)? => {
+            let unscaled = match map.get(run, Val::Str("value"))? {
+                Some(base64 @ Val::Str(_)) => Some(decode_base64(run, &[base64])?),
+                bytes => bytes,
+            };
+            match (unscaled, map.get(run, Val::Str("scale"))?) {
+                (Some(Val::Bytes(unscaled, _)), Some(Val::Int(scale))) => (unscaled, scale),
                 _ => return Err(Cause::Overload),
             }
         }
@@ -113,8 +119,41 @@ fn decimal_of(value: Val<'_>) -> Attempt<Decimal<'_>> {
     Ok(Decimal { unscaled, scale: scale.try_into().map_err(|_| Cause::OverBudget)? })
 }
 
-fn pair<'a>(arguments: &[Val<'a>]) -> Attempt<[Decimal<'a>; 2]> {
-    Ok([decimal_of(arguments[0])?, decimal_of(arguments[1])?])
+fn is_decimal_message<'a>(run: &Run<'a>, map: Map<'a>) -> Attempt<bool> {
+    match map.as_message() {
+        Some(message) => Ok(message.type_name() == Some(Type::Decimal.name())),
+        None => Ok(map.len() == 2 + usize::from(map.has(run, Val::Str("precision"))?)),
+    }
+}
+
+/// Any number as a decimal, with all the digits that it was written with.
+pub(crate) fn exact<'a>(run: &Run<'a>, number: Val<'a>) -> Attempt<Decimal<'a>> {
+    decimal_of(run, convert(run, &[number])?)
+}
+
+/// A decimal as an integer, unless it has a fraction.
+pub(super) fn whole<'a, T: TryFrom<BigInt>>(run: &Run<'a>, decimal: Val<'a>) -> Attempt<T> {
+    let (whole, fraction) = split(run, decimal_of(run, decimal)?)?;
+    if fraction.is_zero() {
+        whole.try_into().map_err(|_| Cause::Overflow)
+    } else {
+        Err(Cause::Inexact)
+    }
+}
+
+/// The digits of a number before its point.
+pub(super) fn truncated<'a, T: TryFrom<BigInt>>(run: &Run<'a>, number: Val<'a>) -> Attempt<T> {
+    split(run, exact(run, number)?)?.0.try_into().map_err(|_| Cause::Overflow)
+}
+
+fn split(run: &Run<'_>, decimal: Decimal<'_>) -> Attempt<(BigInt, BigInt)> {
+    let scale = decimal.scale.max(0);
+    let (unscaled, one) = (rescaled(run, decimal, scale)?, power_of_ten(scale as u64));
+    Ok((&unscaled / &one, unscaled % one))
+}
+
+fn pair<'a>(run: &Run<'a>, arguments: &[Val<'a>]) -> Attempt<[Decimal<'a>; 2]> {
+    Ok([decimal_of(run, arguments[0])?, decimal_of(run, arguments[1])?])
 }
 
 fn convert<'a>(run: &Run<'a>, arguments: &[Val<'a>]) -> Attempt<Val<'a>> {
@@ -127,7 +166,7 @@ fn convert<'a>(run: &Run<'a>, arguments: &[Val<'a>]) -> Attempt<Val<'a>> {
         [Val::UInt(number)] => whole(number.into()),
         [Val::Str(text) | Val::Double(_, Some(text))] => parse(run, text),
         [number @ Val::Double(..)] => parse(run, text_of(run, number)?),
-        [other] => decimal_of(other).map(Val::Decimal),
+        [other] => decimal_of(run, other).map(Val::Decimal),
         [Val::Bytes(unscaled, _), Val::Int(scale)] => {
             let scale = scale.try_into().map_err(|_| Cause::OverBudget)?;
             Ok(Val::Decimal(Decimal { unscaled, scale }))
@@ -149,12 +188,12 @@ fn parse<'a>(run: &Run<'a>, text: &str) -> Attempt<Val<'a>> {
 }
 
 fn compare<'a>(run: &Run<'a>, arguments: &[Val<'a>], comparison: Comparison) -> Attempt<Val<'a>> {
-    let [left, right] = pair(arguments)?;
+    let [left, right] = pair(run, arguments)?;
     Ok(Val::Bool(comparison.admits(order(run, left, right)?)))
 }
 
 fn choose<'a>(run: &Run<'a>, arguments: &[Val<'a>], comparison: Comparison) -> Attempt<Val<'a>> {
-    let [left, right] = pair(arguments)?;
+    let [left, right] = pair(run, arguments)?;
     Ok(Val::Decimal(if comparison.admits(order(run, left, right)?) { left } else { right }))
 }
 
@@ -163,7 +202,7 @@ fn aligned<'a>(
     arguments: &[Val<'a>],
     combine: fn(BigInt, BigInt) -> Attempt<BigInt>,
 ) -> Attempt<Val<'a>> {
-    let [left, right] = pair(arguments)?;
+    let [left, right] = pair(run, arguments)?;
     let scale = left.scale.max(right.scale);
     keep(run, &combine(rescaled(run, left, scale)?, rescaled(run, right, scale)?)?, scale.into())
 }
@@ -173,13 +212,13 @@ fn divisor(number: BigInt) -> Attempt<BigInt> {
 }
 
 fn multiply<'a>(run: &Run<'a>, arguments: &[Val<'a>]) -> Attempt<Val<'a>> {
-    let [left, right] = pair(arguments)?;
+    let [left, right] = pair(run, arguments)?;
     let scale = i64::from(left.scale) + i64::from(right.scale);
     keep(run, &(digits(run, left)? * digits(run, right)?), scale)
 }
 
 fn divide<'a>(run: &Run<'a>, arguments: &[Val<'a>]) -> Attempt<Val<'a>> {
-    let [left, right] = pair(arguments)?;
+    let [left, right] = pair(run, arguments)?;
     let denominator = divisor(digits(run, right)?)?;
     let extra = PRECISION + 2 + denominator.bits() / 3;
     let numerator = digits(run, left)? * power_of_ten(extra);
@@ -189,7 +228,7 @@ fn divide<'a>(run: &Run<'a>, arguments: &[Val<'a>]) -> Attempt<Val<'a>> {
 }
 
 fn square_root<'a>(run: &Run<'a>, arguments: &[Val<'a>]) -> Attempt<Val<'a>> {
-    let decimal = decimal_of(arguments[0])?;
+    let decimal = decimal_of(run, arguments[0])?;
     let extra = 2 * (PRECISION + 2) + u64::from(decimal.scale % 2 != 0);
     let square = digits(run, decimal)? * power_of_ten(extra);
     if square.is_negative() {
@@ -229,20 +268,20 @@ fn with_digits<'a>(
     arguments: &[Val<'a>],
     change: fn(BigInt) -> BigInt,
 ) -> Attempt<Val<'a>> {
-    let decimal = decimal_of(arguments[0])?;
+    let decimal = decimal_of(run, arguments[0])?;
     keep(run, &change(digits(run, decimal)?), decimal.scale.into())
 }
 
 fn sign<'a>(run: &Run<'a>, arguments: &[Val<'a>]) -> Attempt<Val<'a>> {
-    let decimal = decimal_of(arguments[0])?;
+    let decimal = decimal_of(run, arguments[0])?;
     let zero = Decimal { unscaled: &[], ..decimal };
     Ok(Val::Int(order(run, decimal, zero)? as i64))
 }
 
 fn round<'a>(run: &Run<'a>, arguments: &[Val<'a>], mode: RoundingMode) -> Attempt<Val<'a>> {
     let (decimal, scale) = match *arguments {
-        [decimal] => (decimal_of(decimal)?, 0),
-        [decimal, Val::Int(scale)] => (decimal_of(decimal)?, scale),
+        [decimal] => (decimal_of(run, decimal)?, 0),
+        [decimal, Val::Int(scale)] => (decimal_of(run, decimal)?, scale),
         _ => return Err(Cause::Overload),
     };
     pay_for_digits(run, scale.unsigned_abs())?;

@@ -3,7 +3,7 @@
 use super::conversions::{special_text, text_of};
 use crate::{
     eval::{Attempt, Cause, Run, Text},
-    value::Val,
+    value::{TWO_TO_53, Val},
 };
 
 const USUAL_PRECISION: usize = 6;
@@ -43,7 +43,7 @@ fn write<'a>(
     (verb, precision): (char, usize),
     value: Val<'a>,
 ) -> Attempt<()> {
-    match (verb, value) {
+    match (verb, value.plain()) {
         ('s', _) | ('d', Val::Int(_) | Val::UInt(_) | Val::Double(..)) => show(run, text, value, 0),
         ('f' | 'e', _) => {
             let number = value.as_double().ok_or(Cause::BadFormat)?;
@@ -90,6 +90,7 @@ fn show<'a>(run: &Run<'a>, text: &mut Text<'_, 'a>, value: Val<'a>, depth: usize
     match value {
         Val::Null => text.push("null"),
         Val::Type(name) => text.push(name),
+        Val::Double(number, Some(digits)) if number.abs() >= TWO_TO_53 => text.push(digits),
         Val::Double(number, _) if number.is_finite() => text.print(format_args!("{number}")),
         Val::List(list) => {
             text.push("[")?;

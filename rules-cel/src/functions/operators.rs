@@ -5,7 +5,7 @@ use cel::common::ast::operators::{ADD, DIVIDE, IN, INDEX, MODULO, MULTIPLY, NEGA
 use super::{Function, Style, time};
 use crate::{
     eval::{Attempt, Cause, Run},
-    value::{List, Val, equal},
+    value::{List, TWO_TO_53, Val, equal},
 };
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -101,14 +101,23 @@ fn arithmetic<'a>(
     match *operands {
         [Val::Int(a), Val::Int(b)] => signed(a, b).map(Val::Int).ok_or(Cause::Overflow),
         [Val::UInt(a), Val::UInt(b)] => unsigned(a, b).map(Val::UInt).ok_or(Cause::Overflow),
+        [left, right] if is_rounded_integer(left) || is_rounded_integer(right) => {
+            Err(Cause::Inexact)
+        }
         [Val::Double(a, _), Val::Double(b, _)] => Ok(Val::double(floating(a, b))),
         _ => Err(Cause::Overload),
     }
 }
 
+/// Whether it is a JSON integer beyond 64 bits, of which a double has only the first digits.
+fn is_rounded_integer(number: Val<'_>) -> bool {
+    matches!(number, Val::Double(near, Some(digits)) if near.abs() >= TWO_TO_53 && !digits.contains(['.', 'e', 'E']))
+}
+
 fn negate<'a>(_: &Run<'a>, operands: &[Val<'a>]) -> Attempt<Val<'a>> {
     match *operands {
         [Val::Int(number)] => number.checked_neg().map(Val::Int).ok_or(Cause::Overflow),
+        [number] if is_rounded_integer(number) => Err(Cause::Inexact),
         [Val::Double(number, _)] => Ok(Val::double(-number)),
         _ => Err(Cause::Overload),
     }

@@ -82,7 +82,7 @@ impl<'a> Map<'a> {
     /// Checks the keys of a map that an expression writes out.
     pub fn build(run: &Run<'a>, keys_and_values: &'a [Val<'a>]) -> Attempt<Self> {
         for key in keys_and_values.iter().step_by(2) {
-            if !matches!(key, Val::Bool(_) | Val::Int(_) | Val::UInt(_) | Val::Str(_)) {
+            if !matches!(key.plain(), Val::Bool(_) | Val::Int(_) | Val::UInt(_) | Val::Str(_)) {
                 return Err(Cause::BadKey);
             }
         }
@@ -241,7 +241,7 @@ pub(super) fn sorted_positions<'a>(run: &Run<'a>, map: Map<'a>) -> Attempt<&'a [
 
 impl<'a> Key<'a> {
     fn of(value: Val<'a>) -> Option<Self> {
-        match value {
+        match value.plain() {
             Val::Bool(flag) => Some(Self::Bool(flag)),
             Val::Int(number) => Some(Self::Int(number.into())),
             Val::UInt(number) => Some(Self::Int(number.into())),

@@ -58,6 +58,7 @@ impl Constant {
                 Self::Map(Box::new(ConstantMap { entries, by_key }))
             }
             Val::Type(name) => Self::Type(name.into()),
+            Val::Moved(time) => Self::keep(run, time.plain, depth)?,
         })
     }
 

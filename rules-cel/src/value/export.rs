@@ -1,6 +1,6 @@
 //! The result of a transform, as the engine takes it.
 
-use kafka_contracts_serdes::{Data, Format, Value, ValueRef, schema::Kind};
+use kafka_contracts_serdes::{Data, Format, Provenance, Value, ValueRef, schema::Kind};
 
 use super::{List, Map, Val, read::read_converted};
 use crate::{
@@ -24,11 +24,19 @@ fn export_at<'a>(run: &Run<'a>, value: Val<'a>, depth: usize) -> Attempt<Value> 
         Val::UInt(number) => Value::UInt(number),
         Val::Double(_, Some(digits)) => Value::Number(copy(run, digits)?),
         Val::Double(number, None) => Value::Double(number),
+        Val::Moved(time) => with_provenance(run, time.provenance, Value::Int(time.count))?,
+        Val::Str(text) if run.is_text_of_bytes(text) => {
+            with_provenance(run, Provenance::Bytes, Value::String(copy(run, text)?))?
+        }
+        Val::Bytes(unscaled, Some(scale)) => {
+            let unscaled = export_at(run, Val::Bytes(unscaled, None), depth)?;
+            with_provenance(run, Provenance::Decimal { scale }, unscaled)?
+        }
         Val::Str(_) | Val::Timestamp(_) | Val::Duration(_) => {
             Value::String(copy(run, text_of(run, value)?)?)
         }
         Val::Decimal(_) => Value::Number(copy(run, text_of(run, value)?)?),
-        Val::Bytes(bytes, _) => {
+        Val::Bytes(bytes, None) => {
             run.pay_for_memory(bytes.len() + ALLOCATION_OVERHEAD)?;
             Value::Bytes(bytes.to_vec())
         }
@@ -93,6 +101,11 @@ fn named(run: &Run<'_>, origin: ValueRef<'_>, value: Value) -> Attempt<Value> {
     };
     run.pay_for_memory(size_of::<Value>() + ALLOCATION_OVERHEAD)?;
     Ok(Value::Branch(copy(run, name)?, Box::new(value)))
+}
+
+fn with_provenance(run: &Run<'_>, provenance: Provenance, value: Value) -> Attempt<Value> {
+    run.pay_for_memory(size_of::<Value>() + ALLOCATION_OVERHEAD)?;
+    Ok(Value::Moved(provenance, Box::new(value)))
 }
 
 fn reserve<T>(run: &Run<'_>, count: usize) -> Attempt<Vec<T>> {

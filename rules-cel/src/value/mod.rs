@@ -6,11 +6,16 @@ mod constant;
 mod export;
 mod read;
 
+use kafka_contracts_serdes::Provenance;
+
 pub(crate) use collections::{List, Map, MapIndex};
 pub(crate) use compare::{Comparison, equal, order};
 pub(crate) use constant::Constant;
 pub(crate) use export::export;
 pub(crate) use read::{WELL_KNOWN_PACKAGE, is_unwrapped, read};
+
+/// From here on, a double no longer tells neighbouring integers apart.
+pub(crate) const TWO_TO_53: f64 = 9_007_199_254_740_992.0;
 
 /// A value in an evaluation. It may be the record's data, so it has no `Debug`.
 #[derive(Clone, Copy)]
@@ -30,6 +35,15 @@ pub(crate) enum Val<'a> {
     List(List<'a>),
     Map(Map<'a>),
     Type(&'a str),
+    /// Functions and operators see its plain value, so only a result can still hold it.
+    Moved(&'a MovedTime<'a>),
+}
+
+/// An Avro date or time in a transform, which may move it to a field of another unit.
+pub(crate) struct MovedTime<'a> {
+    pub plain: Val<'a>,
+    pub count: i64,
+    pub provenance: Provenance,
 }
 
 /// A duration, or the time since the epoch. `nanos` counts forwards and is less than a second.
@@ -86,7 +100,13 @@ impl Val<'_> {
             Self::List(_) => Type::List,
             Self::Map(_) => Type::Map,
             Self::Type(_) => Type::Meta,
+            Self::Moved(time) => time.plain.kind(),
         }
+    }
+
+    #[inline]
+    pub fn plain(self) -> Self {
+        if let Self::Moved(time) = self { time.plain } else { self }
     }
 }
 

@@ -1,8 +1,8 @@
 //! How the three formats look to CEL.
 
-use kafka_contracts_serdes::{Data, Format, ValueRef, schema::Logical};
+use kafka_contracts_serdes::{Data, Format, Provenance, ValueRef, schema::Logical};
 
-use super::{Decimal, List, Map, Time, Val};
+use super::{Decimal, List, Map, MovedTime, Time, Val};
 use crate::eval::{Attempt, Cause, Run};
 
 pub(crate) const WELL_KNOWN_PACKAGE: &str = "google.protobuf.";
@@ -22,8 +22,8 @@ enum Unwrapped {
 #[inline(always)]
 pub(crate) fn read<'a>(run: &Run<'a>, view: ValueRef<'a>) -> Attempt<Val<'a>> {
     Ok(match view.data() {
-        Data::Str(text) => Val::Str(text),
-        Data::Int(number) if !run.options.logical_types => Val::Int(number),
+        Data::Str(text) if !run.options.reads_provenance => Val::Str(text),
+        Data::Int(number) if !run.options.reads_provenance => Val::Int(number),
         Data::Bool(flag) => Val::Bool(flag),
         Data::Double(number) => Val::double(number),
         Data::Null => Val::Null,
@@ -46,11 +46,20 @@ pub(super) fn read_converted<'a>(
     view: ValueRef<'a>,
     logical_types: bool,
 ) -> Attempt<Val<'a>> {
-    Ok(match (view.data(), view.logical()) {
+    Ok(match (view.data(), view.provenance()) {
         (Data::Null, _) => Val::Null,
         (Data::Bool(flag), _) => Val::Bool(flag),
-        (Data::Int(count), Some(Logical::Timestamp(unit))) if logical_types => {
-            Val::Timestamp(Time::from_units(count, unit.per_second()))
+        (Data::Int(count), Some(provenance)) => {
+            let plain = match view.logical() {
+                Some(Logical::Timestamp(unit)) if logical_types => {
+                    Val::Timestamp(Time::from_units(count, unit.per_second()))
+                }
+                _ => Val::Int(count),
+            };
+            if !run.options.may_change_units {
+                return Ok(plain);
+            }
+            Val::Moved(run.store(MovedTime { plain, count, provenance })?)
         }
         (Data::Int(number), _) => Val::Int(number),
         (Data::UInt(number), _) => Val::UInt(number),
@@ -59,16 +68,26 @@ pub(super) fn read_converted<'a>(
             run.pay_to_scan(digits.len())?;
             Val::Double(digits.parse().map_err(|_| Cause::Unparsable)?, Some(digits))
         }
+        // The JSON form has a character for each byte.
+        (Data::Str(text), Some(Provenance::Decimal { scale })) => {
+            let mut unscaled = run.buffer(text.len())?;
+            unscaled.extend(text.chars().map(|byte| byte as u8));
+            Val::Bytes(unscaled.into_bump_slice(), Some(scale))
+        }
+        (Data::Str(text), Some(Provenance::Bytes)) => {
+            run.note_text_of_bytes(text)?;
+            Val::Str(text)
+        }
         (Data::Str(text), _) => Val::Str(text),
-        (Data::Bytes(unscaled), Some(Logical::Decimal { scale, .. })) if logical_types => {
+        (Data::Bytes(unscaled), Some(Provenance::Decimal { scale }))
+            if logical_types && view.logical().is_some() =>
+        {
             Val::Decimal(Decimal {
                 unscaled,
                 scale: scale.try_into().map_err(|_| Cause::Overflow)?,
             })
         }
-        (Data::Bytes(bytes), Some(Logical::Decimal { scale, .. })) => {
-            Val::Bytes(bytes, Some(scale))
-        }
+        (Data::Bytes(bytes), Some(Provenance::Decimal { scale })) => Val::Bytes(bytes, Some(scale)),
         (Data::Bytes(bytes), _) => Val::Bytes(bytes, None),
         (Data::Enum(number), _) if view.format() == Format::Protobuf => Val::Int(number.into()),
         (Data::Enum(number), _) => view.symbol().map_or(Val::Int(number.into()), Val::Str),

@@ -105,3 +105,46 @@ fn what_has_no_decimal_is_an_error() {
         ("decimals.sqrt(decimal(-1))", "negative"),
     ]);
 }
+
+#[test]
+fn a_decimal_becomes_an_integer_only_if_it_is_whole() {
+    crate::assert_results(&[
+        ("int(decimals.mul(decimal('19.99'), decimal(100)))", "1999"),
+        ("uint(decimal('1.8446744073709551615e19'))", "18446744073709551615u"),
+        ("decimal('1.00') == 1 && decimal('0.1') < 0.2", "true"),
+    ]);
+    crate::assert_failures(&[
+        ("int(decimal('19.99'))", "lose digits"),
+        ("int(decimal('1e19'))", "out of range"),
+        ("uint(decimal(-1))", "out of range"),
+    ]);
+}
+
+#[test]
+fn long_numbers_keep_every_digit_or_fail() {
+    use kafka_contracts_serdes::Value;
+    let numbers = [
+        ("a", "100000000000000000001"),
+        ("b", "100000000000000000000"),
+        ("c", "9007199254740993.5"),
+    ];
+    let message = Value::Map(
+        numbers.map(|(name, digits)| (name.into(), Value::Number(digits.into()))).into(),
+    );
+    for (expr, expected) in [
+        (
+            "[message.a == message.b, message.a > message.b, message.a in [message.b]]",
+            "[false, true, false]",
+        ),
+        (
+            "[message.a > 1e20, message.b == 1e20, message.c > 9007199254740993]",
+            "[true, true, true]",
+        ),
+        ("9007199254740993 > 9007199254740992.0", "true"),
+        ("[string(message.a), int(message.c)]", "['100000000000000000001', 9007199254740993]"),
+    ] {
+        crate::Trial::transform(expr).gives(&message, expected);
+    }
+    let error = crate::Trial::transform("message.a - message.b").error(&message);
+    assert!(error.message().contains("lose digits"), "{error}");
+}

@@ -3,13 +3,21 @@
 use std::rc::Rc;
 
 use jsonata_core::value::JValue;
-use kafka_contracts_serdes::{Data, Value, ValueRef};
+use kafka_contracts_serdes::{Data, Provenance, Value, ValueRef};
 
 use super::{Answer, Failure, Run, meter::ITEM, number_from_double};
 
 /// The engine takes an object with this member for its own bookkeeping, so a record's is renamed.
 const ENGINE_KEY: &str = "__tuple__";
 const ESCAPED_KEY: &str = "\0__tuple__";
+
+/// A string of the record that has a character for each byte.
+pub(super) struct TextOfBytes {
+    /// It keeps the address from being used again.
+    _text: Rc<str>,
+    was_text: bool,
+    pub provenance: Option<Provenance>,
+}
 
 impl Run {
     /// Each value of the record adds to the budget.
@@ -27,20 +35,26 @@ impl Run {
         match data {
             Data::Null => JValue::Null,
             Data::Bool(flag) => JValue::Bool(flag),
-            Data::Str(text) => JValue::string(text),
-            Data::Bytes(bytes) => {
-                let text: Rc<str> =
-                    bytes.iter().map(|&byte| char::from(byte)).collect::<String>().into();
-                self.bytes.borrow_mut().insert(text.as_ptr(), text.clone());
-                JValue::String(text)
-            }
+            Data::Str(text) if value.provenance().is_none() => JValue::string(text),
+            Data::Str(text) => self.import_bytes(text.into(), value),
+            Data::Bytes(bytes) => self.import_bytes(
+                bytes.iter().map(|&byte| char::from(byte)).collect::<String>().into(),
+                value,
+            ),
             Data::List => JValue::array(value.items().map(|item| self.import(item)).collect()),
             Data::Map => JValue::object(
                 (value.entries().map(|(k, v)| member(k.as_str().unwrap_or_default(), v))).collect(),
             ),
             // The JSON form has no records or enums, which leaves numbers.
-            _ => self.numbers.keep(value.to_value()),
+            _ => self.numbers.keep(with_provenance(value.provenance(), value.to_value())),
         }
+    }
+
+    fn import_bytes(&self, text: Rc<str>, value: ValueRef<'_>) -> JValue {
+        let (was_text, provenance) = (value.as_str().is_some(), value.provenance());
+        let note = TextOfBytes { _text: text.clone(), was_text, provenance };
+        self.bytes.borrow_mut().insert(text.as_ptr(), note);
+        JValue::String(text)
     }
 
     pub(super) fn export(&self, value: &JValue, depth: usize) -> Answer<Value> {
@@ -58,11 +72,15 @@ impl Run {
             }
             JValue::String(text) => {
                 self.meter.make_text(text.len())?;
-                if self.bytes.borrow().contains_key(&text.as_ptr()) {
-                    Value::Bytes(text.chars().map(|byte| byte as u8).collect())
-                } else {
-                    Value::String(text.to_string())
-                }
+                let notes = self.bytes.borrow();
+                let note = notes.get(&text.as_ptr());
+                let value = match note {
+                    Some(note) if !note.was_text => {
+                        Value::Bytes(text.chars().map(|byte| byte as u8).collect())
+                    }
+                    _ => Value::String(text.to_string()),
+                };
+                with_provenance(note.and_then(|note| note.provenance), value)
             }
             JValue::Array(items) => Value::List(self.below(depth, |depth| {
                 items.iter().map(|item| self.export(item, depth)).collect()
@@ -98,5 +116,12 @@ impl Run {
             })?),
             other => other.clone(),
         })
+    }
+}
+
+fn with_provenance(provenance: Option<Provenance>, value: Value) -> Value {
+    match provenance {
+        Some(provenance) => Value::Moved(provenance, Box::new(value)),
+        None => value,
     }
 }

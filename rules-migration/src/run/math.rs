@@ -12,6 +12,13 @@ use super::{
 
 impl Run {
     pub(super) fn arithmetic(&self, op: BinaryOp, left: f64, right: f64) -> Answer {
+        if self.numbers.is_decimal(left) || self.numbers.is_decimal(right) {
+            match self.in_decimal(op, &self.decimal(left)?, &self.decimal(right)?) {
+                // A quotient without end is left to floating point, and to `$round`.
+                Err(Failure::Inexact) if op == BinaryOp::Divide => {}
+                result => return self.decimal_number(&result?.normalized()),
+            }
+        }
         if let (Some(left), Some(right)) = (self.numbers.double(left), self.numbers.double(right)) {
             let result = match op {
                 BinaryOp::Add => left + right,
@@ -24,6 +31,14 @@ impl Run {
                 return Failure::code("D1001");
             }
             let is_small = [left, right, result].iter().all(|number| number.abs() < TWO_TO_53);
+            if is_small && may_miss_an_amount(op, left, right, result) {
+                let exact = self.in_decimal(op, &self.decimal(left)?, &self.decimal(right)?);
+                if let Ok(exact) = exact
+                    && (op == BinaryOp::Divide || exact.is_integer())
+                {
+                    return self.computed(&exact);
+                }
+            }
             // An infinite result fails where it is used.
             if is_small || result.is_infinite() {
                 return Ok(JValue::Number(result));
@@ -60,6 +75,9 @@ impl Run {
         let is_small = |number: &f64| self.numbers.small(*number).is_some();
         let result = match (name, args) {
             ("number", [JValue::Number(number)]) if !is_small(number) => JValue::Number(*number),
+            ("number", [value]) if let Some(decimal) = self.stored_decimal(value)? => {
+                self.decimal_number(&decimal)?
+            }
             ("number", [text @ JValue::String(digits)]) => {
                 self.parse_number(text, digits.trim())?
             }
@@ -89,11 +107,20 @@ impl Run {
     }
 
     fn exactly(&self, op: BinaryOp, left: &BigDecimal, right: &BigDecimal) -> Answer {
-        let result = match op {
+        self.computed(&self.in_decimal(op, left, right)?)
+    }
+
+    fn in_decimal(
+        &self,
+        op: BinaryOp,
+        left: &BigDecimal,
+        right: &BigDecimal,
+    ) -> Answer<BigDecimal> {
+        Ok(match op {
             BinaryOp::Add => left + right,
             BinaryOp::Subtract => left - right,
             BinaryOp::Multiply => left * right,
-            _ if right.is_zero() => return Failure::code("D1001"),
+            _ if right.is_zero() => return Err(Failure::Code("D1001".into())),
             BinaryOp::Divide => {
                 self.meter.spend(200, 0)?;
                 Some(left / right)
@@ -101,8 +128,7 @@ impl Run {
                     .ok_or(Failure::Inexact)?
             }
             _ => left % right,
-        };
-        self.computed(&result)
+        })
     }
 
     fn round(&self, number: f64, places: f64, mode: RoundingMode) -> Answer {
@@ -166,5 +192,17 @@ impl Run {
             return self.arithmetic(BinaryOp::Divide, result, (rest.len() + 1) as f64).map(Some);
         }
         Ok(Some(JValue::Number(result)))
+    }
+}
+
+/// Whether floating point may have missed a whole product, as in `19.99 * 100`, or the last digit of
+/// a long integer's quotient.
+fn may_miss_an_amount(op: BinaryOp, left: f64, right: f64, result: f64) -> bool {
+    match op {
+        BinaryOp::Multiply if left.fract() != 0.0 || right.fract() != 0.0 => {
+            (result - result.round()).abs() <= 4.0 * f64::EPSILON * result.abs()
+        }
+        BinaryOp::Divide => left.abs() >= 1e15 && left.fract() == 0.0,
+        _ => false,
     }
 }

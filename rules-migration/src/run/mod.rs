@@ -3,6 +3,7 @@
 mod builtins;
 mod collections;
 mod convert;
+mod decimals;
 mod failure;
 mod hooks;
 mod math;
@@ -78,7 +79,7 @@ struct Run {
     variables: Arc<HashSet<String>>,
     numbers: numbers::Boxes,
     /// The strings that stand for bytes, by address.
-    bytes: RefCell<HashMap<*const u8, Rc<str>>>,
+    bytes: RefCell<HashMap<*const u8, convert::TextOfBytes>>,
     /// Why the host function failed. The engine only carries text.
     failure: RefCell<Option<Failure>>,
 }

@@ -28,6 +28,8 @@ struct Boxed {
     original: Value,
     /// The `f64` whose shortest spelling is this number, if there is one.
     double: Option<f64>,
+    /// Whether it is a decimal of the record, or was computed from one.
+    is_decimal: bool,
 }
 
 /// Whether the number survives a trip through `f64`, apart from its spelling.
@@ -63,8 +65,25 @@ impl Boxes {
             Value::Double(number) => Some(*number).filter(|number| number.is_finite()),
             other => digits(other).as_deref().and_then(as_double),
         };
+        self.push(Boxed { original, double, is_decimal: false })
+    }
+
+    /// A number with which arithmetic is exact, however few digits it has.
+    pub fn keep_decimal(&self, digits: String) -> JValue {
+        self.push(Boxed {
+            double: as_double(&digits),
+            original: Value::Number(digits),
+            is_decimal: true,
+        })
+    }
+
+    pub fn is_decimal(&self, number: f64) -> bool {
+        self.look(number, |boxed| boxed.is_decimal).unwrap_or(false)
+    }
+
+    fn push(&self, boxed: Boxed) -> JValue {
         let mut boxes = self.0.borrow_mut();
-        boxes.push(Boxed { original, double });
+        boxes.push(boxed);
         JValue::Number(f64::from_bits(BOX_TAG | (boxes.len() as u64 - 1)))
     }
 
@@ -120,10 +139,7 @@ impl Run {
 
     /// An exact result.
     pub(super) fn computed(&self, result: &BigDecimal) -> Answer {
-        if result.digits() + result.fractional_digit_count().unsigned_abs() > MOST_DIGITS as u64 {
-            return Err(Failure::Inexact);
-        }
-        self.number(&result.normalized().to_plain_string())
+        self.number(&plain_digits(&result.normalized())?)
     }
 
     /// A new number, from digits in JSON's syntax.
@@ -150,8 +166,16 @@ pub(super) fn digits(number: &Value) -> Option<String> {
         Value::UInt(number) => Some(number.to_string()),
         Value::Double(number) if number.is_finite() => Some(format!("{number:e}")),
         Value::Number(digits) => Some(digits.clone()),
+        Value::Moved(_, number) => digits(number),
         _ => None,
     }
+}
+
+/// Its digits, without an exponent.
+pub(super) fn plain_digits(number: &BigDecimal) -> Answer<String> {
+    let is_short =
+        number.digits() + number.fractional_digit_count().unsigned_abs() <= MOST_DIGITS as u64;
+    is_short.then(|| number.to_plain_string()).ok_or(Failure::Inexact)
 }
 
 /// `None` if it is too long, large or small to compute with quickly.

@@ -3,12 +3,19 @@
 use jsonata_core::{functions::string, value::JValue};
 use kafka_contracts_serdes::Value;
 
-use super::{Answer, Failure, Run, meter::ITEM, numbers::digits};
+use super::{
+    Answer, Failure, Run,
+    meter::ITEM,
+    numbers::{digits, plain_digits},
+};
 
 impl Run {
     pub(super) fn stringify(&self, value: &JValue, pretty: bool) -> Answer {
         let mut text = String::new();
         match value {
+            JValue::String(_) if let Some(decimal) = self.stored_decimal(value)? => {
+                text = plain_digits(&decimal)?;
+            }
             JValue::String(_) | JValue::Undefined => return Ok(value.clone()),
             JValue::Number(number) => text = self.spell(*number, "D3001")?,
             function if function.is_function() => {}
@@ -29,6 +36,7 @@ impl Run {
         let spelled = spelled.as_str().unwrap_or_default();
         Ok(match original {
             Some(Value::Number(digits)) if spelled.parse() != Ok(double) => digits,
+            Some(Value::Moved(_, count)) => digits(&count).unwrap_or_default(),
             _ => spelled.to_owned(),
         })
     }

@@ -129,17 +129,72 @@ fn each_avro_primitive_has_its_type_name_and_enums_and_fixed_are_skipped() {
 }
 
 #[test]
-fn an_unsigned_protobuf_value_is_signed_unless_the_rule_asks() {
+fn an_unsigned_protobuf_value_is_never_negative() {
     let schema = r#"syntax = "proto3"; message Row { uint32 small = 1; fixed64 large = 2; }"#;
-    let value = json!({"small": u32::MAX, "large": u64::MAX.to_string()});
-    for rule in [
-        field_transform("value == -1 ; value - 1"),
-        field_transform("value - 1u").with_param("cel.unsigned.field.type", "uint"),
-    ] {
-        let topic = Topic::new(Contract::new(Format::Protobuf, schema).with_rule(rule));
-        let expected = json!({"small": u32::MAX - 1, "large": (u64::MAX - 1).to_string()});
-        assert_eq!(topic.round_trip(&value).unwrap(), expected);
+    let topic = |rule| Topic::new(Contract::new(Format::Protobuf, schema).with_rule(rule));
+    let capped = topic(field_condition("value <= 1000"));
+    assert!(capped.write(&json!({"small": 5, "large": "5"})).is_ok());
+    for large in [json!({"small": u32::MAX}), json!({"large": u64::MAX.to_string()})] {
+        assert_eq!(capped.write(&large).unwrap_err().kind(), ErrorKind::Violation);
     }
+    let unsigned = field_transform("value - 1u").with_param("cel.unsigned.field.type", "uint");
+    for (rule, large) in [(field_transform("value - 1"), 1 << 62), (unsigned, u64::MAX)] {
+        let back = topic(rule).round_trip(&json!({"small": u32::MAX, "large": large.to_string()}));
+        assert_eq!(back.unwrap(), json!({"small": u32::MAX - 1, "large": (large - 1).to_string()}));
+    }
+    assert!(topic(field_transform("value - 1")).write(&json!({})).is_err());
+}
+
+#[test]
+fn a_mask_runs_on_an_enum_and_a_fixed_or_fails() {
+    let row = avro_row(json!([
+        {"name": "kind", "type": {"type": "enum", "name": "Kind", "symbols": ["HIDDEN", "A"]}, "confluent:tags": ["KIND"]},
+        {"name": "pin", "type": {"type": "fixed", "name": "Pin", "size": 2}, "confluent:tags": ["PIN"]},
+    ]));
+    let run = |expr, tag| {
+        let topic = Topic::new(row.clone().with_rule(field_transform(expr).with_tag(tag)));
+        topic.round_trip(&json!({"kind": "A", "pin": "MTI="}))
+    };
+    assert_eq!(run("'HIDDEN'", "KIND").unwrap()["kind"], "HIDDEN");
+    assert_eq!(run("b'**'", "PIN").unwrap()["pin"], "Kio=");
+    assert!(run("'***'", "KIND").is_err() && run("b'***'", "PIN").is_err());
+}
+
+#[test]
+fn a_rule_that_mentions_null_can_fill_one_in() {
+    let row = avro_row(
+        json!([{"name": "first", "type": "string"}, {"name": "full", "type": ["null", "string"]}]),
+    );
+    let rule = field_transform("value == null ? message.first + '!' : value");
+    let back = Topic::new(row.with_rule(rule)).round_trip(&json!({"first": "a", "full": null}));
+    assert_eq!(back.unwrap(), json!({"first": "a", "full": "a!"}));
+}
+
+#[test]
+fn a_tagged_decimal_timestamp_or_duration_is_one_value() {
+    let schema = r#"syntax = "proto3"; import "confluent/meta.proto"; import "confluent/type/decimal.proto";
+        import "google/protobuf/timestamp.proto"; import "google/protobuf/duration.proto";
+        message Row {
+            confluent.type.Decimal fee = 1 [(confluent.field_meta).tags = "MONEY"];
+            google.protobuf.Timestamp at = 2 [(confluent.field_meta).tags = "TIME"];
+            google.protobuf.Duration span = 3 [(confluent.field_meta).tags = "TIME"];
+        }"#;
+    let row =
+        json!({"fee": {"value": "AQA=", "scale": 2}, "at": "2024-01-01T00:00:00Z", "span": "1s"});
+    let run = |expr, tag| {
+        let rule = field_transform(expr).with_tag(tag);
+        Topic::new(Contract::new(Format::Protobuf, schema).with_rule(rule))
+            .round_trip(&row)
+            .unwrap()
+    };
+    assert_eq!(run("value", "MONEY"), row);
+    let sum = run("typeName == 'RECORD' ; decimals.add(decimal(value), decimal(1))", "MONEY");
+    assert_eq!(sum["fee"], json!({"value": "AWQ=", "precision": 3, "scale": 2}));
+    let earlier = run("value - duration('2.5s')", "TIME");
+    assert_eq!(
+        (&earlier["at"], &earlier["span"]),
+        (&json!("2023-12-31T23:59:57.500Z"), &json!("-1.500s"))
+    );
 }
 
 #[test]

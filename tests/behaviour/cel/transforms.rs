@@ -59,7 +59,7 @@ fn what_a_transform_puts_in_a_tagged_field_is_encrypted() {
 }
 
 #[test]
-fn avro_ignores_extra_keys_fills_defaults_and_checks_the_rest() {
+fn avro_fills_defaults_and_checks_the_rest() {
     let row = avro_row(json!([
         {"name": "n", "type": "int"},
         {"name": "kind", "type": {"type": "enum", "name": "Kind", "symbols": ["A"]}, "default": "A"},
@@ -69,12 +69,14 @@ fn avro_ignores_extra_keys_fills_defaults_and_checks_the_rest() {
     let run =
         |expr| Topic::new(row.clone().with_rule(transform(expr))).round_trip(&json!({"n": 1}));
     let expected = json!({"n": 2, "kind": "A", "raw": "", "ratio": 3.0});
-    assert_eq!(run("{'n': 2, 'ratio': 3, 'other': 1}").unwrap(), expected);
+    assert_eq!(run("{'n': 2, 'ratio': 3}").unwrap(), expected);
     for (expr, path) in [
         ("{}", "n"),
         ("{'n': 2147483648}", "n"),
         ("{'n': 1, 'kind': 'B'}", "kind"),
         ("{'n': 1, 'raw': 'text'}", "raw"),
+        ("{'n': 1, 'ratio': 9007199254740993}", "ratio"),
+        ("{'n': 1, 'ratio': decimal('0.12345678901234567890')}", "ratio"),
     ] {
         let error = run(expr).unwrap_err();
         assert_eq!((error.rule(), error.path()), (Some("rebuild"), Some(path)), "{error}");
@@ -82,10 +84,55 @@ fn avro_ignores_extra_keys_fills_defaults_and_checks_the_rest() {
 }
 
 #[test]
-fn protobuf_refuses_an_unknown_key() {
-    let [_, protobuf, _] = people();
-    let topic = Topic::new(protobuf.with_rule(transform("{'id': 1, 'other': 2}")));
-    assert_eq!(topic.write(&person()).unwrap_err().rule(), Some("rebuild"));
+fn a_key_that_the_schema_lacks_fails_the_write() {
+    let [avro, protobuf, _] = people();
+    for contract in [avro, protobuf] {
+        let rule = transform("{'id': 1, 'ssn': '', 'note': '', 'ntoe': 'n'}");
+        let error = Topic::new(contract.with_rule(rule)).write(&person()).unwrap_err();
+        assert_eq!(error.rule(), Some("rebuild"));
+    }
+}
+
+#[test]
+fn protobuf_takes_a_decimal_and_rounds_no_integer() {
+    let schema = r#"syntax = "proto3"; import "confluent/type/decimal.proto";
+        message Row { confluent.type.Decimal fee = 1; int64 count = 2; double total = 3; }"#;
+    let run = |expr, count: i64| {
+        let row = json!({"fee": {"value": "AQA=", "scale": 2}, "count": count});
+        Topic::new(Contract::new(Format::Protobuf, schema).with_rule(transform(expr)))
+            .round_trip(&row)
+    };
+    let fee = json!({"value": "AWQ=", "precision": 3, "scale": 2});
+    let sum = run("{'fee': decimals.add(decimal(message.fee), decimal('1.00'))}", 0);
+    assert_eq!(sum.unwrap(), json!({"fee": fee}));
+    assert_eq!(run("{'total': message.count}", 7).unwrap(), json!({"total": 7.0}));
+    let error = run("{'total': message.count}", 9_007_199_254_740_993).unwrap_err();
+    assert_eq!(error.rule(), Some("rebuild"));
+}
+
+#[test]
+fn a_time_that_is_moved_to_another_unit_stays_the_same_instant() {
+    let time = |unit| json!({"type": "long", "logicalType": format!("timestamp-{unit}")});
+    let row = avro_row(
+        json!([{"name": "ms", "type": time("millis")}, {"name": "us", "type": time("micros")}]),
+    );
+    for converts in ["false", "true"] {
+        let run = |expr, us: i64| {
+            let contract = row.clone().with_rule(transform(expr));
+            let topic = Topic::with(contract, |it| {
+                it.property("avro.use.logical.type.converters", converts)
+            });
+            topic.round_trip(&json!({"ms": 5, "us": us}))
+        };
+        let swap =
+            "message.ms < message.us ; {'ms': [message.us][0], 'us': cel.bind(t, message.ms, t)}";
+        assert_eq!(run(swap, 7000).unwrap(), json!({"ms": 7, "us": 5000}));
+        assert_eq!(run(swap, 7001).unwrap_err().path(), Some("ms"));
+        if converts == "false" {
+            let computed = run("{'ms': message.us / 1000, 'us': message.ms * 1000}", 7001);
+            assert_eq!(computed.unwrap(), json!({"ms": 7, "us": 5000}));
+        }
+    }
 }
 
 #[test]

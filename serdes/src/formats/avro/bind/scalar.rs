@@ -1,17 +1,26 @@
 //! The conversions that let one scalar stand for another.
 
+mod messages;
+mod moved;
+
 use bigdecimal::ToPrimitive;
 
+pub(crate) use self::{messages::DECIMAL_MESSAGE, moved::decimal_as_number};
 use super::{Binder, BytesAs, Dialect, Suits};
 use crate::{
     Error, Result,
     formats::{avro::logical, unfit},
-    record::{Slot, Span, Tape},
-    schema::{Kind, Logical, Node},
+    record::{Provenance, Slot, Span, Tape},
+    schema::{Kind, Logical, Node, NodeId},
 };
 
 impl<'a> Binder<'_, 'a> {
-    pub(super) fn scalar(&mut self, slot: Slot<'a>, node: &Node) -> Result<Slot<'a>> {
+    /// `from` is what the untyped cell has in place of a type.
+    pub(super) fn scalar(&mut self, slot: Slot<'a>, from: NodeId, node: &Node) -> Result<Slot<'a>> {
+        let slot = match Provenance::from_id(from) {
+            Some(provenance) => self.moved(slot, provenance, node)?,
+            None => slot,
+        };
         let text = self.tape.str(&slot);
         let bound = match (&node.kind, slot) {
             (Kind::Null, Slot::Null) | (Kind::Bool, Slot::Bool(_)) => Some(slot),
@@ -34,6 +43,9 @@ impl<'a> Binder<'_, 'a> {
                 Some(Slot::Enum(number.ok_or_else(unknown)?))
             }
             (Kind::Bytes | Kind::Fixed { .. }, _) => self.bytes(slot, node)?,
+            (Kind::Record(record), _) if self.shape.format == crate::Format::Protobuf => {
+                self.message(slot, record)?
+            }
             _ => None,
         };
         bound.ok_or_else(|| self.expected(node, slot))
@@ -143,11 +155,23 @@ impl<'a> Binder<'_, 'a> {
         let was_finite = wide.is_finite() || matches!(slot, Slot::Number(_));
         let overflows =
             was_finite && if is_float { !narrow.is_finite() } else { !wide.is_finite() };
-        // A migration must never change a number that it only moves.
-        let rounds_integer = self.dialect.wrapped_unions
-            && matches!(slot, Slot::Int(_) | Slot::UInt(_))
-            && !self.survives(slot, kind);
-        if overflows || rounds_integer {
+        // Only a number that is floating-point already may be rounded.
+        let rounds = match slot {
+            Slot::Int(_) | Slot::UInt(_)
+                if self.dialect.wrapped_unions || self.dialect.from_rule =>
+            {
+                !self.survives(slot, kind)
+            }
+            Slot::Number(span) if self.dialect.from_rule => {
+                let mut shortest = zmij::Buffer::new();
+                let shortest =
+                    if is_float { shortest.format(narrow) } else { shortest.format(wide) };
+                logical::parse_decimal(shortest)
+                    != logical::parse_decimal(&self.tape.text[span.range()])
+            }
+            _ => false,
+        };
+        if overflows || rounds {
             return Err(unfit(format!("the number does not fit `{}`", kind.label())));
         }
         Ok(Some(if is_float { Slot::Float(narrow) } else { Slot::Double(wide) }))
@@ -207,8 +231,14 @@ fn convert(
 ) -> Result<bool> {
     let text = tape.str(&slot);
     let (mut integer, mut float) = (itoa::Buffer::new(), zmij::Buffer::new());
+    // The bytes that a rule moves come with their provenance, so such a text is one that it made.
+    let is_number = |text| {
+        dialect.from_rule
+            && matches!(logical, Some(Logical::Decimal { .. }))
+            && logical::parse_decimal(text).is_some()
+    };
     match (text, logical, slot) {
-        (Some(text), ..) if dialect.bytes_as == BytesAs::Latin1 => {
+        (Some(text), ..) if dialect.bytes_as == BytesAs::Latin1 && !is_number(text) => {
             for character in text.chars() {
                 let wide = |_| unfit("bytes as text take only the characters U+0000 to U+00FF");
                 out.push(u8::try_from(character).map_err(wide)?);
@@ -221,14 +251,8 @@ fn convert(
             }
         }
         (_, Some(Logical::Decimal { precision, scale }), _) => {
-            let digits = match (text, slot) {
-                (Some(text), _) => text,
-                (_, Slot::Number(span)) => &tape.text[span.range()],
-                (_, Slot::Int(number)) => integer.format(number),
-                (_, Slot::UInt(number)) => integer.format(number),
-                (_, Slot::Float(number)) => float.format(number),
-                (_, Slot::Double(number)) => float.format(number),
-                _ => return Ok(false),
+            let Some(digits) = digits(tape, &slot, &mut integer, &mut float) else {
+                return Ok(false);
             };
             logical::decimal_bytes(digits, (precision, scale), size, out)?;
         }
@@ -243,6 +267,23 @@ fn convert(
         _ => return Ok(false),
     }
     Ok(true)
+}
+
+/// A text, or the digits of a number.
+fn digits<'t>(
+    tape: &'t Tape<'_>,
+    slot: &Slot<'t>,
+    integer: &'t mut itoa::Buffer,
+    float: &'t mut zmij::Buffer,
+) -> Option<&'t str> {
+    match *slot {
+        Slot::Number(span) => Some(&tape.text[span.range()]),
+        Slot::Int(number) => Some(integer.format(number)),
+        Slot::UInt(number) => Some(integer.format(number)),
+        Slot::Float(number) => Some(float.format(number)),
+        Slot::Double(number) => Some(float.format(number)),
+        _ => tape.str(slot),
+    }
 }
 
 fn in_range<'a>(number: i128, kind: &Kind) -> Result<Slot<'a>> {
