@@ -44,7 +44,7 @@ fn a_narrower_protobuf_reader_refuses_what_it_would_cut() {
 }
 
 #[test]
-fn a_transform_cannot_move_a_decimal_to_another_scale() {
+fn a_decimal_that_a_transform_moves_to_another_scale_stays_the_same_number() {
     let decimal = |name, scale| json!({"name": name, "type": {"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": scale}});
     let schema =
         json!({"type": "record", "name": "R", "fields": [decimal("a", 2), decimal("b", 4)]});
@@ -57,7 +57,10 @@ fn a_transform_cannot_move_a_decimal_to_another_scale() {
         write("{'a': message.a, 'b': message.b}").unwrap(),
         json!({"a": "1.25", "b": "2.0000"})
     );
-    assert_eq!(write("{'a': message.a, 'b': message.a}").unwrap_err().rule(), Some("move"));
+    assert_eq!(
+        write("{'a': message.b, 'b': message.a}").unwrap(),
+        json!({"a": "2.00", "b": "1.2500"})
+    );
 }
 
 #[test]

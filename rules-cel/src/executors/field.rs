@@ -13,7 +13,6 @@ use kafka_contracts_serdes::{
 use super::{compile, settings, tree_to_trace};
 use crate::{
     eval::{Arena, Attempt, Body, Cause, Fault, FieldFacts, Program, Run, Scope, Test},
-    functions::decimals::decimal_of,
     lineage,
     syntax::{FieldVariable, RuleType},
     value::{Map, Time, Val, export},
@@ -196,9 +195,6 @@ fn replacement<'a>(run: &Run<'a>, result: Val<'a>, field: &FieldRef<'_>) -> Atte
     match result {
         Val::Timestamp(time) if let Some(count) = count_of(time, field.value()) => {
             count.map(Value::Int)
-        }
-        Val::Map(_) if field.field_type() == FieldType::Record => {
-            export(run, Val::Decimal(decimal_of(run, result)?))
         }
         _ => export(run, result),
     }

@@ -100,7 +100,7 @@ fn keep<'a>(run: &Run<'a>, unscaled: &BigInt, scale: i64) -> Attempt<Val<'a>> {
 
 /// A decimal, the bytes of an Avro decimal, or a `confluent.type.Decimal` as a message or in its
 /// JSON form.
-pub(crate) fn decimal_of<'a>(run: &Run<'a>, value: Val<'a>) -> Attempt<Decimal<'a>> {
+pub(super) fn decimal_of<'a>(run: &Run<'a>, value: Val<'a>) -> Attempt<Decimal<'a>> {
     let (unscaled, scale) = match value {
         Val::Decimal(decimal) => return Ok(decimal),
         Val::Bytes(unscaled, Some(scale)) => (unscaled, scale.into()),

@@ -11,7 +11,7 @@ pub(super) mod reshape;
 mod rules;
 
 pub(crate) use hop::Hop;
-pub(super) use numbers::type_result;
+pub(super) use numbers::{fit_protobuf, type_result};
 use renumber::Renumbering;
 use rules::Migration;
 

@@ -1,10 +1,17 @@
 //! Gives a rule's result its type, so that no number in it silently becomes another.
 
+use std::str::FromStr;
+
+use bigdecimal::BigDecimal;
+
 use crate::{
     Format, Result,
-    formats::avro::{self, DECIMAL_MESSAGE, Dialect},
+    formats::{
+        avro::{self, Dialect, logical},
+        unfit,
+    },
     record::{Cell, Provenance, Slot, Tape},
-    schema::{Kind, Logical, NodeId, Record, RecordType, Shape},
+    schema::{Kind, Logical, NodeId, RecordType, Shape},
 };
 
 /// As [`RecordType::typed`], for the result of a transform.
@@ -39,7 +46,7 @@ pub(super) fn changes_units(source: &Shape, target: &Shape) -> bool {
 
 /// Protobuf's JSON parser rounds what does not fit, and takes no number for a decimal. This goes
 /// over its input first, and gives the value to use in place of `cell`.
-pub(super) fn fit_protobuf<'a>(
+pub(in crate::engine) fn fit_protobuf<'a>(
     tape: &mut Tape<'a>,
     shape: &Shape,
     cell: Cell<'a>,
@@ -67,9 +74,8 @@ pub(super) fn fit_protobuf<'a>(
             }
         }
         (Slot::Null, _) => {}
-        (_, Kind::Record(record)) if record.name.full == DECIMAL_MESSAGE => {
-            let message = bind(tape, cell)?;
-            return as_object(tape, message, record);
+        (_, Kind::Record(record)) if record.name.full == "confluent.type.Decimal" => {
+            return decimal_message(tape, cell);
         }
         // A wrapper such as `DoubleValue` is written as what it wraps.
         (_, Kind::Record(record)) if record.name.full.starts_with("google.protobuf.") => {
@@ -97,16 +103,26 @@ pub(super) fn fit_protobuf<'a>(
     Ok(cell)
 }
 
-/// The fields that are set in a message of scalars.
-fn as_object<'a>(tape: &mut Tape<'a>, message: Cell<'a>, record: &Record) -> Result<Cell<'a>> {
-    let (Slot::Record(span), mark) = (message.slot, tape.open.len()) else { return Ok(message) };
-    for (at, field) in span.range().zip(&record.fields) {
-        let value = tape.cells[at].slot;
-        if !matches!(value, Slot::Absent) {
-            let name = Slot::Text(tape.add_text(&field.name)?);
-            tape.add_child(Cell::untyped(name))?;
-            tape.add_child(Cell::untyped(value))?;
-        }
+/// The JSON form of a `confluent.type.Decimal`, with the scale that the number is written with.
+fn decimal_message<'a>(tape: &mut Tape<'a>, cell: Cell<'a>) -> Result<Cell<'a>> {
+    let slot = match Provenance::from_id(cell.node) {
+        Some(Provenance::Decimal { scale }) => avro::decimal_as_number(tape, cell.slot, scale)?,
+        _ => cell.slot,
+    };
+    let (mut integer, mut float) = (itoa::Buffer::new(), zmij::Buffer::new());
+    let number = avro::digits(tape, &slot, &mut integer, &mut float)
+        .filter(|digits| logical::parse_decimal(digits).is_some())
+        .and_then(|digits| BigDecimal::from_str(digits).ok())
+        .ok_or_else(|| unfit("expected a decimal number"))?;
+    let number = number.with_scale(number.fractional_digit_count().max(0));
+    let precision = Slot::UInt(number.digits());
+    let (unscaled, scale) = number.into_bigint_and_scale();
+    let value = Slot::Blob(tape.add_blob(&unscaled.to_signed_bytes_be())?);
+    let mark = tape.open.len();
+    for (name, part) in [("value", value), ("precision", precision), ("scale", Slot::Int(scale))] {
+        let name = Slot::Text(tape.add_text(name)?);
+        tape.add_child(Cell::untyped(name))?;
+        tape.add_child(Cell::untyped(part))?;
     }
     Ok(Cell::untyped(Slot::Map(tape.close(mark))))
 }

@@ -7,6 +7,7 @@ use crate::{
     engine::{
         Journal,
         ciphertexts::{Left, Reason as WhyLeft},
+        migration::fit_protobuf,
         scratch::{Draft, Tools},
         walk::{Leaf, LeafName, Visitor, Walk},
     },
@@ -286,6 +287,7 @@ impl Applier<'_> {
 /// Gives a rule's result the type of a Protobuf message whose fields are all plain values.
 fn as_message<'a>(message: &RecordType, tape: &mut Tape<'a>, result: Cell<'a>) -> Result<Cell<'a>> {
     let (mut payload, mut decoded) = (Vec::new(), Tape::default());
+    let result = fit_protobuf(tape, message.shape(), result, message.node)?;
     message.append_message(tape, result, Dialect::JSON_FORM, &mut payload)?;
     let root = Decoder::new(message, message, None)?.decode(&mut decoded, &payload)?;
     let Slot::Record(fields) = root.slot else { return Ok(Cell::ABSENT) };

@@ -5,7 +5,7 @@
 mod intent;
 mod scalar;
 
-pub(crate) use scalar::{DECIMAL_MESSAGE, decimal_as_number};
+pub(crate) use scalar::{decimal_as_number, digits};
 
 use super::logical::check_uuid;
 use crate::{

@@ -10,7 +10,7 @@ mod parse;
 mod resolve;
 mod unbind;
 
-pub(crate) use bind::{DECIMAL_MESSAGE, Dialect, bind, decimal_as_number};
+pub(crate) use bind::{Dialect, bind, decimal_as_number, digits};
 pub(crate) use decode::{decode, decode_raw_bytes};
 pub(crate) use encode::encode;
 pub(crate) use fill::fill;

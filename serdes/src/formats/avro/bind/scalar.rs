@@ -1,11 +1,9 @@
 //! The conversions that let one scalar stand for another.
 
-mod messages;
 mod moved;
 
 use bigdecimal::ToPrimitive;
 
-pub(crate) use self::{messages::DECIMAL_MESSAGE, moved::decimal_as_number};
 use super::{Binder, BytesAs, Dialect, Suits};
 use crate::{
     Error, Result,
@@ -13,6 +11,7 @@ use crate::{
     record::{Provenance, Slot, Span, Tape},
     schema::{Kind, Logical, Node, NodeId},
 };
+pub(crate) use moved::decimal_as_number;
 
 impl<'a> Binder<'_, 'a> {
     /// `from` is what the untyped cell has in place of a type.
@@ -43,9 +42,6 @@ impl<'a> Binder<'_, 'a> {
                 Some(Slot::Enum(number.ok_or_else(unknown)?))
             }
             (Kind::Bytes | Kind::Fixed { .. }, _) => self.bytes(slot, node)?,
-            (Kind::Record(record), _) if self.shape.format == crate::Format::Protobuf => {
-                self.message(slot, record)?
-            }
             _ => None,
         };
         bound.ok_or_else(|| self.expected(node, slot))
@@ -270,7 +266,7 @@ fn convert(
 }
 
 /// A text, or the digits of a number.
-fn digits<'t>(
+pub(crate) fn digits<'t>(
     tape: &'t Tape<'_>,
     slot: &Slot<'t>,
     integer: &'t mut itoa::Buffer,
