@@ -149,6 +149,10 @@ impl PayloadRule for Encrypt {
 struct RefuseRandomKey;
 
 impl FieldRule for RefuseRandomKey {
+    fn check_type(&self, _: FieldType) -> Result<()> {
+        Err(random_record_key())
+    }
+
     fn apply(&self, _: &FieldRef<'_>, _: &mut Output) -> Result<FieldOutcome, Halt> {
         Err(random_record_key().into())
     }

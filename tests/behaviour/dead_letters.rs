@@ -77,8 +77,9 @@ fn a_letter_has_the_key_the_records_headers_and_then_javas() {
 
 #[test]
 fn tagged_fields_are_redacted_wherever_the_failed_rule_stands() {
-    let copies = Rule::transform("copy", "CEL_FIELD", RuleMode::Write)
-        .with_expr("name == 'note' ; message.ssn");
+    let copies = Rule::transform("copy", "CEL", RuleMode::Write)
+        .with_expr("{'id': message.id, 'ssn': message.ssn, 'note': message.ssn}")
+        .with_param("protection.allow.copy", "true");
     let mut disabled = encrypt();
     disabled.disabled = true;
     let orders = [
@@ -162,7 +163,9 @@ fn a_top_level_string_under_an_encryption_rule_is_not_sent() {
         .with_rule(to_dlq(condition("short", "size(message) < 5")))
         .with_rule(everything);
     let (topic, sink) = topic(contract);
-    topic.write(&json!(SSN)).unwrap_err(); assert_eq!(json_of(&only_letter(&sink)), "<REDACTED>"); }
+    topic.write(&json!(SSN)).unwrap_err();
+    assert_eq!(json_of(&only_letter(&sink)), "<REDACTED>");
+}
 
 #[test]
 fn a_failed_encryption_rule_sends_no_plaintext() {
@@ -263,7 +266,11 @@ fn the_header_never_switches_encryption_off_on_a_write() {
 fn a_failed_migration_sends_nothing_that_the_topic_holds_encrypted() {
     let fails = Rule::transform("up", "JSONATA", RuleMode::Upgrade).with_expr("$error('no')");
     for contract in people() {
-        for (rule, payload) in [(encrypt(), Payload::Original), (seal_payload(), Payload::Original), (condition("any", "true"), Payload::Json)] {
+        for (rule, payload) in [
+            (encrypt(), Payload::Original),
+            (seal_payload(), Payload::Original),
+            (condition("any", "true"), Payload::Json),
+        ] {
             let first = contract.clone().with_rule(rule);
             let (topic, sink) = topic(first.clone());
             let written = topic.write(&person()).unwrap();

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use kafka_contracts_rules_encryption::{PROPERTY_NAMES, RuleParameters};
 use kafka_contracts_serdes::{
-    Direction, Format, Phase, RuleKind, RuleMode, coverage::Mask, rules::FieldType, support::did_you_mean,
+    Direction, Format, Phase, RuleKind, RuleMode, coverage::Mask, rules::FieldType,
+    support::did_you_mean,
 };
 
 use super::{
@@ -38,16 +39,21 @@ pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
 }
 
 fn check_parameters(review: &Review<'_>, entry: &ListedRule<'_>, findings: &mut Findings<'_>) {
+    let mut is_reported = false;
     let known = || RuleParameters::NAMES.iter().chain(PROPERTY_NAMES).copied();
     for name in entry.rule.params.keys().filter(|name| !known().any(|known| known == *name)) {
         if !name.starts_with("dlq.") {
             let message = format!("unknown parameter `{name}`{}", did_you_mean(name, known()));
             let severity = if name.starts_with("encrypt.") { Error } else { Warning };
+            is_reported |= severity == Error;
             findings.about((entry, "params"), severity, "parameter", message).line =
                 entry.line_of(&["params", name]);
         }
     }
-    if let Err(error) = RuleParameters::of(entry.rule, &review.file.contract) {
+    let contract = &review.file.contract;
+    let names =
+        if is_reported { Ok(()) } else { RuleParameters::check_names(entry.rule, contract) };
+    if let Err(error) = RuleParameters::of(entry.rule, contract).and(names) {
         findings.about((entry, "params"), Error, "parameter", error.message());
     }
 }
@@ -64,7 +70,7 @@ fn check_field(
         covered.partition(|(_, it)| matches!(it, FieldType::String | FieldType::Bytes));
     let (path, found) = (&place.path, type_name(&review.schema.shape, place.node));
     // An Avro or Protobuf branch is there to be written. JSON Schemas often admit more than they mean.
-let holds_fields = || {
+    let holds_fields = || {
         review
             .schema
             .shape

@@ -87,7 +87,8 @@ fn shortfall(
         if let Some(loss) = before
             .losses(root, (&after, counterpart), direction)?
             .into_iter()
-            .find(|it| counts(it.route))
+            .filter(|it| counts(it.route))
+            .min_by_key(|it| it.route)
         {
             let rule = before
                 .rules()

@@ -1,8 +1,6 @@
 //! Ways past a tag that lead through another rule or another schema.
 
-use kafka_contracts::{
-    Contract, ErrorKind, Format, Reference, Rule, RuleMode, registry::EmbeddedRegistry,
-};
+use kafka_contracts::{Contract, Format, Reference, Rule, RuleMode, registry::EmbeddedRegistry};
 use serde_json::json;
 
 use crate::{
@@ -42,7 +40,8 @@ fn encryption_sees_the_branch_that_a_later_transform_moves_a_record_to() {
     let topic = Topic::new(
         Contract::new(Format::Json, schema.to_string()).with_rule(encrypt()).with_rule(upper),
     );
-    assert!(!shows(&topic.write(&json!({"kind": "card", "number": SECRET})).unwrap(), SECRET));assert!(!shows(&topic.write(&json!({"kind": "CARD", "number": SECRET})).unwrap(), SECRET));
+    assert!(!shows(&topic.write(&json!({"kind": "card", "number": SECRET})).unwrap(), SECRET));
+    assert!(!shows(&topic.write(&json!({"kind": "CARD", "number": SECRET})).unwrap(), SECRET));
 }
 
 #[test]
