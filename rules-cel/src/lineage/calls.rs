@@ -33,6 +33,7 @@ impl Walk<'_> {
             {
                 Kept::Whole
             }
+            ("format", [template, values]) if self.prints_all_of(template, values) => Kept::Whole,
             _ => kept_by(name),
         };
         let operands = self.all_of(operands)?;
@@ -84,6 +85,15 @@ impl Walk<'_> {
         }
     }
 
+    /// Whether a template has a clause for each value, and none that rounds.
+    fn prints_all_of(&self, template: &Expr, values: &Expr) -> bool {
+        let (Some(template), Op::List) = (self.text(template), &values.op) else { return false };
+        let template = template.replace("%%", "");
+        let clauses: Vec<_> = template.split('%').skip(1).collect();
+        clauses.len() >= values.operands.len()
+            && clauses.iter().all(|it| it.starts_with(['s', 'd']))
+    }
+
     fn is_nonzero(&self, factor: &Expr) -> bool {
         match self.constant(factor) {
             Some(Constant::Int(number)) => *number != 0,
@@ -108,7 +118,7 @@ fn kept_by(function: &str) -> Kept {
         | "lastIndexOf" | "isEmail" | "isHostname" | "isIpv4" | "isIpv6" | "isUri" | "isUriRef"
         | "isUuid" | "math.isInf" | "math.isNaN" | "math.isFinite" | "decimals.eq"
         | "decimals.lt" | "decimals.le" | "decimals.gt" | "decimals.ge" => Kept::Nothing,
-        NEGATE | "trim" | "lowerAscii" | "upperAscii" | "string" | "bytes" | "double"
+        NEGATE | "join" | "trim" | "lowerAscii" | "upperAscii" | "string" | "bytes" | "double"
         | "strings.quote" | "decimal" | "decimals.neg" | "timestamp" | "timestamp.of"
         | "duration" => Kept::Whole,
         _ => Kept::Part,

@@ -154,10 +154,10 @@ impl Trace {
     /// This value in some records, and `other` in the rest.
     pub fn or(&self, other: &Self) -> Self {
         let beside = |one: &Self, other: &Self| {
-            let is_whole = |route: &Route| other.routes.get(route) == Some(&Kept::Whole);
+            let whole = other.routes.iter().filter(|(_, kept)| **kept == Kept::Whole);
+            let whole: BTreeSet<_> = whole.map(|(route, _)| route.ends()).collect();
             one.rerouted(|route, kept| {
-                let twin = Route { keeps_structure: !route.keeps_structure, ..route.clone() };
-                let kept = if is_whole(&route) || is_whole(&twin) { kept } else { Kept::Part };
+                let kept = if whole.contains(&route.ends()) { kept } else { Kept::Part };
                 Some((route, kept))
             })
         };
@@ -254,6 +254,14 @@ impl Route {
 
     fn is_key(&self) -> bool {
         self.from.last() == Some(&Step::Key)
+    }
+
+    /// What it carries and where to, whether or not through lists and with its structure.
+    fn ends(&self) -> Self {
+        let mut ends = Self { keeps_structure: false, ..self.clone() };
+        ends.from.retain(|step| *step != Step::Item);
+        ends.to.retain(|step| *step != Step::Item);
+        ends
     }
 
     /// Where it begins, whether or not the expression took that value for a list.
