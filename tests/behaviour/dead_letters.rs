@@ -162,7 +162,9 @@ fn a_top_level_string_under_an_encryption_rule_is_not_sent() {
         .with_rule(to_dlq(condition("short", "size(message) < 5")))
         .with_rule(everything);
     let (topic, sink) = topic(contract);
-    topic.write(&json!(SSN)).unwrap_err(); assert_eq!(json_of(&only_letter(&sink)), "<REDACTED>"); }
+    topic.write(&json!(SSN)).unwrap_err();
+    assert_eq!(json_of(&only_letter(&sink)), "<REDACTED>");
+}
 
 #[test]
 fn a_failed_encryption_rule_sends_no_plaintext() {
@@ -263,7 +265,11 @@ fn the_header_never_switches_encryption_off_on_a_write() {
 fn a_failed_migration_sends_nothing_that_the_topic_holds_encrypted() {
     let fails = Rule::transform("up", "JSONATA", RuleMode::Upgrade).with_expr("$error('no')");
     for contract in people() {
-        for (rule, payload) in [(encrypt(), Payload::Original), (seal_payload(), Payload::Original), (condition("any", "true"), Payload::Json)] {
+        for (rule, payload) in [
+            (encrypt(), Payload::Original),
+            (seal_payload(), Payload::Original),
+            (condition("any", "true"), Payload::Json),
+        ] {
             let first = contract.clone().with_rule(rule);
             let (topic, sink) = topic(first.clone());
             let written = topic.write(&person()).unwrap();

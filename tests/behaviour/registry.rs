@@ -312,16 +312,21 @@ fn a_registry_that_drops_the_rules_gets_no_record() {
         let server = RegistryServer::start().unwrap();
         server.set_community_edition(true);
         let own = contract.clone().with_rule(encrypt());
-let assert_refused = |serializer| {
-let error = write(&serializer, &person()).unwrap_err();
-assert_eq!((error.kind(), error.rule()), (ErrorKind::InvalidContract, Some("encrypt")));
-};
-assert_refused(registering(&client(&server), TOPIC, own.clone()));
-assert!(server.requests().iter().all(|request| request.method != "POST"));
-write(&registering(&client(&server), TOPIC, contract), &person()).unwrap();
-for selection in [Selection::Latest, Selection::LookUp, Selection::AutoRegister] {
-assert_refused(client(&server).serializer(TOPIC).with_schema(own.clone()).with_selection(selection));
-}
+        let assert_refused = |serializer| {
+            let error = write(&serializer, &person()).unwrap_err();
+            assert_eq!((error.kind(), error.rule()), (ErrorKind::InvalidContract, Some("encrypt")));
+        };
+        assert_refused(registering(&client(&server), TOPIC, own.clone()));
+        assert!(server.requests().iter().all(|request| request.method != "POST"));
+        write(&registering(&client(&server), TOPIC, contract), &person()).unwrap();
+        for selection in [Selection::Latest, Selection::LookUp, Selection::AutoRegister] {
+            assert_refused(
+                client(&server)
+                    .serializer(TOPIC)
+                    .with_schema(own.clone())
+                    .with_selection(selection),
+            );
+        }
     }
 }
 

@@ -174,7 +174,11 @@ fn so_is_a_version_that_has_the_rule_and_lacks_a_tag() {
         let (own, latest) = (own.with_rule(encrypt()), latest.with_rule(encrypt()));
         let error =
             write_with(&own, Selection::LookUp, [&own, &latest], &json!({"ssn": SSN})).unwrap_err();
-        assert!(error.message().contains("ssn` would not be encrypted"), "{}: {error}", latest.schema);
+        assert!(
+            error.message().contains("ssn` would not be encrypted"),
+            "{}: {error}",
+            latest.schema
+        );
     }
 }
 
@@ -207,11 +211,13 @@ fn a_reader_s_own_schema_does_not_lose_the_read_rules() {
 fn an_older_schema_is_refused_if_a_pattern_of_the_latest_tags_more() {
     let [avro, _, json] = people().map(|it| it.with_rule(encrypt()));
     for (contract, narrow, wide) in [(avro, "**.s*", "test.Person.*e"), (json, "$.s*", "$.n*")] {
-        let (older, latest) = (contract.clone().with_tag(narrow, "PII"), contract.with_tag(wide, "PII"));
+        let (older, latest) =
+            (contract.clone().with_tag(narrow, "PII"), contract.with_tag(wide, "PII"));
         let topic = Topic::new(older.clone());
         topic.registry.add(SUBJECT, latest).unwrap();
         for selection in [Selection::LookUp, Selection::AutoRegister] {
-            let serializer = topic.serializer.clone().with_schema(older.clone()).with_selection(selection);
+            let serializer =
+                topic.serializer.clone().with_schema(older.clone()).with_selection(selection);
             let error = serializer.serialize_blocking(&person()).unwrap_err();
             assert!(error.message().contains("`note` would not be encrypted"), "{error}");
         }

@@ -40,8 +40,14 @@ pub(super) fn changes(old: &Side<'_>, new: &Side<'_>, pairs: &Pairs) -> Result<V
 }
 
 fn dropped(Loss { from, to, what, route }: &Loss, prefix: &str, new: &Side<'_>) -> Change {
-let is_mixed = || new.places.iter().any(|it| it.path == to.trim_end_matches("[]") && is_partly_encrypted(new, it));
-let condition = match route { Route::Declared if is_mixed() => "in one branch: ".to_owned(), Route::Declared => String::new(),
+    let is_mixed = || {
+        new.places
+            .iter()
+            .any(|it| it.path == to.trim_end_matches("[]") && is_partly_encrypted(new, it))
+    };
+    let condition = match route {
+        Route::Declared if is_mixed() => "in one branch: ".to_owned(),
+        Route::Declared => String::new(),
         Route::Undeclared => "if a producer still sends it, as the open object allows: ".to_owned(),
         Route::Copied => format!("a migration moves `{from}` here: "),
         Route::Presumed => format!("if it takes the place of `{from}`: "),
@@ -57,8 +63,9 @@ let condition = match route { Route::Declared if is_mixed() => "in one branch: "
 }
 
 fn is_partly_encrypted(side: &Side<'_>, field: &ListedField<'_>) -> bool {
-let is_encrypted = |(place, _): &(_, _)| side.rules.coverage.shield(place).is_some_and(|it| it.is_encrypted);
-field.values.iter().any(is_encrypted) && !field.values.iter().all(is_encrypted)
+    let is_encrypted =
+        |(place, _): &(_, _)| side.rules.coverage.shield(place).is_some_and(|it| it.is_encrypted);
+    field.values.iter().any(is_encrypted) && !field.values.iter().all(is_encrypted)
 }
 
 /// A field, or with `None` the payload.
@@ -69,12 +76,15 @@ fn compare(old: Spot<'_>, new: Spot<'_>) -> Option<Change> {
     let layers = |(side, field): Spot<'_>, direction| side.rules.layers(field, direction);
     let (before, after) = (layers(old, Direction::Write), layers(new, Direction::Write));
     let decrypted = |spot| !layers(spot, Direction::Read).is_empty();
-    let is_partly = |(side, field): Spot<'_>| field.is_some_and(|it| is_partly_encrypted(side, it)); let (breaking, what) = match (&before[..], &after[..]) {
+    let is_partly = |(side, field): Spot<'_>| field.is_some_and(|it| is_partly_encrypted(side, it));
+    let (breaking, what) = match (&before[..], &after[..]) {
         (_, []) => return None,
         ([], _) if new.1.is_none() || !decrypted(new) => (false, "now encrypted".to_owned()),
         ([], _) => (false, format!("now encrypted; {FOR_CONFLUENT}")),
         _ if decrypted(old) && !decrypted(new) => (true, "no longer decrypted on read".to_owned()),
-_ if before == after && is_partly(old) && !is_partly(new) => (false, format!("now encrypted in every branch; {FOR_CONFLUENT}")),
+        _ if before == after && is_partly(old) && !is_partly(new) => {
+            (false, format!("now encrypted in every branch; {FOR_CONFLUENT}"))
+        }
         _ => {
             let is_secret = |name: &str| [old, new].iter().any(|it| it.0.file.is_sensitive(name));
             let found = before.iter().zip(&after).filter_map(|it| layer_change(it, &is_secret));

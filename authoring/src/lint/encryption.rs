@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use kafka_contracts_rules_encryption::{PROPERTY_NAMES, RuleParameters};
 use kafka_contracts_serdes::{
-    Direction, Format, Phase, RuleKind, RuleMode, coverage::Mask, rules::FieldType, support::did_you_mean,
+    Direction, Format, Phase, RuleKind, RuleMode, coverage::Mask, rules::FieldType,
+    support::did_you_mean,
 };
 
 use super::{
@@ -64,7 +65,7 @@ fn check_field(
         covered.partition(|(_, it)| matches!(it, FieldType::String | FieldType::Bytes));
     let (path, found) = (&place.path, type_name(&review.schema.shape, place.node));
     // An Avro or Protobuf branch is there to be written. JSON Schemas often admit more than they mean.
-let holds_fields = || {
+    let holds_fields = || {
         review
             .schema
             .shape

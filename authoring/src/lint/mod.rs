@@ -96,7 +96,8 @@ struct Review<'a> {
 impl<'a> Review<'a> {
     fn of(file: &'a ContractFile) -> Result<Self> {
         let (schema, rules, mut slips) = (file.schema()?, Rules::of(file)?, Vec::<Slip>::new());
-        schema.refuse_repeated_keys()?; for root in roots(schema) {
+        schema.refuse_repeated_keys()?;
+        for root in roots(schema) {
             let mut found = rules.coverage.slips(root, Direction::Write)?;
             found.retain(|new| {
                 slips.iter().all(|known| (known.rule, &known.message) != (new.rule, &new.message))

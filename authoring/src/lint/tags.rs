@@ -88,7 +88,8 @@ fn check_keys(review: &Review<'_>, contract: &Contract, owner: &str, findings: &
             }
         }
     }
-    let is_reported = |key: &String| review.slips.iter().any(|it| it.kind == SlipKind::Keyword(key.clone()));
+    let is_reported =
+        |key: &String| review.slips.iter().any(|it| it.kind == SlipKind::Keyword(key.clone()));
     for key in found.into_iter().filter(|key| !is_reported(key)) {
         let message =
             format!("no client reads `{key}` in {owner}{}", did_you_mean(key, SCHEMA_KEYS));

@@ -146,7 +146,9 @@ fn a_major_version_needs_migrations_that_fit() {
 
     let two = major(2, &renamed, &[UP, DOWN]);
     let edited = two.clone().with_property("owner", "checkout");
-    assert_notes(&diff(&two, &edited).unwrap(), "would run it twice"); let renamed_rule = major(2, &renamed, &[&UP.replace("name: up", "name: again"), DOWN]); assert_breaks(&diff(&two, &renamed_rule).unwrap(), Area::Rules, "would run twice");
+    assert_notes(&diff(&two, &edited).unwrap(), "would run it twice");
+    let renamed_rule = major(2, &renamed, &[&UP.replace("name: up", "name: again"), DOWN]);
+    assert_breaks(&diff(&two, &renamed_rule).unwrap(), Area::Rules, "would run twice");
     assert_eq!(diff(&two, &two).unwrap().changes(), []);
     assert_safe(&diff(&two, &major(2, &renamed, &[]).with_property("owner", "checkout")).unwrap());
 }
@@ -296,10 +298,23 @@ fn assert_notes(changes: &Diff, text: &str) {
 
 #[test]
 fn a_narrowed_path_drops_protection() {
-    let schema = object(json!({"ssn": text(false), "free": {"type": "object"}, "cards": {"type": "array", "items": object(json!({"pan": text(false)}))}}));
-    let tagging = |path: &str| contract(&schema.to_string(), &format!("metadata: {{tags: {{'{path}': PII}}}}\n{}", domain_rules(&[ENCRYPT])));
-    for (wide, narrow) in [("$.cards.pan", "$.cards[0].pan"), ("**.ssn", "$.ssn"), ("$.free.*", "$.free.a*")] {
-        assert_breaks(&diff(&tagging(wide), &tagging(narrow)).unwrap(), Area::Encryption, "no longer encrypted");
+    let schema = object(
+        json!({"ssn": text(false), "free": {"type": "object"}, "cards": {"type": "array", "items": object(json!({"pan": text(false)}))}}),
+    );
+    let tagging = |path: &str| {
+        contract(
+            &schema.to_string(),
+            &format!("metadata: {{tags: {{'{path}': PII}}}}\n{}", domain_rules(&[ENCRYPT])),
+        )
+    };
+    for (wide, narrow) in
+        [("$.cards.pan", "$.cards[0].pan"), ("**.ssn", "$.ssn"), ("$.free.*", "$.free.a*")]
+    {
+        assert_breaks(
+            &diff(&tagging(wide), &tagging(narrow)).unwrap(),
+            Area::Encryption,
+            "no longer encrypted",
+        );
         assert_safe(&diff(&tagging(narrow), &tagging(wide)).unwrap());
     }
 }
@@ -307,27 +322,54 @@ fn a_narrowed_path_drops_protection() {
 #[test]
 fn a_removed_or_weakened_mask_drops_protection() {
     let masking = |mode: &str, expr: &str| {
-        let rule = format!("{{name: m, type: CEL_FIELD, kind: TRANSFORM, mode: {mode}, tags: [PII], expr: \"{expr}\"}}");
+        let rule = format!(
+            "{{name: m, type: CEL_FIELD, kind: TRANSFORM, mode: {mode}, tags: [PII], expr: \"{expr}\"}}"
+        );
         contract(ORDER, &domain_rules(&[&rule]))
     };
     let masked = masking("WRITE", "'*'");
-    for weaker in [contract(ORDER, ""), masking("READ", "'*'"), masking("WRITE", "value.substring(1)"), masking("WRITE", "message.total > 0 ; '*'")] {
-        assert_breaks(&diff(&masked, &weaker).unwrap(), Area::Encryption, "no longer masked on write");
+    for weaker in [
+        contract(ORDER, ""),
+        masking("READ", "'*'"),
+        masking("WRITE", "value.substring(1)"),
+        masking("WRITE", "message.total > 0 ; '*'"),
+    ] {
+        assert_breaks(
+            &diff(&masked, &weaker).unwrap(),
+            Area::Encryption,
+            "no longer masked on write",
+        );
         assert_safe(&diff(&weaker, &masked).unwrap());
     }
-    assert_breaks(&diff(&masking("READ", "'*'"), &contract(ORDER, "")).unwrap(), Area::Encryption, "masked on read");
+    assert_breaks(
+        &diff(&masking("READ", "'*'"), &contract(ORDER, "")).unwrap(),
+        Area::Encryption,
+        "masked on read",
+    );
     assert_safe(&diff(&masking("WRITE", "value.trim()"), &contract(ORDER, "")).unwrap());
 }
 
 #[test]
 fn a_migration_that_moves_an_encrypted_value_to_an_untagged_field_drops_protection() {
-    let closed = |properties| json!({"type": "object", "properties": properties, "additionalProperties": false}).to_string();
+    let closed = |properties| {
+        json!({"type": "object", "properties": properties, "additionalProperties": false})
+            .to_string()
+    };
     let old = contract(&closed(json!({"ssn": text(true)})), &domain_rules(&[ENCRYPT]));
     let drops = |is_tagged, params: &str| {
-        let up = format!("{{name: up, type: JSONATA, mode: UPGRADE, expr: \"{{'tax': {{'id': ssn}}}}\", params: {{{params}}}}}");
+        let up = format!(
+            "{{name: up, type: JSONATA, mode: UPGRADE, expr: \"{{'tax': {{'id': ssn}}}}\", params: {{{params}}}}}"
+        );
         let rules = format!("ruleSet: {{domainRules: [{ENCRYPT}], migrationRules: [{up}]}}");
-        let changes = diff(&old, &contract(&closed(json!({"tax": object(json!({"id": text(is_tagged)}))})), &rules)).unwrap();
+        let changes = diff(
+            &old,
+            &contract(&closed(json!({"tax": object(json!({"id": text(is_tagged)}))})), &rules),
+        )
+        .unwrap();
         changes.changes().iter().any(|it| it.breaking && it.area == Area::Encryption)
     };
-    assert_eq!([drops(false, ""), drops(true, ""), drops(false, "protection.allow.copy: 'true'")], [true, false, false]);
+    assert_eq!(
+        [drops(false, ""), drops(true, ""), drops(false, "protection.allow.copy: 'true'")],
+        [true, false, false]
+    );
 }

@@ -149,6 +149,10 @@ fn old_records_read_after_any_change_of_key_and_only_dropping_it_is_breaking() {
         let example = format!("{RECORD}, writtenBy: previous, reads: {{email: s3cret}}");
         let (outcome, changes) =
             (run(&new, Some(&old), &[&example]).remove(0), diff(&old, &new).unwrap());
-        assert_eq!((&*outcome, changes.is_breaking()), ("ok", new.contract().rule_set.is_none()), "{changes}");
+        assert_eq!(
+            (&*outcome, changes.is_breaking()),
+            ("ok", new.contract().rule_set.is_none()),
+            "{changes}"
+        );
     }
 }

@@ -139,10 +139,7 @@ fn metadata_is_checked_without_showing_its_values() {
     assert_only(&check("    slo.null.rate.nota: 1%"), at, "did you mean `note`?");
     assert_only(&check("    slo.null.rate.note: 5"), at, "0 to 1, or 0% to 100%");
     assert_only(&check("    slo.freshness.max: 5m"), at, "needs `slo.freshness.field`");
-    assert_only(
-        &check("  tags: {Order.note: PII}"), at,
-        "`shop.Order.note`?",
-    );
+    assert_only(&check("  tags: {Order.note: PII}"), at, "`shop.Order.note`?");
     let secret = check("    slo.window: s3cret\n  sensitive: [slo.window]");
     assert!(secret.len() == 1 && !secret[0].to_string().contains("s3cret"));
 }
@@ -208,19 +205,19 @@ fn the_metadata_tags_of_a_reference_are_not_portable() {
             let references = format!("references: [{{name: {name}, file: c.yaml}}]");
             let rest = format!("{references}\n{}{more}", domain_rules(&[rule]));
             with_code(lint(&folder.load("o.yaml", &contract_text(outer, &rest))), "portability")
-};
-assert_only(&check(ENCRYPT, ""), "", "may leave `c.email` in clear");
-assert_eq!(check(ENCRYPT, &tags(ours)), []);
-}
+        };
+        assert_only(&check(ENCRYPT, ""), "", "may leave `c.email` in clear");
+        assert_eq!(check(ENCRYPT, &tags(ours)), []);
+    }
 }
 
 #[test]
 fn a_tag_where_no_rule_looks_is_a_warning() {
     let tagged = r#"{"confluent:tags": ["PII"]}"#;
-let negated = format!(r#"{{"type": "object", "not": {{"properties": {{"v": {tagged}}}}}}}"#);
-let found = with_code(findings(&negated, &[ENCRYPT]), "unused-tag");
-assert_only(&found, "orders.yaml:2: warning: no rule sees `PII`", "`#/not/properties/v`");
-let named_not = format!(r#"{{"type": "object", "properties": {{"not": {tagged}}}}}"#);
+    let negated = format!(r#"{{"type": "object", "not": {{"properties": {{"v": {tagged}}}}}}}"#);
+    let found = with_code(findings(&negated, &[ENCRYPT]), "unused-tag");
+    assert_only(&found, "orders.yaml:2: warning: no rule sees `PII`", "`#/not/properties/v`");
+    let named_not = format!(r#"{{"type": "object", "properties": {{"not": {tagged}}}}}"#);
     assert_eq!(with_code(findings(&named_not, &[ENCRYPT]), "unused-tag"), []);
 }
 
@@ -260,7 +257,9 @@ fn a_cel_rule_on_an_array_is_not_portable() {
 #[test]
 fn unencryptable_means_that_no_value_of_a_json_property_could_be_written() {
     let is_found = |property: &str| {
-        let schema = format!(r#"{{"type": "object", "properties": {{"v": {{"confluent:tags": ["PII"], {property}}}}}}}"#);
+        let schema = format!(
+            r#"{{"type": "object", "properties": {{"v": {{"confluent:tags": ["PII"], {property}}}}}}}"#
+        );
         !with_code(findings(&schema, &[ENCRYPT]), "unencryptable").is_empty()
     };
     for writable in [
@@ -274,5 +273,9 @@ fn unencryptable_means_that_no_value_of_a_json_property_could_be_written() {
     }
     assert!(is_found(r#""type": "integer""#) && is_found(r#""enum": [1, 2]"#));
     let names = r#"{"properties": {"m": {"propertyNames": {"confluent:tags": ["PII"]}}}}"#;
-    assert_only(&with_code(findings(names, &[ENCRYPT]), "unencryptable"), "", "the names of its members");
+    assert_only(
+        &with_code(findings(names, &[ENCRYPT]), "unencryptable"),
+        "",
+        "the names of its members",
+    );
 }

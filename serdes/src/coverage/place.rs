@@ -338,11 +338,12 @@ impl Coverage {
     }
 
     /// Shows `look` what a field rule is told of a value at `place`. The members that nothing names
-/// have `other_name`.
+    /// have `other_name`.
     pub(crate) fn with_site<T>(
         &self,
         place: &Place,
-        (field_type, other_name): (FieldType, Option<&str>), look: impl FnOnce(&FieldSite<'_>) -> T,
+        (field_type, other_name): (FieldType, Option<&str>),
+        look: impl FnOnce(&FieldSite<'_>) -> T,
     ) -> T {
         let tags: Vec<_> = place.tags.iter().cloned().collect();
         let (name, full_name) = match &place.position {
@@ -356,7 +357,13 @@ impl Coverage {
                     !matches!(it, Segment::Item(_)) && *it != Segment::Field(ANY_NAME.into())
                 };
                 let is_fixed = place.path.iter().all(is_fixed) && place.within.is_empty();
-                let is_fixed = is_fixed || other_name.is_some() && place.path.contains(&Segment::Field(ANY_NAME.into())); (if name == ANY_NAME { other_name } else { Some(name) }, is_fixed.then(|| spell(&place.path)))
+                let is_fixed = is_fixed
+                    || other_name.is_some()
+                        && place.path.contains(&Segment::Field(ANY_NAME.into()));
+                (
+                    if name == ANY_NAME { other_name } else { Some(name) },
+                    is_fixed.then(|| spell(&place.path)),
+                )
             }
         };
         look(&FieldSite {

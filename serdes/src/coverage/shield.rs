@@ -1,8 +1,13 @@
 //! How well the value at a place is protected.
 
-use super::{Coverage, CoveredRule, Place, place::{ANY_NAME, Position}};
+use super::{
+    Coverage, CoveredRule, Place,
+    place::{ANY_NAME, Position},
+};
 use crate::{
-    Direction, Phase, Result, RuleKind, formats::protobuf::ANY, rules::{
+    Direction, Phase, Result, RuleKind,
+    formats::protobuf::ANY,
+    rules::{
         FieldType, Protection,
         lineage::{Kept, Selects, Step},
     },
@@ -53,16 +58,17 @@ impl Shield {
 impl Coverage {
     /// Whether the rule at `rule` in [`rules`](Self::rules) acts on a value of this type at `place`.
     pub fn selects(&self, rule: usize, place: &Place, field_type: FieldType) -> Selects {
-// A guard that asks for a name is not about the members which the schema does not name.
-self.selects_as(rule, place, (field_type, Some(ANY_NAME)))
-}
+        // A guard that asks for a name is not about the members which the schema does not name.
+        self.selects_as(rule, place, (field_type, Some(ANY_NAME)))
+    }
 
-/// Whether a rule could act on a value at `place`, whatever the record calls it.
-fn may_select(&self, rule: usize, place: &Place, field_type: FieldType) -> bool {
-self.selects_as(rule, place, (field_type, None)) != Selects::Never
-}
+    /// Whether a rule could act on a value at `place`, whatever the record calls it.
+    fn may_select(&self, rule: usize, place: &Place, field_type: FieldType) -> bool {
+        self.selects_as(rule, place, (field_type, None)) != Selects::Never
+    }
 
-fn selects_as(&self, rule: usize, place: &Place, value: (FieldType, Option<&str>)) -> Selects { if !self.covers(rule, place) {
+    fn selects_as(&self, rule: usize, place: &Place, value: (FieldType, Option<&str>)) -> Selects {
+        if !self.covers(rule, place) {
             return Selects::Never;
         }
         let selector = self.rules[rule].analysis.as_ref().and_then(|it| it.selector.as_ref());
@@ -162,9 +168,9 @@ fn selects_as(&self, rule: usize, place: &Place, value: (FieldType, Option<&str>
         let (on_names, _) = self.tags_out_of_reach(place);
         self.rules.iter().enumerate().any(|(at, rule)| {
             // A rule that picks its values by a guard alone says nothing of the keys around them.
-let is_tagged = self.covers(at, place) && !rule.rule.tags.is_empty();
-let covers_all = self.selects(at, place, FieldType::String) == Selects::Always;
-rule.protection.is_some() && (is_tagged || covers_all || rule.wants(&on_names))
+            let is_tagged = self.covers(at, place) && !rule.rule.tags.is_empty();
+            let covers_all = self.selects(at, place, FieldType::String) == Selects::Always;
+            rule.protection.is_some() && (is_tagged || covers_all || rule.wants(&on_names))
         })
     }
 
@@ -176,8 +182,11 @@ rule.protection.is_some() && (is_tagged || covers_all || rule.wants(&on_names))
         self.search(places, |place| {
             let (on_names, _) = self.tags_out_of_reach(place);
             // An `Any` may hold any message of the schema.
-let is_opaque = self.record(place).is_some_and(|it| it.name.full == ANY);
-let is_secret = self.rules.iter().any(|it| it.protection.is_some() && (is_opaque || it.wants(&on_names)));
+            let is_opaque = self.record(place).is_some_and(|it| it.name.full == ANY);
+            let is_secret = self
+                .rules
+                .iter()
+                .any(|it| it.protection.is_some() && (is_opaque || it.wants(&on_names)));
             self.value_types(place)
                 .into_iter()
                 .try_fold(is_secret, |is_secret, it| Ok(is_secret || self.hides(place, it)?))

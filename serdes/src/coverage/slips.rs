@@ -38,7 +38,7 @@ pub enum SlipKind {
     /// This tag path names no field.
     Path(String),
     /// This keyword over a list of tags is misspelt.
-Keyword(String),
+    Keyword(String),
     /// The rule stands where it does not run.
     Rule,
     /// The rule copies a protected value to a place that has no protection.
@@ -105,7 +105,8 @@ impl Coverage {
             };
             for stray in self.shape().stray_tags.iter().filter(|it| it.tags.iter().any(is_meant)) {
                 let (holder, keyword) = (&stray.holder, &stray.keyword);
-                note(SlipKind::Keyword(keyword.clone()),
+                note(
+                    SlipKind::Keyword(keyword.clone()),
                     format!(
                         "`{holder}` has its tags under `{keyword}`, which no client reads; did you mean `confluent:tags`?"
                     ),

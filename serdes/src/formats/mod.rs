@@ -47,8 +47,13 @@ fn inline_tags(schema: &Json) -> Result<Vec<String>> {
 /// that has Confluent's prefix and means nothing.
 fn stray_tags(schema: &Json, holder: &str) -> Vec<StrayTags> {
     let members = schema.as_object().into_iter().flatten();
-    let is_unknown = |keyword: &str| keyword.strip_prefix("confluent:").is_some_and(|it| !["tags", "rules", "reserved"].contains(&it));
-let misspelt = members.filter(|(keyword, _)| is_near_miss(keyword, TAGS_KEYWORD) || is_unknown(keyword));
+    let is_unknown = |keyword: &str| {
+        keyword
+            .strip_prefix("confluent:")
+            .is_some_and(|it| !["tags", "rules", "reserved"].contains(&it))
+    };
+    let misspelt =
+        members.filter(|(keyword, _)| is_near_miss(keyword, TAGS_KEYWORD) || is_unknown(keyword));
     let describe = |(keyword, tags): (&String, &Json)| {
         let tags = tags.as_array().map_or(std::slice::from_ref(tags), Vec::as_slice);
         let tags = tags.iter().filter_map(Json::as_str).map(str::to_owned).collect();

@@ -19,6 +19,15 @@ fn the_variables_describe_the_field_and_its_record() {
 }
 
 #[test]
+fn a_field_can_be_computed_from_its_siblings() {
+    for contract in people() {
+        let rule = field_transform("name == 'note' ; 'id ' + string(message.id)");
+        let back = Topic::new(contract.with_rule(rule)).round_trip(&person());
+        assert_eq!(back.unwrap()["note"], "id 7");
+    }
+}
+
+#[test]
 fn tags_and_guards_select_the_values() {
     let items = |first: (&str, i32), second: (&str, i32)| {
         [first, second].map(|(sku, count)| json!({"sku": sku, "count": count}))

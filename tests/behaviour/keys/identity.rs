@@ -67,7 +67,8 @@ fn subjects_that_share_a_key_can_be_joined_and_their_ciphertext_copied() {
 
     let copy = |ssn| {
         let value = PlainJson(json!({"id": 7, "ssn": ssn, "note": "hello"}).to_string());
-        let copier = joiner().property("rule.executors._ENCRYPT_.disabled", "true"); let record = copier.build().unwrap().serializer("joined").serialize_blocking(&value);
+        let copier = joiner().property("rule.executors._ENCRYPT_.disabled", "true");
+        let record = copier.build().unwrap().serializer("joined").serialize_blocking(&value);
         read(site.client(), "joined", &record.unwrap())
     };
     assert_eq!(json_of(&copy(order).unwrap()), person());

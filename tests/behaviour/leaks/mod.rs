@@ -5,11 +5,11 @@ mod copies;
 mod explained;
 mod java_reach;
 mod masks;
-mod references;
-mod slips;
 mod places;
 mod property;
+mod references;
 mod side_doors;
+mod slips;
 mod walks;
 
 use kafka_contracts::{Contract, Error, ErrorKind};

@@ -67,15 +67,19 @@ fn no_tagged_value_reaches_an_error_a_log_or_a_dead_letter() {
             let refuse = condition("refuse", expr[seed as usize % 3]).with_on_failure("DLQ");
             let payload = if seed % 2 == 0 { "redacted" } else { "encrypted" };
             let refuse = refuse.with_param("dlq.topic", "dead").with_param("dlq.payload", payload);
-            let mask = |expr| Rule::transform("mask", "CEL_FIELD", RuleMode::Write).with_tag("PII").with_expr(expr);
-let seal = with_kek(Rule::transform("seal", "ENCRYPT_PAYLOAD", RuleMode::WriteRead));
-let rules = match seed / 2 % 4 {
-0 => vec![refuse, encrypt()],
-1 => vec![refuse, mask("typeName == 'BYTES' ? dyn(b'') : dyn('')")],
-2 => vec![encrypt(), refuse, mask("value.substring(0, 1)")],
-_ => vec![refuse, seal],
-};
-let contract = rules.into_iter().fold(contract, Contract::with_rule);
+            let mask = |expr| {
+                Rule::transform("mask", "CEL_FIELD", RuleMode::Write)
+                    .with_tag("PII")
+                    .with_expr(expr)
+            };
+            let seal = with_kek(Rule::transform("seal", "ENCRYPT_PAYLOAD", RuleMode::WriteRead));
+            let rules = match seed / 2 % 4 {
+                0 => vec![refuse, encrypt()],
+                1 => vec![refuse, mask("typeName == 'BYTES' ? dyn(b'') : dyn('')")],
+                2 => vec![encrypt(), refuse, mask("value.substring(0, 1)")],
+                _ => vec![refuse, seal],
+            };
+            let contract = rules.into_iter().fold(contract, Contract::with_rule);
             let topic = Topic::with(contract, |it| it.dead_letter_sink(letters.clone()));
             for sample in samples {
                 for value in misfits(&sample.plain).take(4).chain([sample.plain.clone()]) {
@@ -100,7 +104,11 @@ fn misfits(value: &Json) -> impl Iterator<Item = Json> {
     starts.into_iter().enumerate().map(move |(nth, start)| {
         let mut rest = serde_json::Deserializer::from_str(&text[start..]).into_iter::<String>();
         let secret = rest.next().unwrap().unwrap();
-let secret = match nth % 3 { 0 => json!([[secret]]), 1 => json!({secret: 7}), _ => json!({"unknown": secret}), };
+        let secret = match nth % 3 {
+            0 => json!([[secret]]),
+            1 => json!({secret: 7}),
+            _ => json!({"unknown": secret}),
+        };
         let end = start + rest.byte_offset();
         serde_json::from_str(&format!("{}{secret}{}", &text[..start], &text[end..])).unwrap()
     })

@@ -42,7 +42,8 @@ fn encryption_sees_the_branch_that_a_later_transform_moves_a_record_to() {
     let topic = Topic::new(
         Contract::new(Format::Json, schema.to_string()).with_rule(encrypt()).with_rule(upper),
     );
-    assert!(!shows(&topic.write(&json!({"kind": "card", "number": SECRET})).unwrap(), SECRET));assert!(!shows(&topic.write(&json!({"kind": "CARD", "number": SECRET})).unwrap(), SECRET));
+    assert!(!shows(&topic.write(&json!({"kind": "card", "number": SECRET})).unwrap(), SECRET));
+    assert!(!shows(&topic.write(&json!({"kind": "CARD", "number": SECRET})).unwrap(), SECRET));
 }
 
 #[test]

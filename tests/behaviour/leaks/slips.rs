@@ -17,7 +17,11 @@ fn untagged(contract: Contract) -> Contract {
 fn assert_slip(contract: Contract, says: &str) {
     let topic = Topic::new(contract);
     let error = topic.write(&person()).unwrap_err();
-    assert_eq!((error.kind(), error.rule()), (ErrorKind::InvalidContract, Some("encrypt")), "{error}");
+    assert_eq!(
+        (error.kind(), error.rule()),
+        (ErrorKind::InvalidContract, Some("encrypt")),
+        "{error}"
+    );
     assert!(error.message().contains(says), "{error}");
     assert!(topic.serializer.warm_up_blocking().is_err());
 }
@@ -27,11 +31,17 @@ fn a_tag_that_nearly_selects_a_field_is_refused() {
     for contract in people() {
         for tag in ["pii", "PIII", "PI", "P_II"] {
             // A slip is no word that the value may be written in clear, whatever the action says.
-            assert_slip(contract.clone().with_rule(encrypting(tag, RuleMode::WriteRead).with_on_failure("NONE")), "ssn");
+            assert_slip(
+                contract
+                    .clone()
+                    .with_rule(encrypting(tag, RuleMode::WriteRead).with_on_failure("NONE")),
+                "ssn",
+            );
         }
         let distinct = contract.clone().with_property("protection.distinct.names", "PII");
         for (contract, tag) in [(&contract, "PCI"), (&contract, "SECRET"), (&distinct, "PIII")] {
-            let topic = Topic::new(contract.clone().with_rule(encrypting(tag, RuleMode::WriteRead)));
+            let topic =
+                Topic::new(contract.clone().with_rule(encrypting(tag, RuleMode::WriteRead)));
             assert!(shows(&topic.write(&person()).unwrap(), SSN));
         }
     }
@@ -39,7 +49,9 @@ fn a_tag_that_nearly_selects_a_field_is_refused() {
 
 #[test]
 fn a_path_that_names_nothing_is_refused_with_the_likely_one() {
-    for (contract, record) in people().map(untagged).into_iter().zip(["test.Person", "test.Person", "$"]) {
+    for (contract, record) in
+        people().map(untagged).into_iter().zip(["test.Person", "test.Person", "$"])
+    {
         let tagged = |path: &str| contract.clone().with_tag(path, "PII").with_rule(encrypt());
         assert_slip(tagged(&format!("{record}.SSN")), &format!("`{record}.ssn`"));
         assert_slip(tagged("**.snn"), "`**.ssn`");
@@ -49,9 +61,16 @@ fn a_path_that_names_nothing_is_refused_with_the_likely_one() {
         assert!(Topic::new(unprotected).write(&person()).is_ok());
     }
     let [avro, ..] = people().map(untagged);
-    assert_slip(avro.clone().with_tag("test.Person", "PII").with_rule(encrypt()), "`test.Person.*`");
-    let renamed = avro.schema.replace(r#""name": "ssn""#, r#""name": "tax_id", "aliases": ["ssn"]"#);
-    assert_slip(Contract::new(Format::Avro, renamed).with_tag("**.ssn", "PII").with_rule(encrypt()), "`**.tax_id`");
+    assert_slip(
+        avro.clone().with_tag("test.Person", "PII").with_rule(encrypt()),
+        "`test.Person.*`",
+    );
+    let renamed =
+        avro.schema.replace(r#""name": "ssn""#, r#""name": "tax_id", "aliases": ["ssn"]"#);
+    assert_slip(
+        Contract::new(Format::Avro, renamed).with_tag("**.ssn", "PII").with_rule(encrypt()),
+        "`**.tax_id`",
+    );
 }
 
 #[test]
@@ -67,13 +86,21 @@ fn a_misspelt_keyword_is_refused() {
 fn a_rule_that_no_write_runs_is_refused() {
     for contract in people() {
         assert_slip(contract.clone().with_rule(encrypting("PII", RuleMode::Read)), "`WRITEREAD`");
-        assert_slip(contract.clone().with_rule(encrypting("PII", RuleMode::UpDown)), "`domainRules`");
+        assert_slip(
+            contract.clone().with_rule(encrypting("PII", RuleMode::UpDown)),
+            "`domainRules`",
+        );
         let mut misplaced = contract.clone();
-        misplaced.rule_set.get_or_insert_with(RuleSet::default).encoding_rules.push(encrypt().with_on_failure("NONE"));
+        misplaced
+            .rule_set
+            .get_or_insert_with(RuleSet::default)
+            .encoding_rules
+            .push(encrypt().with_on_failure("NONE"));
         assert_slip(misplaced, "`domainRules`");
         let mut reading = encrypting("PII", RuleMode::Read);
         reading.name = "decrypt".into();
-        let topic = Topic::new(contract.with_rule(encrypting("PII", RuleMode::Write)).with_rule(reading));
+        let topic =
+            Topic::new(contract.with_rule(encrypting("PII", RuleMode::Write)).with_rule(reading));
         assert_eq!(topic.round_trip(&person()).unwrap(), person());
     }
 }
@@ -81,7 +108,11 @@ fn a_rule_that_no_write_runs_is_refused() {
 #[test]
 fn a_warm_up_fails_if_every_record_has_a_value_that_cannot_be_encrypted() {
     let schema = |kind| json!({"type": "record", "name": "R", "fields": [{"name": "age", "type": kind, "confluent:tags": ["PII"]}]});
-    let warm_up = |kind| Topic::new(Contract::new(Format::Avro, schema(kind).to_string()).with_rule(encrypt())).serializer.warm_up_blocking();
+    let warm_up = |kind| {
+        Topic::new(Contract::new(Format::Avro, schema(kind).to_string()).with_rule(encrypt()))
+            .serializer
+            .warm_up_blocking()
+    };
     assert_eq!(warm_up(json!("int")).unwrap_err().path(), Some("age"));
     assert!(warm_up(json!(["null", "int"])).is_ok());
 }

@@ -107,7 +107,7 @@ fn the_registered_schema_gives_protobuf_fields_their_tags_and_names_by_number() 
         let topic = Topic::new(contract.with_rule(named).with_rule(encrypt()));
         let person = Person { social: SSN.into(), extra: String::new() };
         let record = topic.serializer.serialize_blocking(&Protobuf(&person)).unwrap();
-        assert!(!shows(&record, SSN) );
+        assert!(!shows(&record, SSN));
         assert_eq!(
             topic.deserializer.deserialize_blocking(&record).unwrap(),
             Some(Protobuf(person))

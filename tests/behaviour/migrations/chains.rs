@@ -172,7 +172,8 @@ fn encrypted_fields_are_decrypted_before_they_move() {
     for format in FORMATS {
         let history = History::new([0, 1, 2].map(|at| {
             let contract = record(format, &format!("secret {} = {}", names[at], at + 1));
-            let plain = format!("{} = '{SSN}'", names[at]); let plain = Rule::condition("plain", "JSONATA", RuleMode::Downgrade).with_expr(plain);
+            let plain = format!("{} = '{SSN}'", names[at]);
+            let plain = Rule::condition("plain", "JSONATA", RuleMode::Downgrade).with_expr(plain);
             match at {
                 0 => contract,
                 1 => renaming(contract, names[0], names[1]),

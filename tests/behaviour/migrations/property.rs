@@ -20,7 +20,8 @@ struct Field {
 }
 
 #[derive(Clone)]
-struct Version { step: usize,
+struct Version {
+    step: usize,
     fields: Vec<Field>,
     migrations: Vec<Rule>,
     encryption: Option<Rule>,
@@ -31,20 +32,28 @@ fn every_reader_gets_what_it_would_without_encryption() {
     let (mut agreed, mut hidden) = (0, 0);
     for (seed, format) in seeds(12).flat_map(|seed| FORMATS.map(|format| (seed, format))) {
         let chain = chain(&mut Dice::new(seed), format);
-        let [encrypted, plain] = [true, false].map(|encrypts| History::new(chain.iter().map(|it| it.contract(format, encrypts))));
+        let [encrypted, plain] = [true, false]
+            .map(|encrypts| History::new(chain.iter().map(|it| it.contract(format, encrypts))));
         for (writer, version) in (1..).zip(&chain) {
             let value = version.value();
             let records = [&encrypted, &plain].map(|history| history.write(writer, &value));
-            for field in version.fields.iter().filter(|it| it.is_tagged && version.encryption.is_some()) {
+            for field in
+                version.fields.iter().filter(|it| it.is_tagged && version.encryption.is_some())
+            {
                 assert!(!shows(&records[0], &field.text()), "seed {seed}, {format}");
                 hidden += 1;
             }
             for reader in 1..=VERSIONS as u32 {
                 let selection = kafka_contracts::Selection::Version(reader);
-                let (with, without) = (encrypted.read(&selection, &records[0]), plain.read(&selection, &records[1]));
+                let (with, without) =
+                    (encrypted.read(&selection, &records[0]), plain.read(&selection, &records[1]));
                 let context = format!("seed {seed}, {format}, {writer} as {reader}: {with:?}");
                 agreed += usize::from(with.is_ok());
-                assert_eq!(with.map_err(|it| it.kind()), without.map_err(|it| it.kind()), "{context}");
+                assert_eq!(
+                    with.map_err(|it| it.kind()),
+                    without.map_err(|it| it.kind()),
+                    "{context}"
+                );
             }
         }
     }
@@ -52,15 +61,24 @@ fn every_reader_gets_what_it_would_without_encryption() {
 }
 
 fn chain(dice: &mut Dice, format: Format) -> Vec<Version> {
-    let field = |dice: &mut Dice, number| Field { name: format!("f{number}"), number, is_bytes: false, is_tagged: dice.below(2) == 0 };
+    let field = |dice: &mut Dice, number| Field {
+        name: format!("f{number}"),
+        number,
+        is_bytes: false,
+        is_tagged: dice.below(2) == 0,
+    };
     let fields = (1..=3).map(|number| field(dice, number)).collect();
-    let mut chain = vec![Version { step: 0, fields, migrations: Vec::new(), encryption: encryption(dice) }];
+    let mut chain =
+        vec![Version { step: 0, fields, migrations: Vec::new(), encryption: encryption(dice) }];
     for step in 1..VERSIONS {
         let mut next = Version { step, ..chain[step - 1].clone() };
         let at = dice.below(next.fields.len());
         let name = next.fields[at].name.clone();
         let both_ways = |up: String, down: String| {
-            vec![jsonata(&format!("up{step}"), RuleMode::Upgrade, &up), jsonata(&format!("down{step}"), RuleMode::Downgrade, &down)]
+            vec![
+                jsonata(&format!("up{step}"), RuleMode::Upgrade, &up),
+                jsonata(&format!("down{step}"), RuleMode::Downgrade, &down),
+            ]
         };
         // The other changes leave the migration rules as they are, as a registry's inheritance does.
         match dice.below(6) {
@@ -71,7 +89,10 @@ fn chain(dice: &mut Dice, format: Format) -> Vec<Version> {
             }
             2 if !next.fields[at].is_bytes => {
                 let apply = |expr: String| format!("$merge([$, {{'{name}': {expr}}}])");
-                next.migrations = both_ways(apply(format!("$uppercase({name}) & '!'")), apply(format!("$substring({name}, 1)")));
+                next.migrations = both_ways(
+                    apply(format!("$uppercase({name}) & '!'")),
+                    apply(format!("$substring({name}, 1)")),
+                );
             }
             3 if format != Format::Json => next.fields[at].is_bytes ^= true,
             4 if next.fields.len() > 1 => drop(next.fields.remove(at)),
@@ -93,7 +114,10 @@ fn encryption(dice: &mut Dice) -> Option<Rule> {
         _ => Rule::transform("encrypt", "ENCRYPT", RuleMode::WriteRead).with_tag("PII"),
     };
     let rule = with_kek(rule).with_param("encrypt.kek.name", ["one", "other"][dice.below(2)]);
-    let rule = rule.with_param("encrypt.dek.algorithm", ["AES256_GCM", "AES128_GCM", "AES256_SIV"][dice.below(3)]);
+    let rule = rule.with_param(
+        "encrypt.dek.algorithm",
+        ["AES256_GCM", "AES128_GCM", "AES256_SIV"][dice.below(3)],
+    );
     Some(rule.with_param("encrypt.dek.expiry.days", ["0", "30"][dice.below(2)]))
 }
 
@@ -109,7 +133,8 @@ impl Field {
 
 impl Version {
     fn contract(&self, format: Format, encrypts: bool) -> Contract {
-        let (fields, tags) = (self.fields.iter(), |it: &Field| json!(Vec::from_iter(it.is_tagged.then_some("PII"))));
+        let (fields, tags) =
+            (self.fields.iter(), |it: &Field| json!(Vec::from_iter(it.is_tagged.then_some("PII"))));
         let contract = match format {
             Format::Avro => avro(fields.map(|it| json!({"name": it.name, "type": it.type_name(), "default": "", "confluent:tags": tags(it)})).collect()),
             Format::Protobuf => protobuf(&String::from_iter(fields.map(|it| {
@@ -122,12 +147,15 @@ impl Version {
             }
         };
         // A registry would take a version that equals an earlier one for that one.
-let contract = contract.with_property("step", self.step.to_string());
+        let contract = contract.with_property("step", self.step.to_string());
         let encryption = self.encryption.iter().filter(|_| encrypts);
         self.migrations.iter().chain(encryption).cloned().fold(contract, Contract::with_rule)
     }
 
     fn value(&self) -> Json {
-        self.fields.iter().map(|it| (&it.name, if it.is_bytes { base64(it.text()) } else { it.text() })).collect()
+        self.fields
+            .iter()
+            .map(|it| (&it.name, if it.is_bytes { base64(it.text()) } else { it.text() }))
+            .collect()
     }
 }

@@ -26,8 +26,11 @@ fn read_mask() -> Rule {
 }
 
 /// A client of the same registry whose KMS cannot unwrap its keys.
-fn stranger(registry: &kafka_contracts::registry::EmbeddedRegistry) -> kafka_contracts::Deserializer {
-    let client = kafka_contracts::builder().registry(registry.clone()).kms(LocalKms::new("another secret"));
+fn stranger(
+    registry: &kafka_contracts::registry::EmbeddedRegistry,
+) -> kafka_contracts::Deserializer {
+    let client =
+        kafka_contracts::builder().registry(registry.clone()).kms(LocalKms::new("another secret"));
     client.build().unwrap().deserializer(TOPIC)
 }
 
@@ -45,11 +48,16 @@ fn a_migration_computes_with_plaintext_and_an_inherited_one_runs_once() {
 
 #[test]
 fn a_type_that_leaves_a_field_out_needs_no_key_and_one_that_has_it_gets_no_ciphertext() {
-    for (contract, on_failure) in people().into_iter().flat_map(|it| [(it.clone(), "ERROR"), (it, "ERROR,NONE")]) {
+    for (contract, on_failure) in
+        people().into_iter().flat_map(|it| [(it.clone(), "ERROR"), (it, "ERROR,NONE")])
+    {
         let topic = Topic::new(contract.with_rule(encrypt().with_on_failure(on_failure)));
         let (record, reader) = (topic.write(&person()).unwrap(), stranger(&topic.registry));
         assert_eq!(reader.deserialize_blocking(&record).unwrap(), Some(Id { id: 7 }));
-        assert_eq!(reader.deserialize_blocking::<Ssn>(&record).unwrap_err().rule(), Some("encrypt"));
+        assert_eq!(
+            reader.deserialize_blocking::<Ssn>(&record).unwrap_err().rule(),
+            Some("encrypt")
+        );
         assert!(reader.deserialize_blocking::<PlainJson>(&record).is_err());
         match reader.read_blocking::<Ssn>(&record) {
             Ok(Some(read)) => {
@@ -101,15 +109,25 @@ fn a_type_that_swallows_errors_still_gets_no_default_for_ciphertext() {
 #[test]
 fn a_migration_needs_the_key_only_if_it_computes_with_the_value() {
     for format in FORMATS {
-        let first = record(format, "int id = 1; secret ssn = 2").with_rule(encrypt().with_on_failure("ERROR,NONE"));
-        let next = |expr: &str| record(format, "int id = 1; text code = 2").with_rule(upgrade(expr));
-        for (expr, is_computed) in [(&*rename("ssn", "code"), false), ("{'id': id, 'code': $substring(ssn, 0, 3)}", true)] {
+        let first = record(format, "int id = 1; secret ssn = 2")
+            .with_rule(encrypt().with_on_failure("ERROR,NONE"));
+        let next =
+            |expr: &str| record(format, "int id = 1; text code = 2").with_rule(upgrade(expr));
+        for (expr, is_computed) in
+            [(&*rename("ssn", "code"), false), ("{'id': id, 'code': $substring(ssn, 0, 3)}", true)]
+        {
             let history = History::new([first.clone(), next(expr)]);
             let record = history.write(1, &json!({"id": 7, "ssn": SSN}));
             let reader = stranger(&history.registry).with_selection(Selection::Latest);
-            assert_eq!(reader.deserialize_blocking::<Id>(&record).is_err(), is_computed, "{format}");
+            assert_eq!(
+                reader.deserialize_blocking::<Id>(&record).is_err(),
+                is_computed,
+                "{format}"
+            );
             assert!(reader.deserialize_blocking::<PlainJson>(&record).is_err());
-            let left = reader.read_blocking::<PlainJson>(&record).map(|it| it.unwrap().encrypted_fields().concat());
+            let left = reader
+                .read_blocking::<PlainJson>(&record)
+                .map(|it| it.unwrap().encrypted_fields().concat());
             assert_eq!(left.is_ok_and(|path| path.ends_with("code")), !is_computed, "{format}");
         }
     }
@@ -132,14 +150,29 @@ fn an_older_record_still_lends_its_plain_strings() {
 
 #[test]
 fn rules_see_plaintext_wherever_they_stand() {
-    let lower = Rule::transform("lower", "CEL_FIELD", RuleMode::Write).with_tag("PII").with_expr("value.lowerAscii()");
+    let lower = Rule::transform("lower", "CEL_FIELD", RuleMode::Write)
+        .with_tag("PII")
+        .with_expr("value.lowerAscii()");
     for contract in people() {
         let real = condition("real", "message.ssn != '000'");
-        let topic = Topic::new(contract.clone().with_rule(encrypt()).with_rule(real).with_rule(lower.clone()));
-        assert_eq!(topic.round_trip(&json!({"id": 1, "ssn": "AB", "note": "n"})).unwrap()["ssn"], "ab");
-        assert_eq!(topic.write(&json!({"id": 1, "ssn": "000", "note": "n"})).unwrap_err().rule(), Some("real"));
+        let topic = Topic::new(
+            contract.clone().with_rule(encrypt()).with_rule(real).with_rule(lower.clone()),
+        );
+        assert_eq!(
+            topic.round_trip(&json!({"id": 1, "ssn": "AB", "note": "n"})).unwrap()["ssn"],
+            "ab"
+        );
+        assert_eq!(
+            topic.write(&json!({"id": 1, "ssn": "000", "note": "n"})).unwrap_err().rule(),
+            Some("real")
+        );
         let last = read_mask().with_expr("value.substring(7)");
-        assert_eq!(Topic::new(contract.with_rule(encrypt()).with_rule(last)).round_trip(&person()).unwrap()["ssn"], "1120");
+        assert_eq!(
+            Topic::new(contract.with_rule(encrypt()).with_rule(last))
+                .round_trip(&person())
+                .unwrap()["ssn"],
+            "1120"
+        );
     }
 }
 
@@ -147,13 +180,20 @@ fn rules_see_plaintext_wherever_they_stand() {
 fn a_migration_may_not_carry_a_value_past_a_read_mask() {
     for format in FORMATS {
         let first = record(format, "secret ssn = 1").with_rule(read_mask());
-        let next = |rule| record(format, "secret ssn = 1; text label = 2").with_rule(read_mask()).with_rule(rule);
+        let next = |rule| {
+            record(format, "secret ssn = 1; text label = 2").with_rule(read_mask()).with_rule(rule)
+        };
         let copy = upgrade("{'ssn': ssn, 'label': $substring(ssn, 7)}");
         let measure = upgrade("{'ssn': ssn, 'label': $string($length(ssn))}");
-        let read = |rule| History::new([first.clone(), next(rule)]).try_migrate((1, 2), &json!({"ssn": SSN}));
+        let read = |rule| {
+            History::new([first.clone(), next(rule)]).try_migrate((1, 2), &json!({"ssn": SSN}))
+        };
         assert_eq!(read(copy.clone()).unwrap_err().kind(), ErrorKind::InvalidContract);
         assert_eq!(read(measure).unwrap(), json!({"ssn": "***", "label": "11"}));
-        assert_eq!(read(copy.with_param("protection.allow.copy", "true")).unwrap()["label"], "1120");
+        assert_eq!(
+            read(copy.with_param("protection.allow.copy", "true")).unwrap()["label"],
+            "1120"
+        );
     }
 }
 
@@ -162,22 +202,36 @@ fn a_failed_migration_of_a_protected_record_sends_the_original_bytes() {
     let failing = upgrade("$error('no')").with_on_failure("DLQ").with_param("dlq.topic", "dead");
     let first = record(Format::Avro, "secret ssn = 1").with_rule(encrypt());
     let sink = MemorySink::new();
-    let history = History::with([first.clone(), first.with_rule(failing)], |it| it.dead_letter_sink(sink.clone()));
+    let history = History::with([first.clone(), first.with_rule(failing)], |it| {
+        it.dead_letter_sink(sink.clone())
+    });
     let record = history.write(1, &json!({"ssn": SSN}));
     history.read(&Selection::Latest, &record).unwrap_err();
     let letter = sink.take().remove(0);
-    assert_eq!((letter.payload(), letter.content()), (Some(DeadLetterPayload::Original), record.bytes()));
+    assert_eq!(
+        (letter.payload(), letter.content()),
+        (Some(DeadLetterPayload::Original), record.bytes())
+    );
 }
 
 #[test]
 fn a_value_that_two_branches_tag_has_two_layers_and_one_layer_still_opens() {
     let branch = json!({"properties": {"ssn": {"type": "string", "confluent:tags": ["PII"]}}});
-    let contract = |schema: serde_json::Value| Contract::new(Format::Json, schema.to_string()).with_rule(encrypt());
-    let history = History::new([contract(branch.clone()), contract(json!({"allOf": [branch, branch]}))]);
-    let [once, twice] = [1, 2].map(|version| history.write(version, &json!({"ssn": SSN})).into_bytes().unwrap());
+    let contract = |schema: serde_json::Value| {
+        Contract::new(Format::Json, schema.to_string()).with_rule(encrypt())
+    };
+    let history =
+        History::new([contract(branch.clone()), contract(json!({"allOf": [branch, branch]}))]);
+    let [once, twice] =
+        [1, 2].map(|version| history.write(version, &json!({"ssn": SSN})).into_bytes().unwrap());
     let reader = history.clients[0].deserializer(TOPIC);
-    let read = |id: &[u8], payload: &[u8]| crate::support::read_json(&reader, &[&id[..5], &payload[5..]].concat()).unwrap();
-    assert_eq!([read(&twice, &twice), read(&twice, &once)], [json!({"ssn": SSN}), json!({"ssn": SSN})]);
+    let read = |id: &[u8], payload: &[u8]| {
+        crate::support::read_json(&reader, &[&id[..5], &payload[5..]].concat()).unwrap()
+    };
+    assert_eq!(
+        [read(&twice, &twice), read(&twice, &once)],
+        [json!({"ssn": SSN}), json!({"ssn": SSN})]
+    );
     // Under the plain schema one layer comes off, and what is left has the length of the other.
     assert_eq!(read(&once, &twice).to_string().len(), once.len() - 5);
 }
