@@ -51,6 +51,7 @@ pub const PROPERTY_NAMES: &[&str] = &[
     "dlq.topic",
     "dlq.payload",
     "dlq.redact.rule.types",
+    crate::coverage::ALLOW_COPY,
     "limits.record.bytes",
     "limits.record.values",
     "limits.depth",

@@ -96,10 +96,7 @@ impl Coverage {
                 }
             };
             let source = |it: &Place| {
-                // In an open object, a guard on a name may select anything that is not declared.
-                // That does not keep the rule itself from computing its field from others.
-                let is_own_guess = rule.rule.tags.is_empty() && !it.is_described();
-                self.shield_of(it, from_turn(turn + usize::from(is_own_guess)))
+                self.shield_of(it, from_turn(turn))
                     .map(|it| Shield { is_in_encrypted_payload: false, ..it })
             };
             let target = |it: &Place| self.shield_of(it, from_turn(turn + 1));
