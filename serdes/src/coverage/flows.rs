@@ -11,7 +11,7 @@ use crate::{
         Protection,
         lineage::{Flow, Kept, Selects, Step},
     },
-    schema::NodeId,
+    schema::{Logical, NodeId},
 };
 
 /// The parameter with which a rule may put a protected value in a place that has no protection.
@@ -259,7 +259,13 @@ impl Coverage {
         Ok(need)
     }
 
-    /// Gives `visit` each record that has fields which a field rule acts on, with those fields.
+    /// Whether a rule covers an Avro decimal in a record of the type `root`.
+pub(crate) fn covers_a_decimal(&self, rule: usize, root: NodeId) -> Result<bool> {
+let is_decimal = |node: NodeId| matches!(self.shape()[node].logical, Some(Logical::Decimal { .. }));
+Ok(self.shape().format == Format::Avro && self.search(self.roots(root)?, |it| Ok(it.node().is_some_and(is_decimal) && self.covers(rule, it)))?)
+}
+
+/// Gives `visit` each record that has fields which a field rule acts on, with those fields.
     fn each_record_of(
         &self,
         rule: usize,

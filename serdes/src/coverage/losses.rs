@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use super::{
     Coverage, Place, Shield,
-    place::{Position, Visited, flat},
+    place::{Position, Visited, flat}, shield::leads_to,
 };
 use crate::{
     Direction, Result,
@@ -83,20 +83,14 @@ impl Coverage {
         comparison.pair(sources.clone(), targets.clone(), &[], false)?;
         let (newer, older) =
             if direction == Direction::Upgrade { (other, self) } else { (self, other) };
-        match newer.flows_of(&newer.migrations_from(older.contract(), direction)) {
-            Some(flows) => {
-                let flows = flows.iter().filter(|(_, is_allowed)| !is_allowed);
-                for (flow, _) in flows {
-                    comparison.carry(
-                        flow,
-                        sources.clone(),
-                        other.follow(targets.clone(), &flow.to)?,
-                    )?;
-                }
-            }
-            None => comparison.presume_replacements()?,
-        }
-        let mut losses: Vec<_> = comparison.losses.into_iter().collect();
+        let flows = newer.flows_of(&newer.migrations_from(older.contract(), direction));
+for (flow, is_allowed) in flows.iter().flatten() {
+if !is_allowed { comparison.carry(flow, sources.clone(), other.follow(targets.clone(), &flow.to)?)?; }
+// Where a rule says what becomes of a field, nothing needs to be presumed.
+comparison.removed.retain(|(_, it)| flow.from == flow.to || !leads_to(&flow.from, &flow.except, it));
+}
+comparison.presume_replacements()?;
+let mut losses: Vec<_> = comparison.losses.into_iter().collect();
         losses.dedup_by(|later, first| (&later.from, &later.to) == (&first.from, &first.to));
         Ok(losses)
     }

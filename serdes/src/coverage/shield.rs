@@ -275,7 +275,7 @@ fn names(steps: &[Step]) -> impl Iterator<Item = Option<&str>> {
 }
 
 /// Whether `place` is at `steps` or inside, and not under one of the members `except`.
-fn leads_to(steps: &[Step], except: &[String], place: &Place) -> bool {
+pub(super) fn leads_to(steps: &[Step], except: &[String], place: &Place) -> bool {
     // An expression may spell a Protobuf field in lowerCamelCase.
     let is_same = |one: &str, other: &str| {
         one == other || one.eq_ignore_ascii_case(&other.replace('_', "")) && other.contains('_')

@@ -119,8 +119,7 @@ impl<'s, 'de> Source<'s, 'de> {
         form: Option<Form>,
         look: impl FnOnce(&Tape<'de>, &Cell<'de>) -> Result<T>,
     ) -> Result<T> {
-        let record = self.record();
-        let mut own_tape;
+        let record = self.record(); if let (Some(guard), Some(_)) = (self.guard, form) { return Err(guard.refuse(guard.first)); } let mut own_tape;
         let (tape, cell) = match self.body {
             Body::Tape { tape, root, .. }
                 if form.is_none() && record.format() != Format::Protobuf =>
@@ -142,7 +141,7 @@ impl<'s, 'de> Source<'s, 'de> {
 
         let result = match self.guard {
             None => look(tape, &cell),
-            Some(guard) if form.is_some() => Err(guard.refuse(guard.first)),
+            
             Some(guard) => guard.watch(tape, &cell, look),
         };
         result.map_err(|error| record.rooted(error))

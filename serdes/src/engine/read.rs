@@ -77,8 +77,7 @@ impl ReadPlan {
             }
             later_rules.extend(rules.into_iter().map(|at| (Arc::clone(&newer), at)));
         }
-        later_rules.extend(
-            compiler.read_rules(&of_reader).into_iter().map(|at| (Arc::clone(&of_reader), at)),
+        let read_rules = compiler.read_rules((&writer, &reader))?; later_rules.extend(read_rules.iter().map(|&at| (Arc::clone(&of_reader), at)),
         );
 
         let encoding = compiler.own_rules(&writer, Phase::Encoding, Direction::Read)?;
@@ -91,7 +90,7 @@ impl ReadPlan {
             }),
         };
         let chain = Chain::new(&mut compiler, (&writer, &reader), hops)?;
-        let domain = compiler.read_stages(&reader, chain.migrates)?;
+        let domain = compiler.read_stages(&reader, &read_rules, chain.migrates)?;
         let projection = own.as_ref().map(|own| Decoder::new(&reader, own, None)).transpose()?;
         let skips_tape = chain.last.migration.is_none()
             && chain.last.decoder.guards.is_none()
@@ -135,7 +134,7 @@ impl ReadPlan {
             let original = if let Cow::Borrowed(bytes) = payload { bytes } else { &[] };
             let mut scratch = Scratch::take(self.limits);
             let mut draft = Draft { tape: std::mem::take(&mut scratch.tape), root: 0 };
-            let result = self.prepare(payload, &mut draft, &mut scratch, run).and_then(|()| {
+            let prepared = self.prepare(payload, &mut draft, &mut scratch, run); let result = prepared.map_err(|stop| run.journal.doubt(stop)).and_then(|()| {
                 if self.as_written.is_some() || run.journal.ciphertexts.is_some() {
                     let reader = (&mut *run.journal, takes_tolerated);
                     return self.deliver_with_care(

@@ -249,3 +249,13 @@ fn what_other_clients_leave_in_clear_is_read_and_damage_is_not() {
     damaged[30] = if damaged[30] == b'A' { b'B' } else { b'A' };
     assert_eq!(read(&damaged).unwrap_err().kind(), ErrorKind::Encryption);
 }
+
+#[test]
+fn a_conversion_never_works_on_ciphertext() {
+    let decimal = json!({"type": "bytes", "logicalType": "decimal", "precision": 6, "scale": 2});
+    let version = |kind: &serde_json::Value| super::avro(json!([{"name": "v", "type": kind, "confluent:tags": ["PII"]}])).with_rule(encrypt());
+    for (written, value, read) in [(decimal, "19.99", "19.99"), (json!("bytes"), "aGk=", "hi")] {
+        let history = History::new([version(&written), version(&json!("string"))]);
+        assert_eq!(history.migrate((1, 2), &json!({"v": value})), json!({"v": read}));
+    }
+}

@@ -159,22 +159,29 @@ impl<'a> Compiler<'a> {
             if let Role::Decrypts { need, is_portable } = &mut step.role {
                 *need =
                     coverage.need_of(at, writer.node, later.iter().map(|(it, at)| (&**it, *at)))?;
-                *is_portable = has_twin(&coverage, rule, Direction::Write);
+                // Another version may convert a decimal, and would make a number of its ciphertext.
+if writer.contract() != reader.contract() && coverage.covers_a_decimal(at, writer.node)? { *need = Need::Yes; }
+*is_portable = has_twin(&coverage, rule, Direction::Write);
             }
             stages.push(Stage::Rule(Box::new(step)));
         }
         Ok(Stages(stages))
     }
 
-    /// The reader's domain rules, but for those that undo encryption.
-    pub fn read_rules(&self, coverage: &Coverage) -> Vec<usize> {
-        let mut rules = coverage.running(Phase::Domain, Direction::Read);
-        rules.retain(|&at| !coverage.is_outermost(at, Direction::Read));
-        rules
-    }
+    /// The reader's domain rules, but for those that undo the writer's encryption.
+pub fn read_rules(&self, (writer, reader): (&RecordType, &RecordType)) -> Result<Vec<usize>> {
+let (of_writer, coverage) = (self.coverage(writer)?, self.coverage(reader)?);
+let has_run = |at: usize| {
+let is_same = |(other, it): (usize, &CoveredRule)| it.rule == coverage.rules()[at].rule && of_writer.wraps_ciphertext(other);
+coverage.wraps_ciphertext(at) && of_writer.rules().iter().enumerate().any(is_same)
+};
+let mut rules = coverage.running(Phase::Domain, Direction::Read);
+rules.retain(|&at| !coverage.rules()[at].encrypts() && !has_run(at));
+Ok(rules)
+}
 
-    /// The [`read_rules`](Self::read_rules), then the checks.
-    pub fn read_stages(&mut self, record: &RecordType, is_migrated: bool) -> Result<Stages> {
+/// The [`read_rules`](Self::read_rules), then the checks.
+pub fn read_stages(&mut self, record: &RecordType, rules: &[usize], is_migrated: bool) -> Result<Stages> {
         let coverage = self.coverage(record)?;
         let list = List {
             coverage: &coverage,
@@ -182,7 +189,7 @@ impl<'a> Compiler<'a> {
             direction: Direction::Read,
             record,
         };
-        let mut stages = self.list(&self.read_rules(&coverage), list)?;
+        let mut stages = self.list(rules, list)?;
         if record.format() == Format::Json && (is_migrated || self.wiring.settings.validates_reads)
         {
             stages.0.push(Stage::Validate);
