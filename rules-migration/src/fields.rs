@@ -9,7 +9,7 @@ use jsonata_core::{
 use kafka_contracts_serdes::{
     Format, Result,
     rules::MessageType,
-    schema::{Field, Kind, NodeId, Record},
+    shape::{Field, Kind, NodeId, Record},
     support::did_you_mean,
 };
 

@@ -8,8 +8,8 @@ use std::{
 };
 
 use kafka_contracts_serdes::{
-    Contract, Error, ErrorKind, Format, Limits, Reference, Subject, Version, imports_of,
-    is_builtin_import,
+    Contract, Error, ErrorKind, Format, Limits, Reference, Subject, Version,
+    schema::{imports_of, is_builtin_import},
 };
 
 use super::{ContractFile, read};

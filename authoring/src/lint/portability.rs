@@ -1,7 +1,7 @@
 //! Where Confluent's clients would do something else with the same contract.
 
 use kafka_contracts_serdes::{
-    Direction, EnableAt, Format, Phase, RuleKind, coverage::Place, rules::FieldType, schema::Kind,
+    Direction, EnableAt, Format, Phase, RuleKind, coverage::Place, rules::FieldType, shape::Kind,
 };
 
 use super::{Findings, Review, Severity::Warning};

@@ -8,7 +8,7 @@ use kafka_contracts_serdes::{
     Direction, EnableAt, Phase, Properties, Rule, RuleKind, RuleMode, RuleSet,
     coverage::SlipKind,
     rules::{Executor, MessageType, RuleContext},
-    schema::{Kind, NodeId},
+    shape::{Kind, NodeId},
     support::did_you_mean,
 };
 

@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use kafka_contracts_serdes::{
-    Error, ErrorKind, Format, Limits, Result,
+    Error, ErrorKind, Format, Limits, Logical, Result, TimeUnit,
     coverage::{Coverage, Place, Tags},
     rules::FieldType,
-    schema::{Field, Kind, Logical, NodeId, Record, Schema, Shape, TimeUnit},
+    schema::Schema,
     service_levels::FieldPath,
+    shape::{Field, Kind, NodeId, Record, Shape},
 };
 
 use crate::ContractFile;

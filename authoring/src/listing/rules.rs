@@ -9,7 +9,8 @@ use kafka_contracts_serdes::{
     Direction, Phase, Properties, Result, Rule, RuleMode,
     coverage::{Coverage, CoveredRule, Executors},
     rules::{CompiledRule, Executor, MessageType, Protection, RuleContext, lineage::Selects},
-    schema::{NodeId, Schema},
+    schema::Schema,
+    shape::NodeId,
 };
 
 use super::{ListedField, roots};

@@ -1,9 +1,10 @@
 //! The fields of a schema as ODCS properties.
 
 use kafka_contracts_serdes::{
-    Format, Result,
-    schema::{Kind, Logical, NodeId, Schema},
+    Format, Logical, Result,
+    schema::Schema,
     service_levels::ServiceLevels,
+    shape::{Kind, NodeId},
 };
 use serde_json::{Value as Json, json};
 

@@ -11,8 +11,8 @@ use kafka_contracts_serdes::{
     Direction, Error, ErrorKind, Parts, PlainJson, Result, RuleKind, RuleMode, Serializer, Subject,
     ValueRef,
     rules::{Action, Halt, MessageRule, Monitor, Outcome, RuleContext, RuleEvent},
-    schema::Kind,
     service_levels::{Measurement, Objective, Probe, ServiceLevels, now_ms},
+    shape::Kind,
     support::Printable,
 };
 use serde::Serialize;

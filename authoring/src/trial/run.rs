@@ -6,8 +6,8 @@ use kafka_contracts_serdes::{
     Deserializer, Error, ErrorKind, Format, Parts, Phase, PlainJson, Result, Serialized,
     Serializer,
     coverage::Shield,
-    schema::{Kind, Shape},
     service_levels::FieldPath,
+    shape::{Kind, Shape},
     support::Printable,
 };
 use serde::Serialize;

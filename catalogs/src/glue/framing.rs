@@ -4,8 +4,8 @@ use std::{borrow::Cow, cell::RefCell, io::Read};
 
 use flate2::{Compress, Compression, FlushCompress, Status, bufread::ZlibDecoder};
 use kafka_contracts_serdes::{
-    ContractVersion, Error, ErrorKind, Guid, Limits, RecordPart, Result, SchemaId, Subject,
-    framing::{Framing, Unframed},
+    ContractVersion, Error, ErrorKind, Framing, Guid, Limits, RecordPart, Result, SchemaId,
+    Subject, Unframed,
 };
 use prost::encoding::{decode_varint, encode_varint};
 

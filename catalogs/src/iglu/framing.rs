@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use kafka_contracts_serdes::{
-    ContractVersion, Error, ErrorKind, Limits, RecordPart, Result, SchemaId, Subject,
-    framing::{Framing, Unframed},
+    ContractVersion, Error, ErrorKind, Framing, Limits, RecordPart, Result, SchemaId, Subject,
+    Unframed,
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;

@@ -3,7 +3,7 @@
 mod json;
 mod solver;
 
-use kafka_contracts_serdes::schema::{Problem, Schema};
+use kafka_contracts_serdes::{Problem, schema::Schema};
 
 use crate::CompatibilityPolicy;
 

@@ -1,13 +1,12 @@
 //! `CEL_FIELD`: conditions on, and transforms of, single values.
 
 use kafka_contracts_serdes::{
-    Result, RuleKind, Value, ValueRef,
+    Logical, Result, RuleKind, Value, ValueRef,
     rules::{
         CompiledRule, Executor, FieldOutcome, FieldRef, FieldRule, FieldSite, FieldType, Halt,
         Output, Protection, RuleContext,
         lineage::{Analysis, Kept, Lineage, Selects},
     },
-    schema::Logical,
 };
 
 use super::{compile, settings, tree_to_trace};

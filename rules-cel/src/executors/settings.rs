@@ -1,9 +1,7 @@
 //! The settings of CEL rules.
 
 use kafka_contracts_serdes::{
-    Direction, ErrorKind, Properties, Result, RuleKind,
-    rules::RuleContext,
-    schema::{Logical, Shape},
+    Direction, ErrorKind, Logical, Properties, Result, RuleKind, rules::RuleContext, shape::Shape,
 };
 
 use crate::{eval::Options, pattern::Dialect, syntax::RuleType};

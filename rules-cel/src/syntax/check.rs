@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt, rc::Rc};
 use kafka_contracts_serdes::{
     Format, Result,
     rules::MessageType,
-    schema::{Field, Kind, NodeId, Record},
+    shape::{Field, Kind, NodeId, Record},
     support::{did_you_mean, nearest},
 };
 

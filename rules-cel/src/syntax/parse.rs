@@ -2,7 +2,7 @@
 
 use std::{ops::Range, thread};
 
-use kafka_contracts_serdes::{Error, ErrorKind, Result, rules::FieldType, schema::Shape};
+use kafka_contracts_serdes::{Error, ErrorKind, Result, rules::FieldType, shape::Shape};
 
 use super::{Expr, Tree, resolve::Resolver, source::Source};
 use crate::{

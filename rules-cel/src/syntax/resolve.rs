@@ -1,7 +1,7 @@
 //! Turns the parser's tree into ours, resolving each name.
 
 use cel::common::ast::{self, EntryExpr, IdedExpr, LiteralValue, SourceInfo};
-use kafka_contracts_serdes::{Result, schema::Kind, support::did_you_mean};
+use kafka_contracts_serdes::{Result, shape::Kind, support::did_you_mean};
 
 use super::{
     Expr, FieldVariable, Op, Request, RuleType, SiteId,

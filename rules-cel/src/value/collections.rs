@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use kafka_contracts_serdes::{Data, FieldKey, Format, ValueRef, schema::Kind};
+use kafka_contracts_serdes::{Data, FieldKey, Format, ValueRef, shape::Kind};
 
 use super::{Constant, Val, constant::ConstantMap, read};
 use crate::eval::{Attempt, Cause, Run};

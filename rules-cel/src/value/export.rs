@@ -1,6 +1,6 @@
 //! The result of a transform, as the engine takes it.
 
-use kafka_contracts_serdes::{Data, Format, Provenance, Value, ValueRef, schema::Kind};
+use kafka_contracts_serdes::{Data, Format, Provenance, Value, ValueRef, shape::Kind};
 
 use super::{List, Map, Val, read::read_converted};
 use crate::{

@@ -1,6 +1,6 @@
 //! How the three formats look to CEL.
 
-use kafka_contracts_serdes::{Data, Format, Provenance, ValueRef, schema::Logical};
+use kafka_contracts_serdes::{Data, Format, Logical, Provenance, ValueRef};
 
 use super::{Decimal, List, Map, MovedTime, Time, Val};
 use crate::eval::{Attempt, Cause, Run};

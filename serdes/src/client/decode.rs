@@ -4,16 +4,16 @@ use std::any::type_name;
 
 use serde::Deserialize;
 
-use super::{PlainJson, Protobuf};
+use super::{PlainJson, Protobuf, rust_type::read_as};
 use crate::{
     Result, Value,
     engine::{Source, contains},
-    formats::{
-        avro::Form,
+    error::malformed,
+    formats::avro::Form,
+    record::{
+        Document,
         json::{self, NonFinite},
-        malformed,
     },
-    record::{Document, read_as},
 };
 
 /// A type that a [`Deserializer`](super::Deserializer) gives: any serde type, a [`Protobuf`]

@@ -11,9 +11,8 @@ use crate::{
     formats::{
         avro::{self, Dialect},
         codec::as_json,
-        json,
     },
-    record::{capture_record, is_null},
+    record::{capture_record, is_null, json},
 };
 
 /// A value that a [`Serializer`](super::Serializer) takes: any serde type, a [`Protobuf`] message,

@@ -9,6 +9,7 @@ mod letter_origin;
 mod options;
 mod planning;
 mod records;
+mod rust_type;
 mod serializer;
 mod wrappers;
 

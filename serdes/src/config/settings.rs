@@ -2,8 +2,11 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{IdLocation, Limits, Properties, Selection, SubjectStrategy, TagReach};
-use crate::{Error, ErrorKind, Lifecycle, RecordPart, Result, SchemaId};
+use super::{IdLocation, Properties, Selection, SubjectStrategy, TagReach};
+use crate::{Error, ErrorKind, Lifecycle, Limits, RecordPart, Result, SchemaId};
+
+/// The parameter with which a rule may put a protected value in a place that has no protection.
+pub const ALLOW_COPY: &str = "protection.allow.copy";
 
 /// The keys that the engine reads, and those of Confluent's that it accepts and has no use for.
 pub const PROPERTY_NAMES: &[&str] = &[
@@ -51,7 +54,7 @@ pub const PROPERTY_NAMES: &[&str] = &[
     "dlq.topic",
     "dlq.payload",
     "dlq.redact.rule.types",
-    crate::coverage::ALLOW_COPY,
+    ALLOW_COPY,
     "limits.record.bytes",
     "limits.record.values",
     "limits.depth",

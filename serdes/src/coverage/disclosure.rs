@@ -6,7 +6,7 @@ use super::{Coverage, Place};
 use crate::{
     Error, Result,
     error::{Segment, spell},
-    schema::NodeId,
+    shape::NodeId,
     support::is_near_miss,
 };
 
@@ -78,7 +78,7 @@ impl Coverage {
                 Segment::Root => places,
                 Segment::Item(index) => self.inside(&places, |it| match self.kind(it) {
                     // A decoder knows a map's entry by its position.
-                    Some(crate::schema::Kind::Map { .. }) => self.other_members(it),
+                    Some(crate::shape::Kind::Map { .. }) => self.other_members(it),
                     _ => self.item(it, *index),
                 })?,
                 Segment::Field(name) | Segment::ShownKey(name) => {

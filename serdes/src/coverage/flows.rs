@@ -6,16 +6,14 @@ use super::{
     place::{Visited, flat},
 };
 use crate::{
-    Direction, Error, ErrorKind, Format, Phase, Result, RuleKind,
+    Direction, Error, ErrorKind, Format, Logical, Phase, Result, RuleKind,
+    config::ALLOW_COPY,
     rules::{
         Protection,
         lineage::{Flow, Kept, Selects, Step},
     },
-    schema::{Logical, NodeId},
+    shape::NodeId,
 };
-
-/// The parameter with which a rule may put a protected value in a place that has no protection.
-pub const ALLOW_COPY: &str = "protection.allow.copy";
 
 /// Chained rules multiply their flows. Past this many, everything is taken to flow everywhere.
 const MOST_FLOWS: usize = 10_000;
@@ -260,12 +258,16 @@ impl Coverage {
     }
 
     /// Whether a rule covers an Avro decimal in a record of the type `root`.
-pub(crate) fn covers_a_decimal(&self, rule: usize, root: NodeId) -> Result<bool> {
-let is_decimal = |node: NodeId| matches!(self.shape()[node].logical, Some(Logical::Decimal { .. }));
-Ok(self.shape().format == Format::Avro && self.search(self.roots(root)?, |it| Ok(it.node().is_some_and(is_decimal) && self.covers(rule, it)))?)
-}
+    pub(crate) fn covers_a_decimal(&self, rule: usize, root: NodeId) -> Result<bool> {
+        let is_decimal =
+            |node: NodeId| matches!(self.shape()[node].logical, Some(Logical::Decimal { .. }));
+        Ok(self.shape().format == Format::Avro
+            && self.search(self.roots(root)?, |it| {
+                Ok(it.node().is_some_and(is_decimal) && self.covers(rule, it))
+            })?)
+    }
 
-/// Gives `visit` each record that has fields which a field rule acts on, with those fields.
+    /// Gives `visit` each record that has fields which a field rule acts on, with those fields.
     fn each_record_of(
         &self,
         rule: usize,

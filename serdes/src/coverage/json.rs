@@ -13,9 +13,9 @@ use super::{
 use crate::{
     Result, TagReach,
     error::Segment,
-    formats::json::Subschema,
     record::{Slot, Tape},
     rules::FieldType,
+    schema::json::Subschema,
 };
 
 /// Independent choices multiply. Past this many combinations, the further choices are merged.

@@ -7,12 +7,13 @@ use std::collections::{BTreeSet, VecDeque};
 
 use super::{
     Coverage, Place, Shield,
-    place::{Position, Visited, flat}, shield::leads_to,
+    place::{Position, Visited, flat},
+    shield::leads_to,
 };
 use crate::{
     Direction, Result,
     rules::lineage::{Flow, Step},
-    schema::NodeId,
+    shape::NodeId,
 };
 
 /// A protected value that ends up with less protection.
@@ -84,13 +85,21 @@ impl Coverage {
         let (newer, older) =
             if direction == Direction::Upgrade { (other, self) } else { (self, other) };
         let flows = newer.flows_of(&newer.migrations_from(older.contract(), direction));
-for (flow, is_allowed) in flows.iter().flatten() {
-if !is_allowed { comparison.carry(flow, sources.clone(), other.follow(targets.clone(), &flow.to)?)?; }
-// Where a rule says what becomes of a field, nothing needs to be presumed.
-comparison.removed.retain(|(_, it)| flow.from == flow.to || !leads_to(&flow.from, &flow.except, it));
-}
-comparison.presume_replacements()?;
-let mut losses: Vec<_> = comparison.losses.into_iter().collect();
+        for (flow, is_allowed) in flows.iter().flatten() {
+            if !is_allowed {
+                comparison.carry(
+                    flow,
+                    sources.clone(),
+                    other.follow(targets.clone(), &flow.to)?,
+                )?;
+            }
+            // Where a rule says what becomes of a field, nothing needs to be presumed.
+            comparison
+                .removed
+                .retain(|(_, it)| flow.from == flow.to || !leads_to(&flow.from, &flow.except, it));
+        }
+        comparison.presume_replacements()?;
+        let mut losses: Vec<_> = comparison.losses.into_iter().collect();
         losses.dedup_by(|later, first| (&later.from, &later.to) == (&first.from, &first.to));
         Ok(losses)
     }
@@ -357,7 +366,7 @@ fn successor<'n>(
     else {
         return name;
     };
-    let number = |field: &crate::schema::Field| {
+    let number = |field: &crate::shape::Field| {
         field.protobuf.as_ref().map(|it| it.number).filter(|_| !is_copy)
     };
     let by_number =

@@ -29,7 +29,7 @@ mod typed;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use disclosure::Disclosure;
-pub use flows::ALLOW_COPY;
+
 pub(crate) use flows::Need;
 pub use losses::{Loss, Route};
 pub(crate) use navigator::{Navigator, Trail, Types};
@@ -43,10 +43,7 @@ pub use slips::{Slip, SlipKind};
 use tag_paths::TagPaths;
 pub(crate) use typed::field_type;
 
-use crate::{
-    Contract, Result, Subject,
-    schema::{Loaded, Shape},
-};
+use crate::{Contract, Result, Subject, schema::Loaded, shape::Shape};
 
 /// The coverage of one contract.
 pub struct Coverage {

@@ -11,12 +11,14 @@ use std::{
 use foldhash::HashMap;
 
 use super::pattern::State;
-
 use crate::{
     Result, TagReach,
-    formats::json::{JsonSchema, Subschema, Test},
+    error::invalid,
     record::{Cell, Slot, Tape},
-    schema::{Detail, Loaded, invalid},
+    schema::{
+        Detail, Loaded,
+        json::{JsonSchema, Subschema, Test},
+    },
     support::{reaching, with_deep_stack},
 };
 

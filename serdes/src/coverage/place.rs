@@ -7,7 +7,7 @@ use crate::{
     Error, ErrorKind, Format, Result, TagReach,
     error::{Segment, spell},
     rules::{FieldSite, FieldType},
-    schema::{Field, Kind, NodeId, Record},
+    shape::{Field, Kind, NodeId, Record},
 };
 
 /// A set of tags.

@@ -5,6 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use super::Coverage;
 use crate::{
     Contract, Direction, EnableAt, Phase, Properties, Result, Rule, RuleKind, RuleMode, Subject,
+    config::ALLOW_COPY,
     rules::{
         Executor, Protection, RuleContext,
         lineage::{Analysis, Lineage},
@@ -117,9 +118,8 @@ impl<'a> Executors<'a> {
             // Outside the domain rules, tags alone are no sign of a mask.
             declared => declared.filter(|_| phase == Phase::Domain || analysis.is_some()),
         };
-        let allowance = settings
-            .get(super::ALLOW_COPY)
-            .or(rule.params.get(super::ALLOW_COPY).map(String::as_str));
+        let allowance =
+            settings.get(ALLOW_COPY).or(rule.params.get(ALLOW_COPY).map(String::as_str));
         Ok(CoveredRule {
             rule: rule.clone(),
             phase,

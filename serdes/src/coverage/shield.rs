@@ -6,11 +6,11 @@ use super::{
 };
 use crate::{
     Direction, Phase, Result, RuleKind,
-    formats::protobuf::ANY,
     rules::{
         FieldType, Protection,
         lineage::{Kept, Selects, Step},
     },
+    schema::protobuf::ANY,
 };
 
 /// The protection of one value.

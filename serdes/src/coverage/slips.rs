@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Direction, Error, ErrorKind, Format, Phase, Result,
     rules::Protection,
-    schema::{Kind, NodeId},
+    shape::{Kind, NodeId},
     support::{did_you_mean, is_near_miss},
 };
 

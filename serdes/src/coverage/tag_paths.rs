@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::pattern::{State, TagPatterns};
 use crate::{
     Format,
-    formats::json::Subschema,
-    schema::{Detail, Field, Loaded, Record},
+    schema::{Detail, Loaded, json::Subschema},
+    shape::{Field, Record},
 };
 
 /// One entry of `metadata.tags`.

@@ -5,7 +5,7 @@ use crate::{
     Format, TagReach,
     error::Segment,
     rules::FieldType,
-    schema::{Field, Kind, NodeId, Record},
+    shape::{Field, Kind, NodeId, Record},
 };
 
 #[derive(Clone, PartialEq, Eq, Hash)]

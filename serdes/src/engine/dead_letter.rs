@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::Wiring;
 use crate::{
     Contract, Direction, Error, ErrorKind, Header, Properties, RecordPart, Result, Rule, Subject,
-    rules::{DeadLetter, DeadLetterPayload, DeadLetterStatus},
+    error::DeadLetterStatus,
+    rules::{DeadLetter, DeadLetterPayload},
     support::runtime,
 };
 

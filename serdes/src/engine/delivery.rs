@@ -119,7 +119,11 @@ impl<'s, 'de> Source<'s, 'de> {
         form: Option<Form>,
         look: impl FnOnce(&Tape<'de>, &Cell<'de>) -> Result<T>,
     ) -> Result<T> {
-        let record = self.record(); if let (Some(guard), Some(_)) = (self.guard, form) { return Err(guard.refuse(guard.first)); } let mut own_tape;
+        let record = self.record();
+        if let (Some(guard), Some(_)) = (self.guard, form) {
+            return Err(guard.refuse(guard.first));
+        }
+        let mut own_tape;
         let (tape, cell) = match self.body {
             Body::Tape { tape, root, .. }
                 if form.is_none() && record.format() != Format::Protobuf =>
@@ -141,7 +145,7 @@ impl<'s, 'de> Source<'s, 'de> {
 
         let result = match self.guard {
             None => look(tape, &cell),
-            
+
             Some(guard) => guard.watch(tape, &cell, look),
         };
         result.map_err(|error| record.rooted(error))

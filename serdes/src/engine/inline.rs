@@ -8,7 +8,8 @@ use crate::{
     coverage::{Coverage, Disclosure, Navigator, Trail},
     record::{Document, Slot, path_to},
     rules::{InlineCheck, InlineVerdict, MessageType},
-    schema::{InlineRule, NodeId, RecordType},
+    schema::RecordType,
+    shape::{InlineRule, NodeId},
 };
 
 /// More are not collected, so that one record cannot ask for gigabytes of messages.

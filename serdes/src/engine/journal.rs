@@ -89,22 +89,26 @@ impl Journal {
     }
 
     /// A record that does not fit its schema may do so only because a value's decryption was
-/// deferred, so that is done first.
-#[cold]
-pub fn doubt(&mut self, stop: Stop) -> Stop {
-let error = match &stop {
-Stop::Failed(error) => error,
-Stop::Refused(refusal) => &refusal.error,
-Stop::Waiting(_) => return stop,
-};
-let is_misfit = matches!(error.kind(), ErrorKind::InvalidValue | ErrorKind::Malformed | ErrorKind::Migration);
-let mut left = self.left_encrypted().into_iter().flat_map(|it| it.iter().map(|(_, left)| left));
-let deferred = left.find(|it| is_misfit && it.reason == Reason::Deferred);
-drop(left);
-deferred.map_or(stop, |left| self.demand(left, 0, ""))
-}
+    /// deferred, so that is done first.
+    #[cold]
+    pub fn doubt(&mut self, stop: Stop) -> Stop {
+        let error = match &stop {
+            Stop::Failed(error) => error,
+            Stop::Refused(refusal) => &refusal.error,
+            Stop::Waiting(_) => return stop,
+        };
+        let is_misfit = matches!(
+            error.kind(),
+            ErrorKind::InvalidValue | ErrorKind::Malformed | ErrorKind::Migration
+        );
+        let mut left =
+            self.left_encrypted().into_iter().flat_map(|it| it.iter().map(|(_, left)| left));
+        let deferred = left.find(|it| is_misfit && it.reason == Reason::Deferred);
+        drop(left);
+        deferred.map_or(stop, |left| self.demand(left, 0, ""))
+    }
 
-/// Ends an attempt that needs the plaintext of `left`, after it has come to `reached`.
+    /// Ends an attempt that needs the plaintext of `left`, after it has come to `reached`.
     #[cold]
     pub fn demand(&mut self, Left { rule, reason }: Left, reached: u32, why: &str) -> Stop {
         let ciphertexts = self.ciphertexts.get_or_insert_default();

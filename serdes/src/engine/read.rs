@@ -19,7 +19,8 @@ use super::{
 use crate::{
     Direction, Format, Limits, Phase, Result, Subject,
     coverage::{Coverage, Disclosure},
-    formats::{codec::Decoder, unfit},
+    error::unfit,
+    formats::codec::Decoder,
     record::{Document, Slot, Tape, paths_to},
     schema::RecordType,
 };
@@ -77,8 +78,8 @@ impl ReadPlan {
             }
             later_rules.extend(rules.into_iter().map(|at| (Arc::clone(&newer), at)));
         }
-        let read_rules = compiler.read_rules((&writer, &reader))?; later_rules.extend(read_rules.iter().map(|&at| (Arc::clone(&of_reader), at)),
-        );
+        let read_rules = compiler.read_rules((&writer, &reader))?;
+        later_rules.extend(read_rules.iter().map(|&at| (Arc::clone(&of_reader), at)));
 
         let encoding = compiler.own_rules(&writer, Phase::Encoding, Direction::Read)?;
         let decryption = compiler.decryption((&writer, &reader), &later_rules)?;
@@ -134,7 +135,8 @@ impl ReadPlan {
             let original = if let Cow::Borrowed(bytes) = payload { bytes } else { &[] };
             let mut scratch = Scratch::take(self.limits);
             let mut draft = Draft { tape: std::mem::take(&mut scratch.tape), root: 0 };
-            let prepared = self.prepare(payload, &mut draft, &mut scratch, run); let result = prepared.map_err(|stop| run.journal.doubt(stop)).and_then(|()| {
+            let prepared = self.prepare(payload, &mut draft, &mut scratch, run);
+            let result = prepared.map_err(|stop| run.journal.doubt(stop)).and_then(|()| {
                 if self.as_written.is_some() || run.journal.ciphertexts.is_some() {
                     let reader = (&mut *run.journal, takes_tolerated);
                     return self.deliver_with_care(

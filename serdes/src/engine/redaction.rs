@@ -4,14 +4,14 @@ use super::Content;
 use crate::{
     Error, ErrorKind, Format, Result,
     coverage::{Coverage, Place, Position, field_type},
-    formats::{
-        avro::Form,
+    formats::avro::Form,
+    record::{
+        Cell, Slot, Span, Tape,
         json::{self, NonFinite},
-        protobuf::ANY,
     },
-    record::{Cell, Slot, Span, Tape},
     rules::{DeadLetterPayload, FieldType},
-    schema::{Kind, NodeId, RecordType, Shape},
+    schema::{RecordType, protobuf::ANY},
+    shape::{Kind, NodeId, Shape},
 };
 
 const REDACTED: &str = "<REDACTED>";

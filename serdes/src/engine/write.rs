@@ -11,11 +11,10 @@ use super::{
     steps::{Compiler, Stages},
 };
 use crate::{
-    Direction, Error, ErrorKind, Format, Header, Lifecycle, Limits, Phase, RecordPart, Result,
-    Subject,
+    Direction, Error, ErrorKind, Format, Framing, Header, Lifecycle, Limits, Phase, RecordPart,
+    Result, Subject,
     coverage::{Coverage, Disclosure},
     formats::codec::Decoder,
-    framing::Framing,
     record::{Cell, Tape},
     schema::RecordType,
 };

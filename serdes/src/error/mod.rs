@@ -1,12 +1,12 @@
 //! The one error type.
 
+mod dead_letter;
 mod path;
 
 use std::fmt;
 
+pub use dead_letter::{DeadLetterPayload, DeadLetterStatus};
 pub(crate) use path::{Segment, spell};
-
-use crate::rules::DeadLetterStatus;
 
 /// A result whose error is this library's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -322,3 +322,23 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+#[cold]
+pub(crate) fn malformed(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Malformed, message)
+}
+
+#[cold]
+pub(crate) fn unfit(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidValue, message)
+}
+
+#[cold]
+pub(crate) fn mismatch(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::TypeMismatch, message)
+}
+
+#[cold]
+pub(crate) fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidContract, message)
+}

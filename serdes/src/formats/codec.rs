@@ -2,15 +2,17 @@
 
 use super::{
     avro::{self, Dialect, Form, Origin, Resolution},
-    json::{self, NonFinite},
-    malformed,
     protobuf::{self, Guards, Mapping},
-    unfit,
 };
 use crate::{
-    Error, ErrorKind, Format, Result,
-    record::{Cell, Provenance, Slot, Tape},
-    schema::{Detail, Kind, NodeId, RecordType},
+    Error, ErrorKind, Format, Provenance, Result,
+    error::{malformed, unfit},
+    record::{
+        Cell, Slot, Tape,
+        json::{self, NonFinite},
+    },
+    schema::{Detail, RecordType, protobuf::Layout},
+    shape::{Kind, NodeId},
     support::did_you_mean,
 };
 
@@ -205,7 +207,7 @@ impl RecordType {
         Ok(Some(Self::new(&self.loaded, *found)))
     }
 
-    pub fn layout(&self) -> Result<&protobuf::Layout> {
+    pub fn layout(&self) -> Result<&Layout> {
         let schema = self.loaded.protobuf().ok_or_else(|| self.not_protobuf())?;
         schema.layout(self.node)
     }

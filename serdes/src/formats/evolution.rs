@@ -9,7 +9,8 @@ use super::{
 };
 use crate::{
     Error, ErrorKind, Format, Result,
-    schema::{Loaded, NodeId, RecordType, Schema, pair_by_name},
+    schema::{Loaded, RecordType, Schema, protobuf::ProtobufSchema},
+    shape::{NodeId, pair_by_name},
 };
 
 impl Schema {
@@ -63,7 +64,7 @@ impl RecordType {
         let mut findings = Findings::default();
         let sides = ((self.shape(), self.node), (reader.shape(), reader.node));
         pair_by_name(sides.0, sides.1, |path, written, wanted| {
-            let only = |own: &crate::schema::Record, other: &crate::schema::Record| {
+            let only = |own: &crate::shape::Record, other: &crate::shape::Record| {
                 let name = own.names().find(|name| other.position(name).is_none())?;
                 Some(format!("{path}.{name}").trim_start_matches('.').to_owned())
             };
@@ -79,7 +80,7 @@ impl RecordType {
         let (Some(own), Some(schema)) = (self.loaded.protobuf(), other.protobuf()) else {
             return Ok(Self::new(other, other.schema.root));
         };
-        let name_in = |schema: &protobuf::ProtobufSchema, node: NodeId| {
+        let name_in = |schema: &ProtobufSchema, node: NodeId| {
             Some(protobuf::local_name(&schema.layout(node).ok()?.descriptor).to_owned())
         };
         let name = name_in(own, self.node);

@@ -109,7 +109,7 @@ impl Budget {
         const MOST_WORK: usize = 20_000_000;
         self.0 = self.0.saturating_add(work + 10);
         if self.0 > MOST_WORK {
-            return Err(crate::schema::invalid("the schemas are too intricate to compare"));
+            return Err(crate::error::invalid("the schemas are too intricate to compare"));
         }
         Ok(())
     }

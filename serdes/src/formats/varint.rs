@@ -1,7 +1,6 @@
 //! The variable-length integers of Avro, Protobuf and message indexes.
 
-use super::malformed;
-use crate::{Error, Result};
+use crate::{Error, Result, error::malformed};
 
 #[inline(always)]
 pub(crate) fn write(mut number: u64, out: &mut Vec<u8>) {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use async_trait::async_trait;
 
 use super::{Contract, ContractVersion, KeyStore, RecordPart, SchemaId, Subject, Version};
-use crate::{Error, ErrorKind, Result, framing::Framing};
+use crate::{Error, ErrorKind, Framing, Result};
 
 /// A source of contracts. Implement it with [`macro@async_trait`].
 ///

@@ -5,11 +5,8 @@ mod null_probe;
 pub(crate) use null_probe::is_null;
 use serde::{Serialize, Serializer, ser};
 
-use super::{Cell, SerdeError, Slot, Tape, number, time_unit};
-use crate::{
-    Result,
-    formats::{json, unfit},
-};
+use super::{Cell, SerdeError, Slot, Tape, json, number, time_unit};
+use crate::{Result, error::unfit};
 
 /// The name that marks an integer which a serde adapter made. No Avro type can have it.
 pub(crate) const ADAPTED: &str = "#[serde(with)]";

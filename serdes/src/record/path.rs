@@ -1,7 +1,7 @@
 //! Finds the path of a value. Only a failure pays for it.
 
 use super::{Document, Slot};
-use crate::{Format, error::Segment, schema::Kind};
+use crate::{Format, error::Segment, shape::Kind};
 
 /// The path from the cell `root` to the cell `wanted`.
 pub(crate) fn path_to(document: &Document<'_>, root: usize, wanted: usize) -> Vec<Segment> {

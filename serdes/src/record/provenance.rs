@@ -1,21 +1,6 @@
-//! What a scalar stood for in Avro, which it remembers for as long as a rule only moves it.
+//! How a cell remembers what its scalar stood for in Avro, for as long as a rule only moves it.
 
-use crate::schema::{Logical, NodeId, TimeUnit};
-
-/// The Avro type behind an integer, a text or bytes. Without it, a count of milliseconds that a rule
-/// moves to a field of microseconds would become another instant, and likewise for a decimal's scale.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Provenance {
-    /// Bytes whose text in the JSON form happens to spell a number.
-    Bytes,
-    /// The unscaled value of a decimal.
-    Decimal {
-        /// The digits after its point.
-        scale: u32,
-    },
-    /// The count of a date, a time or a timestamp.
-    Time(Logical),
-}
+use crate::{Logical, Provenance, TimeUnit, shape::NodeId};
 
 const TIMES: [Logical; 10] = {
     use {Logical::*, TimeUnit::*};

@@ -15,10 +15,11 @@ use serde::{
     forward_to_deserialize_any,
 };
 
-use super::{Cell, Document, SerdeError, Slot, Tape};
+use super::{Cell, Document, SerdeError, Slot, Tape, logical};
 use crate::{
-    formats::{avro::logical, unfit},
-    schema::{Kind, Logical, Node, NodeId, Record, Shape},
+    Logical,
+    error::unfit,
+    shape::{Kind, Node, NodeId, Record, Shape},
 };
 
 /// A `Deserializer` over one cell. Strings that the tape borrows from the record stay borrowed.

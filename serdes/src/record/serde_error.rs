@@ -9,7 +9,7 @@ use serde::{
 
 use crate::{
     Error,
-    formats::{mismatch, unfit},
+    error::{mismatch, unfit},
     support::did_you_mean,
 };
 

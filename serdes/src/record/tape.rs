@@ -5,7 +5,7 @@
 
 use std::{ops::Range, sync::atomic::AtomicU32};
 
-use crate::{Limits, Result, Value, schema::NodeId};
+use crate::{Limits, Result, Value, shape::NodeId};
 
 /// One value and its type. The type is never a union: it is the branch that the value took.
 #[derive(Clone, Copy)]

@@ -7,8 +7,8 @@ use std::{
 
 use super::{Cell, Slot, Span, Tape};
 use crate::{
-    Format, Limits, Result, Value,
-    schema::{Kind, Logical, Node, NodeId, Record, Shape},
+    Format, Limits, Logical, Provenance, Result, Value,
+    shape::{Kind, Node, NodeId, Record, Shape},
 };
 
 /// A tape with the types that its cells name.
@@ -263,8 +263,8 @@ impl<'a> ValueRef<'a> {
     /// What it stands for in Avro, in a typed record and in the JSON form alike.
     #[doc(hidden)]
     #[inline]
-    pub fn provenance(self) -> Option<super::Provenance> {
-        super::Provenance::from_id(self.node).or_else(|| super::Provenance::of(self.logical()?))
+    pub fn provenance(self) -> Option<Provenance> {
+        Provenance::from_id(self.node).or_else(|| Provenance::of(self.logical()?))
     }
 
     #[doc(hidden)]

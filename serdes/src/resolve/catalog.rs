@@ -7,10 +7,9 @@ use super::{
     watch::{Watch, Watched},
 };
 use crate::{
-    Contract, ContractVersion, Deleted, Error, ErrorKind, RecordPart, Registry, Result, SchemaId,
-    Selection, Subject, Version,
+    Contract, ContractVersion, Deleted, Error, ErrorKind, Framing, RecordPart, Registry, Result,
+    SchemaId, Selection, Subject, Version,
     engine::Wiring,
-    framing::Framing,
     schema::Loaded,
     support::{CachePolicy, Loader},
 };

@@ -6,7 +6,10 @@ use crate::{
     Direction, Error, Result, Subject,
     coverage::{Coverage, CoveredRule, Route},
     engine::Wiring,
-    schema::{Loaded, NodeId, invalid}, support::with_deep_stack,
+    error::invalid,
+    schema::Loaded,
+    shape::NodeId,
+    support::with_deep_stack,
 };
 
 /// Refuses `chosen`, an earlier version, if it writes in clear what the `latest` one protects.
@@ -63,7 +66,9 @@ fn shortfall(
         return Ok(None);
     }
     // This may run on the caller's thread, and analysing a rule parses its expression.
-let (before, after) = with_deep_stack(0, || Ok((wiring.coverage(better, subject)?, wiring.coverage(other, subject)?)))?;
+    let (before, after) = with_deep_stack(0, || {
+        Ok((wiring.coverage(better, subject)?, wiring.coverage(other, subject)?))
+    })?;
     let refusal = |rule: Option<&CoveredRule>, what: String| {
         let error = invalid(what).with_owner(better.contract().owner());
         Ok(Some(rule.into_iter().fold(error, |error, it| error.with_rule(&it.rule.name))))

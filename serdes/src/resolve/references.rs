@@ -3,7 +3,7 @@
 use std::{collections::HashSet, sync::Arc};
 
 use super::Catalog;
-use crate::{Contract, Reference, Result, Subject, Version, schema::invalid};
+use crate::{Contract, Reference, Result, Subject, Version, error::invalid};
 
 /// All the references of one contract may be as large as this many schemas.
 const SCHEMAS_IN_ALL: usize = 16;

@@ -7,8 +7,10 @@ use futures_util::{FutureExt, future::BoxFuture};
 use super::{Catalog, Freshness, Selected, off_thread, protection};
 use crate::{
     Contract, ContractVersion, Deleted, Error, ErrorKind, Format, Reference, Result, SchemaId,
-    Subject, imports_of, is_builtin_import,
-    schema::{Loaded, invalid},
+    Subject,
+    error::invalid,
+    schema::Loaded,
+    schema::{imports_of, is_builtin_import},
     support::runtime,
 };
 

@@ -2,7 +2,7 @@
 
 use crate::{
     Contract, Direction, Limits, Properties, RecordPart, Rule, Subject,
-    schema::{NodeId, Shape},
+    shape::{NodeId, Shape},
 };
 
 /// A rule in its place: the contract, subject and direction that it is compiled for.

@@ -11,7 +11,7 @@ mod reshape;
 
 pub use action::{Action, Monitor, RuleEvent};
 pub use context::{MessageType, RuleContext};
-pub use dead_letter::{DeadLetter, DeadLetterPayload, DeadLetterSink, DeadLetterStatus};
+pub use dead_letter::{DeadLetter, DeadLetterSink};
 pub(crate) use executor::Reason;
 pub use executor::{
     CompiledRule, Executor, FieldRule, Halt, InlineCheck, InlineVerdict, MessageRule, Outcome,
@@ -20,3 +20,5 @@ pub use executor::{
 pub use field::{FieldOutcome, FieldRef, FieldSite, FieldType, Output};
 pub use memory_sink::MemorySink;
 pub use reshape::{Reshape, Source};
+
+pub use crate::error::{DeadLetterPayload, DeadLetterStatus};

@@ -5,8 +5,11 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use super::{Detail, NodeId, Schema, Shape};
-use crate::{Contract, ContractVersion, Format, Limits, Result, formats::protobuf::ProtobufSchema};
+use super::{Detail, Schema, protobuf::ProtobufSchema};
+use crate::{
+    Contract, ContractVersion, Format, Limits, Result,
+    shape::{NodeId, Shape},
+};
 
 /// A contract with its schema parsed.
 pub struct Loaded {

@@ -1,18 +1,18 @@
-//! Schemas, parsed.
+//! Parses the schema of a contract, with its references, into a [`Shape`](crate::shape::Shape).
 
+mod avro;
+pub(crate) mod json;
+mod keywords;
 mod loaded;
-mod pairing;
 mod parsed;
+pub(crate) mod protobuf;
 mod repeated_keys;
-mod shape;
+mod rust_types;
 
-pub use crate::formats::{findings::Problem, json::Subschema, protobuf::declaring_file};
+pub use json::Subschema;
 pub use loaded::Loaded;
 pub(crate) use loaded::RecordType;
-pub(crate) use pairing::pair_by_name;
 pub use parsed::Schema;
-pub(crate) use parsed::{Detail, invalid, json_document};
-pub use shape::{
-    Enum, Field, InlineRule, Kind, Logical, Name, Node, NodeId, ProtobufField, Record, Shape,
-    StrayTags, TimeUnit,
-};
+pub(crate) use parsed::{Detail, json_document};
+pub use protobuf::{declaring_file, imports_of, is_builtin_import};
+use rust_types::RustTypes;

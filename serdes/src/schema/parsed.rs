@@ -2,11 +2,13 @@
 
 use serde::Deserialize;
 
-use super::{NodeId, Shape, Subschema, repeated_keys};
+use super::{
+    RustTypes, Subschema, avro, json::JsonSchema, protobuf::ProtobufSchema, repeated_keys,
+};
 use crate::{
-    Contract, Error, ErrorKind, Format, Limits, Result,
-    formats::{avro, json::JsonSchema, protobuf::ProtobufSchema},
-    record::RustTypes,
+    Contract, Format, Limits, Result,
+    error::invalid,
+    shape::{NodeId, Shape},
 };
 
 /// A schema that is ready for use.
@@ -110,10 +112,6 @@ impl Schema {
             _ => self.shape.record(node).map(|record| record.name.full.as_str()),
         }
     }
-}
-
-pub(crate) fn invalid(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::InvalidContract, message)
 }
 
 /// Parses a schema that is written in JSON. One level of data takes up to four levels of schema.

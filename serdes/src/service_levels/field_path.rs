@@ -7,7 +7,7 @@ use std::{
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime};
 
-use crate::{Data, FieldKey, ValueRef, schema::Logical};
+use crate::{Data, FieldKey, Logical, ValueRef};
 
 /// Field names joined by dots, as in `items.sku`. A list on the way stands for each of its items.
 #[derive(Debug, Clone, PartialEq, Eq)]

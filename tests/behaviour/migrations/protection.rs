@@ -253,7 +253,10 @@ fn what_other_clients_leave_in_clear_is_read_and_damage_is_not() {
 #[test]
 fn a_conversion_never_works_on_ciphertext() {
     let decimal = json!({"type": "bytes", "logicalType": "decimal", "precision": 6, "scale": 2});
-    let version = |kind: &serde_json::Value| super::avro(json!([{"name": "v", "type": kind, "confluent:tags": ["PII"]}])).with_rule(encrypt());
+    let version = |kind: &serde_json::Value| {
+        super::avro(json!([{"name": "v", "type": kind, "confluent:tags": ["PII"]}]))
+            .with_rule(encrypt())
+    };
     for (written, value, read) in [(decimal, "19.99", "19.99"), (json!("bytes"), "aGk=", "hi")] {
         let history = History::new([version(&written), version(&json!("string"))]);
         assert_eq!(history.migrate((1, 2), &json!({"v": value})), json!({"v": read}));

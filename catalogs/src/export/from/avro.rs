@@ -1,6 +1,9 @@
 //! Avro, with bare unions, bytes in base64, and decimals and UUIDs as strings.
 
-use kafka_contracts_serdes::schema::{Kind, Logical, Node, NodeId, Shape};
+use kafka_contracts_serdes::{
+    Logical,
+    shape::{Kind, Node, NodeId, Shape},
+};
 use serde_json::{Value as Json, json};
 
 use super::{

@@ -1,6 +1,9 @@
 //! Protobuf's standard JSON mapping, with the `.proto` field names.
 
-use kafka_contracts_serdes::schema::{Kind, NodeId, Record, Schema};
+use kafka_contracts_serdes::{
+    schema::Schema,
+    shape::{Kind, NodeId, Record},
+};
 use prost_reflect::MessageDescriptor;
 use serde_json::{Value as Json, json};
 

@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 
 use crate::{
-    Header, RecordPart, Result, SchemaId, client::contracts::Client, config::IdSource,
-    framing::confluent,
+    Header, RecordPart, Result, SchemaId, client::contracts::Client, config::IdSource, framing,
 };
 
 pub(in crate::client) struct Located<'de> {
@@ -36,13 +35,13 @@ impl Client {
     ) -> Result<Located<'de>> {
         let whole = |origin, header| Ok(Located { origin, header, body: Cow::Borrowed(bytes) });
         if source != IdSource::Prefix
-            && let Some(header) = Header::last(headers, confluent::id_header(part))
+            && let Some(header) = Header::last(headers, framing::id_header(part))
         {
             return whole(Origin::Header, header);
         }
         match source {
             IdSource::Settings => whole(Origin::Nowhere, &[]),
-            _ if confluent::has_magic(bytes) => whole(Origin::Prefix, &[]),
+            _ if framing::has_magic(bytes) => whole(Origin::Prefix, &[]),
             _ => self.locate_foreign(bytes),
         }
     }

@@ -8,10 +8,11 @@ use crate::{
     client::{contracts::Client, options::Options},
     config::IdSource,
     engine::ReadPlan,
-    formats::malformed,
-    framing::confluent,
+    error::malformed,
+    framing,
     resolve::{Catalog, Freshness},
-    schema::{Loaded, NodeId, RecordType},
+    schema::{Loaded, RecordType},
+    shape::NodeId,
     support::runtime,
 };
 
@@ -55,7 +56,7 @@ impl Reading {
             (Origin::Prefix, Origin::Prefix) => leads(&record.body),
             (Origin::Header, Origin::Header) => *self.frame == *record.header,
             (own, other) => {
-                let may_be_framed = self.takes_any_bytes && confluent::has_magic(&record.body);
+                let may_be_framed = self.takes_any_bytes && framing::has_magic(&record.body);
                 own == other && leads(&record.body) && !may_be_framed
             }
         }
@@ -89,7 +90,7 @@ impl Client {
                 let bare = self.selected_writer(options, selection).await?;
                 let may_be_framed = record.origin == Origin::Nowhere
                     && bare.record.is_raw_bytes()
-                    && confluent::has_magic(&record.body);
+                    && framing::has_magic(&record.body);
                 if may_be_framed {
                     let body = Cow::Borrowed(&*record.body);
                     let framed = Located { origin: Origin::Prefix, header: &[], body };
@@ -170,9 +171,7 @@ impl Client {
         let bytes = if record.origin == Origin::Header { record.header } else { &record.body };
         let (catalog, (id, id_length)) = match (&record.origin, confluent) {
             (Origin::Foreign(found), _) => (&self.catalogs[found.0], (found.1.clone(), 0)),
-            (Origin::Prefix | Origin::Header, Some(catalog)) => {
-                (catalog, confluent::read_id(bytes)?)
-            }
+            (Origin::Prefix | Origin::Header, Some(catalog)) => (catalog, framing::read_id(bytes)?),
             _ => {
                 let message = "the record does not begin with a schema id, and no header has one";
                 return Err(Error::new(ErrorKind::Unframed, message));
@@ -204,7 +203,7 @@ impl Client {
     ) -> Result<(NodeId, usize)> {
         let Some(schema) = loaded.protobuf() else { return Ok((loaded.schema.root, 0)) };
         let Some(framing) = &catalog.framing else {
-            let (path, length) = confluent::read_indexes(bytes, self.wiring.settings.limits.depth)?;
+            let (path, length) = framing::read_indexes(bytes, self.wiring.settings.limits.depth)?;
             return Ok((schema.message_at(&path)?, length));
         };
         let (position, length) = framing.select_message(&schema.message_names(), bytes)?;

@@ -7,9 +7,10 @@ use crate::{
     Error, ErrorKind, Header, IdLocation, RecordPart, Result, Selection, Subject,
     client::{contracts::Client, options::Options},
     engine::{Envelope, WritePlan},
-    framing::confluent,
+    framing,
     resolve::{Catalog, Freshness, protection},
-    schema::{Loaded, NodeId, RecordType},
+    schema::{Loaded, RecordType},
+    shape::NodeId,
 };
 
 pub(in crate::client) type WriteKey = (Subject, (u64, NodeId), IdLocation, RecordPart);
@@ -106,11 +107,11 @@ fn envelope(
     let chosen = messages.iter().position(|message| message.node == record.node);
     let Some(framing) = &catalog.framing else {
         let indexes = chosen.map(|position| &messages[position].path[..]);
-        let frame = confluent::frame(&record.loaded.version, location, indexes)?;
+        let frame = framing::frame(&record.loaded.version, location, indexes)?;
         return Ok(match location {
             IdLocation::Prefix => Envelope { lead: frame, ..Envelope::default() },
             IdLocation::Header => {
-                let header = Some(Arc::new(Header::new(confluent::id_header(part), frame)));
+                let header = Some(Arc::new(Header::new(framing::id_header(part), frame)));
                 Envelope { header, ..Envelope::default() }
             }
         });

@@ -11,7 +11,8 @@ use crate::{
     formats::avro::{Dialect, Origin, bind},
     record::Tape,
     rules::Source,
-    schema::{Field, Kind, NodeId, RecordType},
+    schema::RecordType,
+    shape::{Field, Kind, NodeId},
 };
 
 pub(super) fn route(stages: &Stages, writer: &RecordType, reader: &RecordType) -> Option<Route> {

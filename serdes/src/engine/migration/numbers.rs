@@ -5,13 +5,12 @@ use std::str::FromStr;
 use bigdecimal::BigDecimal;
 
 use crate::{
-    Format, Result,
-    formats::{
-        avro::{self, Dialect, logical},
-        unfit,
-    },
-    record::{Cell, Provenance, Slot, Tape},
-    schema::{Kind, Logical, NodeId, RecordType, Shape},
+    Format, Logical, Provenance, Result,
+    error::unfit,
+    formats::avro::{self, Dialect},
+    record::{Cell, Slot, Tape, logical},
+    schema::RecordType,
+    shape::{Kind, NodeId, Shape},
 };
 
 /// As [`RecordType::typed`], for the result of a transform.

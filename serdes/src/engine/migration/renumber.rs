@@ -4,11 +4,10 @@ use crate::{
     Limits, Result, Value,
     formats::{
         avro::{Dialect, Origin},
-        protobuf::Encoding,
         varint::{self, Input},
     },
     record::Tape,
-    schema::RecordType,
+    schema::{RecordType, protobuf::Encoding},
 };
 
 pub(in crate::engine) struct Renumbering {

@@ -9,10 +9,8 @@ use crate::{
         scratch::{Draft, Tools},
         steps::{Stages, Step},
     },
-    formats::{
-        avro::{Dialect, Form},
-        json::{self, NonFinite},
-    },
+    formats::avro::{Dialect, Form},
+    record::json::{self, NonFinite},
     rules::DeadLetterPayload,
     schema::RecordType,
 };

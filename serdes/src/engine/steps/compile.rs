@@ -160,8 +160,12 @@ impl<'a> Compiler<'a> {
                 *need =
                     coverage.need_of(at, writer.node, later.iter().map(|(it, at)| (&**it, *at)))?;
                 // Another version may convert a decimal, and would make a number of its ciphertext.
-if writer.contract() != reader.contract() && coverage.covers_a_decimal(at, writer.node)? { *need = Need::Yes; }
-*is_portable = has_twin(&coverage, rule, Direction::Write);
+                if writer.contract() != reader.contract()
+                    && coverage.covers_a_decimal(at, writer.node)?
+                {
+                    *need = Need::Yes;
+                }
+                *is_portable = has_twin(&coverage, rule, Direction::Write);
             }
             stages.push(Stage::Rule(Box::new(step)));
         }
@@ -169,19 +173,26 @@ if writer.contract() != reader.contract() && coverage.covers_a_decimal(at, write
     }
 
     /// The reader's domain rules, but for those that undo the writer's encryption.
-pub fn read_rules(&self, (writer, reader): (&RecordType, &RecordType)) -> Result<Vec<usize>> {
-let (of_writer, coverage) = (self.coverage(writer)?, self.coverage(reader)?);
-let has_run = |at: usize| {
-let is_same = |(other, it): (usize, &CoveredRule)| it.rule == coverage.rules()[at].rule && of_writer.wraps_ciphertext(other);
-coverage.wraps_ciphertext(at) && of_writer.rules().iter().enumerate().any(is_same)
-};
-let mut rules = coverage.running(Phase::Domain, Direction::Read);
-rules.retain(|&at| !coverage.rules()[at].encrypts() && !has_run(at));
-Ok(rules)
-}
+    pub fn read_rules(&self, (writer, reader): (&RecordType, &RecordType)) -> Result<Vec<usize>> {
+        let (of_writer, coverage) = (self.coverage(writer)?, self.coverage(reader)?);
+        let has_run = |at: usize| {
+            let is_same = |(other, it): (usize, &CoveredRule)| {
+                it.rule == coverage.rules()[at].rule && of_writer.wraps_ciphertext(other)
+            };
+            coverage.wraps_ciphertext(at) && of_writer.rules().iter().enumerate().any(is_same)
+        };
+        let mut rules = coverage.running(Phase::Domain, Direction::Read);
+        rules.retain(|&at| !coverage.rules()[at].encrypts() && !has_run(at));
+        Ok(rules)
+    }
 
-/// The [`read_rules`](Self::read_rules), then the checks.
-pub fn read_stages(&mut self, record: &RecordType, rules: &[usize], is_migrated: bool) -> Result<Stages> {
+    /// The [`read_rules`](Self::read_rules), then the checks.
+    pub fn read_stages(
+        &mut self,
+        record: &RecordType,
+        rules: &[usize],
+        is_migrated: bool,
+    ) -> Result<Stages> {
         let coverage = self.coverage(record)?;
         let list = List {
             coverage: &coverage,

@@ -17,7 +17,8 @@ use crate::{
     },
     record::{Cell, Document, Slot, Tape, path_to},
     rules::{FieldOutcome, FieldRef, FieldRule, FieldType, Halt, Output, Reason},
-    schema::{RecordType, Shape},
+    schema::RecordType,
+    shape::Shape,
 };
 
 #[inline]

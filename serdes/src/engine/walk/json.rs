@@ -6,10 +6,10 @@ use super::{Leaf, LeafName, Portability, Selector, Visitor, layers};
 use crate::{
     Direction, Result, TagReach,
     coverage::{Coverage, Navigator, Trail, Types, sort_and_dedup},
-    formats::json::Subschema,
     record::{Slot, Span, Tape},
     rules::{FieldSite, FieldType, Halt},
-    schema::NodeId,
+    schema::json::Subschema,
+    shape::NodeId,
 };
 
 /// Each layer makes a string a third longer.

@@ -9,7 +9,8 @@ use crate::{
     formats::avro::{Dialect, bind},
     record::{Cell, Slot, Tape},
     rules::Halt,
-    schema::{Kind, Loaded, NodeId, Shape},
+    schema::Loaded,
+    shape::{Kind, NodeId, Shape},
 };
 
 pub(super) struct LookAlikes {

@@ -16,7 +16,7 @@ use crate::{
     coverage::{Coverage, CoveredRule, Trail},
     record::Tape,
     rules::{FieldSite, FieldType, Halt},
-    schema::NodeId,
+    shape::NodeId,
 };
 
 /// The places of one record type that one rule acts on.

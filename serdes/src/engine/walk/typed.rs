@@ -6,7 +6,7 @@ use super::{Leaf, LeafName, Portability, Visitor, look_alikes::LookAlikes};
 use crate::{
     record::{Slot, Tape},
     rules::{FieldType, Halt},
-    schema::NodeId,
+    shape::NodeId,
 };
 
 pub(crate) struct TypedWalk {

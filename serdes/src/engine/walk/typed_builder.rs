@@ -10,9 +10,10 @@ use super::{
 use crate::{
     Direction, Format, Result, TagReach,
     coverage::{Identity, Place, Position, field_type},
-    formats::protobuf::ANY,
+    error::invalid,
     rules::{FieldSite, FieldType},
-    schema::{Kind, NodeId, Shape, invalid},
+    schema::protobuf::ANY,
+    shape::{Kind, NodeId, Shape},
     support::reaching,
 };
 

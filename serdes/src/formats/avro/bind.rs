@@ -7,12 +7,11 @@ mod scalar;
 
 pub(crate) use scalar::{decimal_as_number, digits};
 
-use super::logical::check_uuid;
 use crate::{
-    Error, ErrorKind, Result,
-    formats::{mismatch, unfit},
-    record::{Cell, Document, Slot, Span, Tape},
-    schema::{Field, Kind, Logical, NodeId, Record, Shape},
+    Error, ErrorKind, Logical, Result,
+    error::{mismatch, unfit},
+    record::{Cell, Document, Slot, Span, Tape, logical::check_uuid},
+    shape::{Field, Kind, NodeId, Record, Shape},
     support::did_you_mean,
 };
 

@@ -1,11 +1,11 @@
 //! What becomes of a value whose logical type differs between its writer and its reader.
 
-use super::logical;
 use crate::{
-    Result,
-    formats::{findings::Verdict, unfit, varint::utf8},
-    record::{Slot, Tape},
-    schema::{Kind, Logical, Node, TimeUnit},
+    Logical, Result, TimeUnit,
+    error::unfit,
+    formats::{findings::Verdict, varint::utf8},
+    record::{Slot, Tape, logical},
+    shape::{Kind, Node},
 };
 
 /// How the reader takes the digits or bytes that the writer wrote.

@@ -8,12 +8,10 @@ use super::{
 };
 use crate::{
     Error, ErrorKind, Result,
-    formats::{
-        malformed, unfit,
-        varint::{Input, cut, utf8},
-    },
+    error::{malformed, unfit},
+    formats::varint::{Input, cut, utf8},
     record::{Cell, Slot, Span, Tape},
-    schema::{NodeId, Shape},
+    shape::{NodeId, Shape},
 };
 
 /// Nulls and empty records take no bytes, so nothing else stops five bytes from asking for billions.

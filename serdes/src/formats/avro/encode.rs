@@ -2,9 +2,10 @@
 
 use crate::{
     Result,
-    formats::{unfit, varint::write_signed},
+    error::unfit,
+    formats::varint::write_signed,
     record::{Cell, Slot, Span, Tape},
-    schema::{Kind, NodeId, Shape},
+    shape::{Kind, NodeId, Shape},
 };
 
 /// Appends `cell`, which was bound to the type `declared`.

@@ -11,12 +11,13 @@ use serde::{
 use super::{
     Dialect, bind,
     bind::{missing, no_such_struct_field, position_of},
-    logical::check_uuid,
 };
 use crate::{
     ErrorKind, Result,
-    record::{Names, Slot, Span, Tape, Unusual, capture, step_aside, time_unit},
-    schema::{Kind, NodeId, Record, Shape},
+    record::{
+        Names, Slot, Span, Tape, Unusual, capture, logical::check_uuid, step_aside, time_unit,
+    },
+    shape::{Kind, NodeId, Record, Shape},
 };
 
 /// Puts `value`, as the type `node`, into the cell `target`.

@@ -5,8 +5,6 @@ mod conversion;
 mod decode;
 mod encode;
 mod fill;
-pub(crate) mod logical;
-mod parse;
 mod resolve;
 mod unbind;
 
@@ -14,6 +12,5 @@ pub(crate) use bind::{Dialect, bind, decimal_as_number, digits};
 pub(crate) use decode::{decode, decode_raw_bytes};
 pub(crate) use encode::encode;
 pub(crate) use fill::fill;
-pub(crate) use parse::parse;
 pub(crate) use resolve::{Origin, Resolution};
 pub(crate) use unbind::{Form, unbind};

@@ -11,7 +11,7 @@ use crate::{
     Result, Value,
     formats::findings::{Budget, Findings, Verdict},
     record::Tape,
-    schema::{Enum, Field, Kind, Name, Node, NodeId, Record, Shape},
+    shape::{Enum, Field, Kind, Name, Node, NodeId, Record, Shape},
 };
 
 /// A program for the decoder. Its first step reads the whole datum.

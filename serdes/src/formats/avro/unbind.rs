@@ -1,10 +1,9 @@
 //! A tape of Avro types to untyped values: the reverse of binding.
 
-use super::logical;
 use crate::{
-    Result,
-    record::{Cell, Provenance, Slot, Span, Tape},
-    schema::{Kind, Logical, Node, NodeId, Shape},
+    Logical, Provenance, Result,
+    record::{Cell, Slot, Span, Tape, logical},
+    shape::{Kind, Node, NodeId, Shape},
 };
 
 /// The conventions of the place that a value goes to.

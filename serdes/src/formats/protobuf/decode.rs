@@ -1,14 +1,12 @@
 //! Protobuf bytes to a tape. Fields pair by number, and unknown ones are kept as bytes.
 
-use super::{Encoding, Layout, ProtobufSchema, WireField};
 use crate::{
     Result,
-    formats::{
-        malformed,
-        varint::{Input, unzigzag, utf8},
-    },
+    error::malformed,
+    formats::varint::{Input, unzigzag, utf8},
     record::{Cell, Slot, Span, Tape},
-    schema::{NodeId, Shape},
+    schema::protobuf::{Encoding, Layout, ProtobufSchema, WireField},
+    shape::{NodeId, Shape},
 };
 
 #[inline]

@@ -1,10 +1,12 @@
 //! A tape of Protobuf types to bytes: fields by number, then the unknown ones.
 
-use super::{Encoding, ProtobufSchema, WireField, decode::is_zero};
+use super::decode::is_zero;
 use crate::{
     Result,
-    formats::{unfit, varint},
+    error::unfit,
+    formats::varint,
     record::{Cell, Slot, Tape},
+    schema::protobuf::{Encoding, ProtobufSchema, WireField},
 };
 
 #[inline]

@@ -4,9 +4,10 @@ use std::ops::RangeInclusive;
 
 use crate::{
     Limits, Result,
-    formats::unfit,
+    error::unfit,
     record::{Cell, Slot, Tape},
-    schema::{Kind, NodeId, RecordType},
+    schema::RecordType,
+    shape::{Kind, NodeId},
 };
 
 /// The tests that a writer's record must pass before a reader's schema reads its bytes.

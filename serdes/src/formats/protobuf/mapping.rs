@@ -7,12 +7,13 @@ use prost_reflect::{
 };
 use serde::{Serialize, Serializer};
 
-use super::{ProtobufSchema, negative_zero, reflect::reflect};
+use super::{negative_zero, reflect::reflect};
 use crate::{
     ErrorKind, Format, Result,
-    formats::unfit,
+    error::unfit,
     record::{Cell, Names, Release, Tape, capture},
-    schema::{NodeId, Shape},
+    schema::protobuf::ProtobufSchema,
+    shape::{NodeId, Shape},
 };
 
 /// The options of the mapping that suit where the value goes.

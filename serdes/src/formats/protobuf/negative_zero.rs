@@ -8,10 +8,10 @@ use prost_types::{
     field_descriptor_proto::{Label, Type},
 };
 
-use super::{ANY, ProtobufSchema};
 use crate::{
     record::{Slot, Tape},
-    schema::Shape,
+    schema::protobuf::{ANY, ProtobufSchema},
+    shape::Shape,
 };
 
 /// Whether any value on the tape may be a negative zero, or hide one in an `Any`.

@@ -2,11 +2,11 @@
 
 use prost_reflect::{DynamicMessage, Value};
 
-use super::{Encoding, ProtobufSchema, WireField};
 use crate::{
     Result,
-    formats::unfit,
+    error::unfit,
     record::{Cell, Slot, Tape},
+    schema::protobuf::{Encoding, ProtobufSchema, WireField},
 };
 
 /// Unknown fields are left out, since the JSON mapping has no place for them.

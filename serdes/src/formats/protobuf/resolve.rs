@@ -6,14 +6,12 @@ use std::collections::{HashMap, HashSet};
 
 use prost_reflect::{MessageDescriptor, OneofDescriptor};
 
-use super::{
-    Encoding, Layout, ProtobufSchema, WireField, declaring_file,
-    guards::{Guard, MessageGuards, Test},
-};
+use super::guards::{Guard, MessageGuards, Test};
 use crate::{
     Result,
     formats::findings::{Budget, Findings, Verdict},
-    schema::{Enum, Field, Kind, NodeId, Record, Shape},
+    schema::protobuf::{Encoding, Layout, ProtobufSchema, WireField, declaring_file},
+    shape::{Enum, Field, Kind, NodeId, Record, Shape},
 };
 
 /// One side's schema.
@@ -84,7 +82,7 @@ struct Message<'a> {
 impl<'a> Side<'a> {
     fn message(self, node: NodeId) -> Result<Message<'a>> {
         let record = self.shape.record(node);
-        let record = record.ok_or_else(|| crate::schema::invalid("the type is not a message"))?;
+        let record = record.ok_or_else(|| crate::error::invalid("the type is not a message"))?;
         Ok(Message { layout: self.schema.layout(node)?, record })
     }
 }

@@ -13,9 +13,9 @@ use serde::{
 
 use super::{Outcome, Release};
 use crate::{
-    formats::unfit,
+    error::unfit,
     record::{Cell, SerdeError, Slot},
-    schema::{Field, Kind, NodeId},
+    shape::{Field, Kind, NodeId},
 };
 
 impl<'t, 'de> Release<'t, 'de> {

@@ -3,9 +3,9 @@
 use super::Binder;
 use crate::{
     Result,
-    formats::unfit,
+    error::unfit,
     record::{ADAPTED, Cell, Slot, time_unit},
-    schema::{Kind, NodeId},
+    shape::{Kind, NodeId},
 };
 
 impl<'a> Binder<'_, 'a> {

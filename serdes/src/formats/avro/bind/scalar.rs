@@ -6,10 +6,10 @@ use bigdecimal::ToPrimitive;
 
 use super::{Binder, BytesAs, Dialect, Suits};
 use crate::{
-    Error, Result,
-    formats::{avro::logical, unfit},
-    record::{Provenance, Slot, Span, Tape},
-    schema::{Kind, Logical, Node, NodeId},
+    Error, Logical, Provenance, Result,
+    error::unfit,
+    record::{Slot, Span, Tape, logical},
+    shape::{Kind, Node, NodeId},
 };
 pub(crate) use moved::decimal_as_number;
 

@@ -2,10 +2,10 @@
 
 use super::Binder;
 use crate::{
-    Result,
-    formats::{avro::logical, unfit},
-    record::{Provenance, Slot, Span, Tape},
-    schema::{Kind, Logical, Node},
+    Logical, Provenance, Result,
+    error::unfit,
+    record::{Slot, Span, Tape, logical},
+    shape::{Kind, Node},
 };
 
 const NANOS_PER_SECOND: i128 = 1_000_000_000;

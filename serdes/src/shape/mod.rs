@@ -1,8 +1,12 @@
 //! A schema of any format as a flat table of types that link by index.
 
+mod pairing;
+
 use std::{ops::Index, sync::OnceLock};
 
-use crate::{Format, Value};
+pub(crate) use pairing::pair_by_name;
+
+use crate::{Format, Logical, Value};
 
 /// The types of one schema and its references.
 ///
@@ -158,27 +162,6 @@ pub struct ProtobufField {
     pub extension_name: Option<String>,
     /// Whether unset differs from zero.
     pub has_presence: bool,
-}
-
-/// An Avro logical type.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[allow(missing_docs, reason = "the variants are Avro's own names")]
-pub enum Logical {
-    Decimal { precision: u32, scale: u32 },
-    Uuid,
-    Date,
-    Time(TimeUnit),
-    Timestamp(TimeUnit),
-    LocalTimestamp(TimeUnit),
-}
-
-/// What a time or timestamp counts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[allow(missing_docs, reason = "the variants explain themselves")]
-pub enum TimeUnit {
-    Millis,
-    Micros,
-    Nanos,
 }
 
 /// A check inside the schema text: an entry of `confluent:rules`.
@@ -403,17 +386,6 @@ impl Field {
             checks: Vec::new(),
             doc: None,
             protobuf: None,
-        }
-    }
-}
-
-impl TimeUnit {
-    /// How many of it make a second.
-    pub fn per_second(self) -> i64 {
-        match self {
-            Self::Millis => 1_000,
-            Self::Micros => 1_000_000,
-            Self::Nanos => 1_000_000_000,
         }
     }
 }

@@ -11,9 +11,8 @@ use prost_reflect::{
 use super::{ANY, is_builtin_import};
 use crate::{
     Contract, Format, Result, Value,
-    schema::{
-        Enum, Field, InlineRule, Kind, Name, Node, NodeId, ProtobufField, Record, Shape, invalid,
-    },
+    error::invalid,
+    shape::{Enum, Field, InlineRule, Kind, Name, Node, NodeId, ProtobufField, Record, Shape},
 };
 
 /// How one message type lies on the wire.

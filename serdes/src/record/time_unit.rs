@@ -5,13 +5,11 @@ use std::any::TypeId;
 
 use serde::{Serialize, Serializer, ser::Impossible};
 
-use super::probe::{Probe, Request, ask};
-use crate::{
-    Error, Result,
-    formats::mismatch,
-    record::{Slot, Unusual},
-    schema::{Logical, Node},
+use super::{
+    Slot, Unusual,
+    probe::{Probe, Request, ask},
 };
+use crate::{Error, Logical, Result, error::mismatch, shape::Node};
 
 const UNITS: [(i64, &str); 4] = [
     (1, "seconds"),
@@ -21,7 +19,7 @@ const UNITS: [(i64, &str); 4] = [
 ];
 
 /// Refuses `visitor` if it is that of one of chrono's adapters, and `node` counts something else.
-pub(super) fn check_read(visitor: TypeId, node: &Node) -> Result<()> {
+pub(crate) fn check_read(visitor: TypeId, node: &Node) -> Result<()> {
     macro_rules! adapters {
         ($($module:ident),*) => {[$([
             |probe: Probe<'_>| drop(chrono::serde::$module::deserialize(probe)),

@@ -7,11 +7,12 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use referencing::Resolver;
 use serde_json::Value as Json;
 
-use super::schema::unresolved;
+use super::unresolved;
 use crate::{
     Limits, Result, Value,
-    formats::{inline_rules, inline_tags, stray_tags, text_member},
-    schema::{InlineRule, StrayTags, invalid},
+    error::invalid,
+    schema::keywords::{inline_rules, inline_tags, stray_tags, text_member},
+    shape::{InlineRule, StrayTags},
 };
 
 /// Each dynamic scope has its own copy of the subschemas that it reaches.

@@ -2,14 +2,15 @@
 
 use std::{any::TypeId, collections::HashSet};
 
-use super::{
-    probe::{Request, Run, Step, ask},
-    time_unit,
-};
 use crate::{
     Format, Result,
-    formats::mismatch,
-    schema::{Kind, NodeId, Record, RecordType, Shape},
+    error::mismatch,
+    record::{
+        probe::{Request, Run, Step, ask},
+        time_unit,
+    },
+    schema::RecordType,
+    shape::{Kind, NodeId, Record, Shape},
     support::{did_you_mean, is_near_miss},
 };
 

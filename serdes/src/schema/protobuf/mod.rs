@@ -1,18 +1,27 @@
 //! A Protobuf file with its imports, compiled without `protoc`.
 
+mod builtin;
+mod describe;
+
 use std::{collections::HashMap, sync::OnceLock};
 
+pub use builtin::is_builtin_import;
+use describe::describe;
+pub(crate) use describe::{Encoding, Layout, WireField};
 use prost::Message;
 use prost_reflect::{DescriptorPool, FileDescriptor, MessageDescriptor};
 use protox::file::{File, FileResolver};
 
-use super::{Layout, builtin, describe::describe};
+use super::{Detail, Schema};
 use crate::{
     Contract, Error, ErrorKind, Limits, Result,
-    formats::malformed,
-    schema::{Detail, NodeId, Schema, invalid},
+    error::{invalid, malformed},
+    shape::NodeId,
     support::{did_you_mean, with_deep_stack},
 };
+
+/// The message that holds another one as bytes.
+pub(crate) const ANY: &str = "google.protobuf.Any";
 
 const ROOT_FILE: &str = "default";
 
@@ -23,7 +32,7 @@ pub(crate) struct ProtobufSchema {
     /// The messages of the file, nested ones too, in declaration order.
     pub messages: Vec<DeclaredMessage>,
     /// Made when a record first has a negative zero.
-    pub(super) pool_keeping_zeros: OnceLock<DescriptorPool>,
+    pub pool_keeping_zeros: OnceLock<DescriptorPool>,
 }
 
 pub(crate) struct DeclaredMessage {

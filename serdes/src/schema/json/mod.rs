@@ -1,16 +1,22 @@
 //! A JSON Schema with its references, compiled.
 
+mod effort;
+mod graph;
+mod outline;
+mod validate;
+
 use std::sync::{Arc, OnceLock};
 
+pub(crate) use graph::Graph;
+use graph::ReferenceUri;
+pub use graph::Subschema;
 use jsonschema::{Draft, Registry};
+use outline::outline;
 use serde_json::{Value as Json, json};
+pub(crate) use validate::Test;
 
-use super::{Graph, Test, graph::ReferenceUri, outline::outline};
-use crate::{
-    Contract, Limits, Result,
-    formats::text_member,
-    schema::{Detail, Schema, invalid, json_document},
-};
+use super::{Detail, Schema, json_document, keywords::text_member};
+use crate::{Contract, Limits, Result, error::invalid};
 
 /// The base of a schema without an `$id`. Nothing is ever fetched from it, or from anywhere.
 const BASE: &str = "json-schema:///";
@@ -164,7 +170,7 @@ fn registry(
         .map_err(unresolved)
 }
 
-pub(super) fn unresolved(cause: jsonschema::ReferencingError) -> crate::Error {
+fn unresolved(cause: jsonschema::ReferencingError) -> crate::Error {
     invalid(match cause {
         jsonschema::ReferencingError::Unretrievable { uri, .. } => {
             let name = uri.trim_start_matches(BASE);

@@ -16,11 +16,11 @@ use serde::{
     forward_to_deserialize_any,
 };
 
-use crate::record::Unusual;
+use super::Unusual;
 
 /// One step from a value to a part of it.
 #[derive(Clone, Copy)]
-pub(super) enum Step<'a> {
+pub(crate) enum Step<'a> {
     /// The value of a struct's field or of a map's entry.
     Member(&'a str),
     Item,
@@ -31,7 +31,7 @@ pub(super) enum Step<'a> {
 
 /// What a type asks for. Each [`TypeId`] is its visitor's.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Request {
+pub(crate) enum Request {
     /// The names include the fields' aliases.
     Struct(TypeId, &'static [&'static str]),
     Enum(TypeId, &'static [&'static str]),
@@ -44,7 +44,7 @@ pub(super) enum Request {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Probe<'a> {
+pub(crate) struct Probe<'a> {
     path: &'a [Step<'a>],
     request: &'a Cell<Request>,
     /// A type can wrap itself without end, as in `struct A(Option<Box<A>>)`.
@@ -52,12 +52,12 @@ pub(super) struct Probe<'a> {
 }
 
 /// Runs a type's `deserialize` on a probe.
-pub(super) type Run<'r> = &'r dyn Fn(Probe<'_>);
+pub(crate) type Run<'r> = &'r dyn Fn(Probe<'_>);
 
 type Outcome<T> = Result<T, Unusual>;
 
 /// What the type that `run` stands for asks for at the end of `path`.
-pub(super) fn ask(run: Run<'_>, path: &[Step<'_>]) -> Request {
+pub(crate) fn ask(run: Run<'_>, path: &[Step<'_>]) -> Request {
     let request = Cell::new(Request::Other);
     run(Probe { path, request: &request, wrappers_left: u8::MAX });
     request.get()

@@ -14,10 +14,8 @@ use serde_json::{Number, Value};
 use super::effort;
 use crate::{
     Error, Result,
-    error::Segment,
-    formats::{avro::logical::parse_decimal, unfit},
-    record::{Cell, Slot, Tape, number},
-    schema::invalid,
+    error::{Segment, invalid, unfit},
+    record::{Cell, Slot, Tape, logical::parse_decimal, number},
 };
 
 /// A compiled schema or subschema.

@@ -1,12 +1,4 @@
-//! Checks that a Rust type matches the contract that it is read under, once for each pair.
-//!
-//! Serde gives `None` for an optional field that it never sees, so a misspelt name would go unnoticed
-//! in every record. The check asks the type for its fields instead, and needs no record.
-
-mod blame;
-mod explore;
-mod probe;
-pub(crate) mod time_unit;
+//! Remembers which Rust types match a schema, so that each is checked once.
 
 use std::{
     any::TypeId,
@@ -14,31 +6,8 @@ use std::{
     sync::{Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
-use serde::Deserialize;
-
-use super::{Cell, Release, Tape};
-use crate::{
-    Result,
-    schema::{NodeId, Record, RecordType, pair_by_name},
-};
-
-/// Gives the record at `cell` to the type `T`.
-#[inline]
-pub(crate) fn read_as<'de, T: Deserialize<'de>>(
-    record: &RecordType,
-    tape: &Tape<'de>,
-    cell: &Cell<'de>,
-) -> Result<T> {
-    let key = (typeid::of::<T>(), record.node);
-    if !record.loaded.schema.rust_types.has(key) {
-        explore::check(record, &|probe| drop(T::deserialize(probe)))?;
-        record.loaded.schema.rust_types.add(key);
-    }
-    let declared = if cell.node == NodeId::UNTYPED { cell.node } else { record.node };
-    let value = Release::new(tape, record.shape(), cell, declared);
-    T::deserialize(value.as_event(record.name()))
-        .map_err(|error| blame::settle(error.0, record, tape, cell))
-}
+use super::RecordType;
+use crate::shape::{NodeId, Record, pair_by_name};
 
 /// What a schema knows about the Rust types that are read under it.
 #[derive(Default)]
@@ -55,22 +24,22 @@ struct Matching {
 
 /// What is known of the fields that the contract's other versions have.
 #[derive(Default)]
-struct OtherVersions {
+pub(crate) struct OtherVersions {
     /// The serial of each version that has been looked at, with the type that it was paired with.
     seen: HashSet<(u64, NodeId)>,
     /// Their fields, by the address of this schema's record in the same place.
     names: HashMap<usize, HashSet<String>>,
     /// The registry does not tell, so any name might be another version's.
-    are_hidden: bool,
+    pub are_hidden: bool,
 }
 
 impl RustTypes {
     #[inline(always)]
-    fn has(&self, key: (TypeId, NodeId)) -> bool {
+    pub fn has(&self, key: (TypeId, NodeId)) -> bool {
         std::iter::successors(self.matching.get(), |it| it.next.get()).any(|it| it.key == key)
     }
 
-    fn add(&self, key: (TypeId, NodeId)) {
+    pub fn add(&self, key: (TypeId, NodeId)) {
         let mut link = &self.matching;
         loop {
             let entry = link.get_or_init(|| Box::new(Matching { key, next: OnceLock::new() }));
@@ -81,13 +50,13 @@ impl RustTypes {
         }
     }
 
-    fn other_versions(&self) -> MutexGuard<'_, OtherVersions> {
+    pub fn other_versions(&self) -> MutexGuard<'_, OtherVersions> {
         self.other_versions.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl OtherVersions {
-    fn have(&self, record: &Record, name: &str) -> bool {
+    pub fn have(&self, record: &Record, name: &str) -> bool {
         self.names.get(&address(record)).is_some_and(|names| names.contains(name))
     }
 }

@@ -2,10 +2,8 @@
 
 use crate::{
     ContractVersion, Error, ErrorKind, Guid, IdLocation, RecordPart, Result, SchemaId,
-    formats::{
-        malformed,
-        varint::{Input, write_signed},
-    },
+    error::malformed,
+    formats::varint::{Input, write_signed},
 };
 
 const ID: u8 = 0;

@@ -8,7 +8,7 @@ use std::collections::{HashMap, HashSet};
 use super::{Graph, Subschema};
 use crate::{
     Format,
-    schema::{Field, Kind, Name, Node, NodeId, Record, Shape},
+    shape::{Field, Kind, Name, Node, NodeId, Record, Shape},
 };
 
 /// Merging can multiply types; past this much work the rest is outlined as "anything".

@@ -4,13 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value as Json;
 
+use super::{
+    Detail, Schema, json_document,
+    keywords::{inline_rules, inline_tags, stray_tags, text_member},
+};
 use crate::{
-    Contract, Format, Limits, Result, Value,
-    formats::{inline_rules, inline_tags, stray_tags, text_member},
-    schema::{
-        Detail, Enum, Field, Kind, Logical, Name, NodeId, Record, Schema, Shape, TimeUnit, invalid,
-        json_document,
-    },
+    Contract, Format, Limits, Logical, Result, TimeUnit, Value,
+    error::invalid,
+    shape::{Enum, Field, Kind, Name, NodeId, Record, Shape},
     support::did_you_mean,
 };
 

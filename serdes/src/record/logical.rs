@@ -8,11 +8,7 @@ use bigdecimal::{
 };
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat, Timelike};
 
-use crate::{
-    Result,
-    formats::unfit,
-    schema::{Logical, TimeUnit},
-};
+use crate::{Logical, Result, TimeUnit, error::unfit};
 
 /// Big-number arithmetic is quadratic, so a hostile decimal is refused before any is done.
 const MOST_DIGITS: usize = 4_096;

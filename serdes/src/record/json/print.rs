@@ -2,7 +2,7 @@
 
 use crate::{
     Result,
-    formats::unfit,
+    error::unfit,
     record::{Cell, Slot, Tape},
 };
 

@@ -3,7 +3,7 @@
 use super::print::plain_run;
 use crate::{
     Error, Result,
-    formats::malformed,
+    error::malformed,
     record::{Cell, Slot, Span, Tape, number},
 };
 

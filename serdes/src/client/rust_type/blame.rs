@@ -5,7 +5,8 @@ use crate::{
     Error, ErrorKind, Format,
     error::Segment,
     record::{Cell, Slot, Tape},
-    schema::{Kind, NodeId, RecordType, Shape},
+    schema::RecordType,
+    shape::{Kind, NodeId, Shape},
     support::did_you_mean,
 };
 
