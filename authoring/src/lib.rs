@@ -5,6 +5,7 @@
 mod diff;
 mod document;
 mod effective;
+mod executors;
 mod explain;
 mod file;
 mod init;
@@ -21,7 +22,7 @@ mod wording;
 pub use diff::{Area, Change, Diff, diff};
 pub use explain::{ExplainedField, Explanation, explain};
 pub use file::ContractFile;
-pub use lint::{Finding, Severity, lint, lint_file};
+pub use lint::{Finding, Severity, lint, lint_as_stored, lint_file};
 pub use odcs::{Converted, OdcsDocument, OdcsImport, Unmapped, export_odcs};
 pub use publish::{PublishOutcome, Published, Publisher};
 #[doc(hidden)]

@@ -11,10 +11,9 @@ use serde::Serialize;
 
 use crate::{
     Change, ContractFile, Finding, diff,
-    diff::{major_version, major_version_property},
     effective::{outer_config, own_config},
-    file::REDACTED,
-    lint,
+    file::{REDACTED, major_version, major_version_property},
+    lint, lint_as_stored,
     wording::listed,
 };
 
@@ -243,6 +242,10 @@ impl<'a> Run<'a> {
         };
 
         let as_stored = file.merged_with(&config);
+        let errors = lint_as_stored(&file, &as_stored);
+        if !errors.is_empty() {
+            return Err(refusal(ErrorKind::InvalidContract, "lint found errors", &errors));
+        }
         let existing = if awaits_others { None } else { self.look_up(&file, &sent).await? };
         if let (None, Some(latest)) = (&existing, &latest) {
             published.changes = diff(latest, &as_stored)?.changes().to_vec();

@@ -134,7 +134,7 @@ fn value_end(line: &str, depth: &mut usize) -> Option<usize> {
 }
 
 fn unreadable(cause: std::io::Error) -> Error {
-    Error::new(ErrorKind::Io, format!("cannot read the records: {cause}"))
+    Error::io("read the records", cause)
 }
 
 fn not_text(line: usize) -> Error {

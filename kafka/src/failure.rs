@@ -15,6 +15,7 @@ pub fn kafka_error(action: &str, cause: &KafkaError) -> Error {
         (_, None) => (ErrorKind::Kafka, cause.to_string()),
     };
     let error = Error::new(kind, format!("cannot {action}: {text}"));
+    let error = if kind == ErrorKind::Kafka { error.with_source(cause.clone()) } else { error };
     if is_passing(cause) { error.retriable() } else { error }
 }
 

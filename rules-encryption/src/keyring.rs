@@ -7,15 +7,14 @@ use std::{
 
 use kafka_contracts_serdes::{
     Algorithm, Dek, DekId, Deleted, Error, ErrorKind, Kek, KeyStore, Properties, Result, Subject,
-    Version, rules::Executor, support::runtime,
+    Version, support::runtime,
 };
 use moka::{policy::EvictionPolicy, sync::Cache};
 
 use crate::{
     Kms,
-    config::Settings,
+    config::{FIELDS, PAYLOAD, Settings},
     keys::{Line, Loads, Policy, Providers, Source, no_such_dek},
-    rule::{EncryptionExecutor, FIELDS, PAYLOAD},
 };
 
 /// The encryption keys of a client: where they are stored, what wraps them, and those in use.
@@ -51,13 +50,6 @@ impl Keyring {
             loads: Loads::new(settings.refusal_expiry),
             alternates: settings.alternates,
         })))
-    }
-
-    /// The executors of `ENCRYPT` and `ENCRYPT_PAYLOAD` rules.
-    pub fn executors(&self) -> Vec<Arc<dyn Executor>> {
-        let executor =
-            |rule_type| Arc::new(EncryptionExecutor { keyring: self.clone(), rule_type });
-        vec![executor(FIELDS), executor(PAYLOAD)]
     }
 
     /// The live key encryption keys, by name.

@@ -31,6 +31,8 @@ impl Layout {
         let count = |class: fn(&char) -> bool| text.chars().filter(class).count();
         let length = text.chars().count();
         let foreign = length - count(is_base64);
+        // What is not base64 would have to be damaged ciphertext, whether or not a key was tried.
+        let doubt = if foreign > 0 { Doubt::NotAuthentic } else { doubt };
         // Ciphertext stays recognisable when it is cut in half, wrapped or made safe for URLs.
         let looks_random = length >= SHORTEST_RANDOM_TEXT
             && foreign - count(|it| matches!(it, '-' | '_' | '\r' | '\n')) <= DAMAGE
@@ -110,6 +112,7 @@ mod tests {
             for text in [
                 "",
                 "Alice",
+                "https://example.com/users/12345678901234567890/profile",
                 "900-11-2233",
                 "4111111111111111111111111111111111111111",
                 "3f2b8c1e-7a4d-4e0b-9c55-0d1e2f3a4b5c",

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use base64_simd::{STANDARD, STANDARD_NO_PAD};
 use futures_util::{FutureExt, future::BoxFuture};
 use kafka_contracts_serdes::{
-    Algorithm, Data, Direction, Error, ErrorKind, RecordPart, Result,
+    Data, Direction, Error, ErrorKind, RecordPart, Result,
     rules::{
         CompiledRule, Executor, FieldOutcome, FieldRef, FieldRule, FieldType, Halt, Output,
         PayloadRule, Protection, RuleContext,
@@ -16,20 +16,26 @@ use kafka_contracts_serdes::{
 use crate::{
     Keyring,
     cipher::{Cipher, failure, too_short},
-    config::{RANDOM_RECORD_KEYS, RuleParameters, Sensitive, Settings},
+    config::{FIELDS, PAYLOAD, RuleParameters, Sensitive, Settings},
     keys::{Held, Key, Line, Policy, Want},
     plaintext::{Doubt, Layout},
 };
 
-pub const FIELDS: &str = "ENCRYPT";
-pub const PAYLOAD: &str = "ENCRYPT_PAYLOAD";
-
 /// Under rotation a ciphertext begins with a zero and the key's version.
 const PREFIX_LEN: usize = 5;
 
-pub struct EncryptionExecutor {
-    pub keyring: Keyring,
-    pub rule_type: &'static str,
+struct EncryptionExecutor {
+    keyring: Keyring,
+    rule_type: &'static str,
+}
+
+impl Keyring {
+    /// The executors of `ENCRYPT` and `ENCRYPT_PAYLOAD` rules.
+    pub fn executors(&self) -> Vec<Arc<dyn Executor>> {
+        let executor =
+            |rule_type| Arc::new(EncryptionExecutor { keyring: self.clone(), rule_type });
+        vec![executor(FIELDS), executor(PAYLOAD)]
+    }
 }
 
 impl Executor for EncryptionExecutor {
@@ -61,13 +67,13 @@ impl Executor for EncryptionExecutor {
         settings.passthrough &= on_fields && !writes;
         if writes
             && context.part == RecordPart::Key
-            && parameters.algorithm != Algorithm::Aes256Siv
-            && !(parameters.allows_random_record_keys || settings.allows_random_record_keys)
+            && !settings.allows_random_record_keys
+            && let Err(refusal) = parameters.check_record_key()
         {
             // A registry-wide field rule may have nothing to cover in this key's schema.
             return match on_fields {
-                true => Ok(CompiledRule::Field(Box::new(RefuseRandomKey))),
-                false => Err(random_record_key()),
+                true => Ok(CompiledRule::Field(Box::new(RefuseRandomKey(refusal)))),
+                false => Err(refusal),
             };
         }
         let (id, sensitive) = (parameters.dek_id(context.subject), Sensitive::of(context.contract));
@@ -146,15 +152,15 @@ impl PayloadRule for Encrypt {
 }
 
 /// Stands for AES-GCM on the fields of a record's key.
-struct RefuseRandomKey;
+struct RefuseRandomKey(Error);
 
 impl FieldRule for RefuseRandomKey {
     fn check_type(&self, _: FieldType) -> Result<()> {
-        Err(random_record_key())
+        Err(self.0.clone())
     }
 
     fn apply(&self, _: &FieldRef<'_>, _: &mut Output) -> Result<FieldOutcome, Halt> {
-        Err(random_record_key().into())
+        Err(self.0.clone().into())
     }
 
     fn reads_full_name(&self) -> bool {
@@ -273,16 +279,6 @@ fn version_of(sealed: &[u8]) -> Result<u32> {
              `encrypt.dek.expiry.days`",
         )),
     }
-}
-
-#[cold]
-fn random_record_key() -> Error {
-    let message = format!(
-        "AES-GCM would give a record's key other bytes on each write, which breaks partitioning, \
-         compaction and tombstones: set `encrypt.dek.algorithm` to AES256_SIV, or \
-         `{RANDOM_RECORD_KEYS}` to true"
-    );
-    Error::new(ErrorKind::InvalidRule, message)
 }
 
 #[cold]

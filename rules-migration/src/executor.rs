@@ -71,7 +71,7 @@ impl Executor for JsonataExecutor {
             Ok(syntax) => lineage::of_rule(&syntax, kind),
             Err(error) => Lineage::of_refused_rule(&error, kind),
         });
-        Some(Analysis { lineage, selector: None })
+        Some(Analysis { lineage, selector: None, guard_texts: Vec::new() })
     }
 }
 

@@ -3,12 +3,13 @@
 
 use kafka_contracts_rules_encryption::RuleParameters;
 use kafka_contracts_serdes::{
-    Direction, Result,
-    coverage::{Loss, Route},
+    Direction, Result, Rule,
+    coverage::{Loss, Mask, Route},
+    rules::Protection,
 };
 
 use super::{Area, Change, Side, fields::Pairs};
-use crate::listing::{Layer, ListedField, roots};
+use crate::listing::{Layer, ListedField, action_in, roots};
 
 /// We open each record under the version that wrote it, and Confluent's clients under the reader's.
 const FOR_CONFLUENT: &str = "Confluent's clients cannot read old records as the new version";
@@ -35,6 +36,11 @@ pub(super) fn changes(old: &Side<'_>, new: &Side<'_>, pairs: &Pairs) -> Result<V
     for (before, successor) in old.places.iter().zip(&pairs.successors) {
         let Some(after) = successor.map(|at| &new.places[at]) else { continue };
         changes.extend(compare((old, Some(before)), (new, Some(after))));
+        changes.extend(
+            [Direction::Write, Direction::Read]
+                .into_iter()
+                .find_map(|it| mask_change((old, before), (new, after), it)),
+        );
     }
     Ok(changes)
 }
@@ -52,14 +58,59 @@ fn dropped(Loss { from, to, what, route }: &Loss, prefix: &str, new: &Side<'_>) 
         Route::Copied => format!("a migration moves `{from}` here: "),
         Route::Presumed => format!("if it takes the place of `{from}`: "),
     };
-    let effect =
-        if *what == "masked on read" { "readers would get it" } else { "it would be written" };
+    let part = if what.starts_with("wholly") { "some of it" } else { "it" };
+    let effect = match what.ends_with("on read") {
+        true => format!("readers would get {part}"),
+        false => format!("{part} would be written"),
+    };
     let target = if to.is_empty() { "the payload".to_owned() } else { format!("{prefix}{to}") };
     Change::breaking(
         Area::Encryption,
         &target,
         format!("{condition}no longer {what}; {effect} in clear"),
     )
+}
+
+/// How a field that stays masked may be masked less well. What two expressions leave of a value
+/// cannot be compared, so a mask that does not hide everything has to stay as it is.
+fn mask_change(
+    (old, before): (&Side<'_>, &ListedField<'_>),
+    (new, after): (&Side<'_>, &ListedField<'_>),
+    direction: Direction,
+) -> Option<Change> {
+    let masks = |side: &Side<'_>, field: &ListedField<'_>| -> Vec<(String, bool)> {
+        let all = side.rules.coverage.rules().iter().enumerate();
+        let masks = all.filter(|(number, it)| {
+            it.protection == Some(Protection::Masks)
+                && it.runs_in(direction)
+                && side.rules.selects(*number, field)
+        });
+        let expression =
+            |rule: &Rule| rule.expr.iter().flat_map(|it| it.split_whitespace()).collect();
+        masks
+            .map(|(_, it)| (expression(&it.rule), action_in(&it.rule, direction) == "NONE"))
+            .collect()
+    };
+    let is_partial = |side: &Side<'_>, field: &ListedField<'_>| {
+        let mut shields =
+            field.values.iter().filter_map(|(place, _)| side.rules.coverage.shield(place));
+        shields.any(|it| {
+            Mask::Partial == if direction == Direction::Write { it.on_write } else { it.on_read }
+        })
+    };
+    let (then, now) = (masks(old, before), masks(new, after));
+    let are_tolerated = |masks: &[(String, bool)]| masks.iter().all(|(_, it)| *it);
+    let is_gone = |(expression, _): &(String, bool)| now.iter().all(|it| it.0 != *expression);
+    let what = if then.is_empty() || now.is_empty() {
+        return None;
+    } else if are_tolerated(&now) && !are_tolerated(&then) {
+        "a failure to mask is now tolerated"
+    } else if is_partial(old, before) && is_partial(new, after) && then.iter().any(is_gone) {
+        "a mask that leaves some of it in clear has changed, and may leave more"
+    } else {
+        return None;
+    };
+    Some(Change::breaking(Area::Encryption, &after.path, what))
 }
 
 fn is_partly_encrypted(side: &Side<'_>, field: &ListedField<'_>) -> bool {

@@ -5,22 +5,11 @@ use std::collections::BTreeSet;
 use kafka_contracts_serdes::Lifecycle;
 
 use super::{Area, Change, Side};
-use crate::{ContractFile, file::REDACTED, wording::listed};
-
-/// The property that `init` gives the major version in.
-pub(crate) const MAJOR_VERSION: &str = "application.major.version";
-
-/// The property that holds the major version: the `compatibilityGroup`, else a customary one.
-pub(crate) fn major_version_property(file: &ContractFile) -> Option<&str> {
-    let customary = kafka_contracts_serdes::MAJOR_VERSION_PROPERTIES;
-    let stated = |name: &&str| file.contract.property(name).is_some();
-    file.config.compatibility_group.as_deref().or_else(|| customary.into_iter().find(stated))
-}
-
-/// A contract that states no major version is at the first.
-pub(crate) fn major_version<'a>(file: &'a ContractFile, property: &str) -> &'a str {
-    file.contract.property(property).map_or("1", str::trim)
-}
+use crate::{
+    ContractFile,
+    file::{REDACTED, major_version, major_version_property},
+    wording::listed,
+};
 
 /// The property that says so, if `new` begins another major version.
 pub(super) fn new_major_version<'a>(old: &Side<'a>, new: &Side<'a>) -> Option<&'a str> {

@@ -7,7 +7,7 @@ mod report;
 mod rules;
 
 use kafka_contracts_serdes::{Result, schema::Schema};
-pub(crate) use metadata::{MAJOR_VERSION, major_version, major_version_property};
+
 pub use report::{Area, Change, Diff};
 
 use crate::{

@@ -35,6 +35,9 @@ pub(super) fn changes(old: &Side<'_>, new: &Side<'_>) -> Vec<Change> {
             Some(Err(error)) if broke => format!("it does not compile: {}", error.message()),
             _ if is_stricter(Direction::Read) => "a reader refuses old records that fail it".into(),
             _ if is_stricter(Direction::Write) => "writes that fail it are refused".into(),
+            _ if may_copy(after) && !before.is_some_and(may_copy) => {
+                "it may copy protected values to places in clear".into()
+            }
             _ => String::new(),
         };
         what.push_str(if what.is_empty() || effect.is_empty() { "" } else { "; " });
@@ -117,6 +120,10 @@ fn named<'a, 'b>(side: &'b Side<'a>, rule: &Rule) -> Option<&'b ListedRule<'a>> 
 fn shared_order<'a>(side: &'a Side<'_>, other: &Side<'_>) -> Vec<&'a str> {
     let shared = side.rules.iter().filter(|entry| named(other, entry.rule).is_some());
     shared.map(|entry| entry.rule.name.as_str()).collect()
+}
+
+fn may_copy(entry: &ListedRule<'_>) -> bool {
+    entry.covered().allows_copies
 }
 
 fn refuses(entry: &ListedRule<'_>, direction: Direction) -> bool {

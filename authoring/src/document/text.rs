@@ -13,9 +13,9 @@ const LARGEST_FILE: u64 = 64 << 20;
 /// The text of a UTF-8 or UTF-16 file, without a byte order mark and with `\n` line ends.
 pub fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
-    File::open(path).and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes)).map_err(
-        |cause| Error::new(ErrorKind::Io, format!("cannot read {}: {cause}", path.display())),
-    )?;
+    File::open(path)
+        .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
+        .map_err(|cause| Error::io(format_args!("read {}", path.display()), cause))?;
     if bytes.len() as u64 > LARGEST_FILE {
         let message = format!("{} is larger than 64 MiB", path.display());
         return Err(Error::new(ErrorKind::Limit, message));
@@ -29,8 +29,7 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 /// Replaces a file in one step, so that a failed write leaves the old one whole.
 pub fn write_text(path: &Path, text: &str) -> Result<()> {
-    let failed =
-        |cause| Error::new(ErrorKind::Io, format!("cannot write {}: {cause}", path.display()));
+    let failed = |cause| Error::io(format_args!("write {}", path.display()), cause);
     // A link or a device is written through, not replaced.
     if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
         return fs::write(path, text).map_err(failed);

@@ -2,6 +2,7 @@
 
 mod fetch;
 mod load;
+mod major_version;
 mod read;
 mod write;
 
@@ -19,14 +20,11 @@ use kafka_contracts_serdes::{
     schema::{Loaded, Schema},
 };
 pub(crate) use load::{LoadFailure, Loader};
+pub(crate) use major_version::{MAJOR_VERSION, major_version, major_version_property};
 pub(crate) use read::{PHASES, read_rule};
 pub(crate) use write::rule_json;
 
-use crate::{
-    diff::{major_version, major_version_property},
-    document::Node,
-    listing::built_in_executors,
-};
+use crate::{document::Node, executors::built_in_executors};
 
 /// What stands for the value of a sensitive property wherever a contract is shown.
 pub(crate) const REDACTED: &str = "<REDACTED>";

@@ -12,8 +12,7 @@ use kafka_contracts_serdes::{
 use self::inference::Observed;
 use crate::{
     ContractFile,
-    diff::MAJOR_VERSION,
-    file::Loader,
+    file::{Loader, MAJOR_VERSION},
     listing::{ListedField, list_fields},
     personal::is_personal_name,
     records::JsonRecords,

@@ -25,6 +25,7 @@ pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
             check_field(review, entry, place, findings);
         }
         check_tags_out_of_reach(review, entry, findings);
+        check_record_key(review, entry, findings);
         if entry.rule.mode == RuleMode::Write && !has_read_twin(review, entry) {
             let message = "in mode WRITE nothing decrypts on read; use WRITEREAD";
             findings.about((entry, "mode"), Warning, "one-way-encryption", message);
@@ -58,6 +59,18 @@ fn check_parameters(review: &Review<'_>, entry: &ListedRule<'_>, findings: &mut 
     }
 }
 
+fn check_record_key(review: &Review<'_>, entry: &ListedRule<'_>, findings: &mut Findings<'_>) {
+    let acts = !entry.is_field_rule() || review.places.iter().any(|place| entry.selects(place));
+    if review.file.subject.as_str().ends_with("-key")
+        && acts
+        && entry.runs_in(Direction::Write)
+        && let Ok(parameters) = RuleParameters::of(entry.rule, &review.file.contract)
+        && let Err(error) = parameters.check_record_key()
+    {
+        findings.about((entry, "params"), Error, "parameter", error.message());
+    }
+}
+
 fn check_field(
     review: &Review<'_>,
     entry: &ListedRule<'_>,
@@ -80,6 +93,8 @@ fn check_field(
     };
     let (severity, code, message) = if other.is_empty() {
         return;
+    } else if place.full_name.starts_with("google.protobuf.Value.") {
+        (Warning, "partly-encryptable", format!("a write fails if `{path}` is set"))
     } else if review.schema.shape.format != Format::Json || text.is_empty() && !holds_fields() {
         (
             Error,

@@ -51,6 +51,21 @@ pub fn lint(file: &ContractFile) -> Vec<Finding> {
     findings.all
 }
 
+/// The errors that `file` has only as `stored`, which is the same contract with a registry's default
+/// and override rules and metadata merged in by [`ContractFile::as_stored_by`].
+pub fn lint_as_stored(file: &ContractFile, stored: &ContractFile) -> Vec<Finding> {
+    let mut findings = Findings { file, all: Vec::new() };
+    if let (Ok(own), Ok(mut merged)) = (Review::of(file), Review::of(stored)) {
+        merged.slips.retain(|slip| own.slips.iter().all(|it| it.message != slip.message));
+        merged
+            .slips
+            .iter_mut()
+            .for_each(|it| it.message.insert_str(0, "with the registry's defaults, "));
+        slips::check(&merged, &mut findings);
+    }
+    findings.all
+}
+
 /// Loads and lints a file. What makes it no contract at all is a finding too; the error is for a
 /// file that cannot be read, or a `registry` that fails while it resolves references.
 pub async fn lint_file(

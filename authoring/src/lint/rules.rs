@@ -16,7 +16,10 @@ use super::{
     Findings, Review,
     Severity::{Error, Warning},
 };
-use crate::{listing::ListedRule, wording::listed};
+use crate::{
+    listing::{ListedRule, roots},
+    wording::listed,
+};
 
 const TYPES: [&str; 5] = ["CEL", "CEL_FIELD", "JSONATA", "ENCRYPT", "ENCRYPT_PAYLOAD"];
 const ACTIONS: [&str; 3] = ["NONE", "ERROR", "DLQ"];
@@ -158,16 +161,31 @@ fn tests_for(expression: &str, name: &str) -> bool {
 fn check_selection(review: &Review<'_>, entry: &ListedRule<'_>, findings: &mut Findings<'_>) {
     let severity = if entry.rule.disabled { Warning } else { Error };
     let leaves = || review.places.iter().filter(|place| place.is_leaf());
-    let present: BTreeSet<_> = leaves().flat_map(|place| &place.tags).collect();
-    let absent: Vec<_> = entry.rule.tags.iter().filter(|tag| !present.contains(tag)).collect();
-    let covers_any = leaves().any(|place| entry.covers(place));
+    // A path may also tag a member that the schema allows and does not name.
+    let (coverage, mut present, mut covers_any) = (&review.rules.coverage, BTreeSet::new(), false);
+    for root in roots(review.schema) {
+        // A search that is too wide has been reported as the schema's error.
+        let _ = coverage.search(coverage.roots(root).unwrap_or_default(), |place| {
+            if !coverage.value_types(place).is_empty() {
+                present.extend(place.tags.iter().cloned());
+                covers_any |= coverage.covers(entry.number, place);
+            }
+            Ok(false)
+        });
+    }
+    let absent: Vec<_> = entry.rule.tags.iter().filter(|tag| !present.contains(*tag)).collect();
+
     if let Some(first) = absent.first().filter(|_| !review.has_slip(entry, &SlipKind::Tag)) {
         let advice = did_you_mean(first, present.iter().map(|tag| tag.as_str()));
         let message = format!("no field is tagged {}{advice}", listed(&absent));
         let severity = if covers_any { Warning } else { severity };
         findings.about((entry, "tags"), severity, "unmatched-tag", message);
     }
-    if !leaves().any(|place| entry.selects(place)) && (covers_any || absent.is_empty()) {
+    let has_candidates = entry.rule.tags.is_empty() || leaves().any(|place| entry.covers(place));
+    if has_candidates
+        && !leaves().any(|place| entry.selects(place))
+        && !review.has_slip(entry, &SlipKind::Guard)
+    {
         let quoted = entry.rule.expr.iter().flat_map(|it| it.split(['\'', '"']).nth(1));
         let names = || leaves().flat_map(|place| [place.name(), &place.full_name]);
         let advice = quoted.filter(|word| !names().any(|name| name == *word));

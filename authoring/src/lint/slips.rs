@@ -18,6 +18,7 @@ pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
                 ("unmatched-pattern", review.file.line_of(&["metadata", "tags", path]))
             }
             SlipKind::Keyword(_) => ("unknown-key", review.file.schema_line()),
+            SlipKind::Guard => ("no-field", of_rule("expr")),
             SlipKind::Rule => ("rule", of_rule("name")),
             SlipKind::Copy => ("unprotected-copy", of_rule("expr")),
         };

@@ -5,17 +5,12 @@ use std::collections::BTreeSet;
 use kafka_contracts_serdes::{
     Contract, Format,
     coverage::SlipKind,
-    schema::Schema,
     support::{did_you_mean, is_near_miss},
 };
 
 use super::{Findings, Review};
-use crate::{
-    document::{self, Content},
-    wording::listed,
-};
+use crate::document::{self, Content};
 
-const CODE: &str = "unused-tag";
 const SCHEMA_KEYS: [&str; 2] = ["confluent:tags", "confluent:rules"];
 const PROPERTY_KEYS: [&str; 2] = ["confluent:version", "confluent:reserved"];
 /// Keywords whose value is data, and those whose members the author names.
@@ -32,10 +27,6 @@ const NAMES: [&str; 7] = [
 
 pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
     let (file, used) = (review.file, review.file.dependencies().unwrap_or_default());
-    for (tags, holder) in under_not(review.schema) {
-        let message = format!("no rule sees {} on {holder}; tag the field", listed(tags));
-        findings.warning(CODE, file.schema_line(), message);
-    }
     check_keys(review, &file.contract, "the schema", findings);
     for (name, contract) in &used {
         check_keys(review, contract, &format!("the reference `{name}`"), findings);
@@ -47,26 +38,6 @@ pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
             findings.warning("unknown-key", line, format!("no client reads `{key}` here{advice}"));
         }
     }
-}
-
-/// The tags of JSON subschemas that only `not` leads to, which describe no value.
-fn under_not(schema: &Schema) -> Vec<(&[String], String)> {
-    let all = schema.json_subschemas();
-    let reach = |mut found: BTreeSet<usize>| {
-        let mut queue: Vec<_> = found.iter().copied().collect();
-        while let Some(at) = queue.pop() {
-            queue.extend(all[at].children().filter(|&next| found.insert(next)));
-        }
-        found
-    };
-    let (negated, live) = (
-        reach(all.iter().filter_map(|it| it.not).collect()),
-        reach((0..all.len()).take(1).collect()),
-    );
-    let idle = negated.difference(&live).map(|&at| &all[at]).filter(|it| !it.tags.is_empty());
-    let pointer = |location: &str| location.split_once('#').unwrap_or_default().1.to_owned();
-    idle.map(|it| (&it.tags[..], format!("`#{}`, which is under `not`", pointer(&it.location))))
-        .collect()
 }
 
 fn check_keys(review: &Review<'_>, contract: &Contract, owner: &str, findings: &mut Findings<'_>) {

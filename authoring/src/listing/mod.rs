@@ -6,4 +6,4 @@ mod fields;
 mod rules;
 
 pub use fields::{ListedField, list_fields, roots, type_name};
-pub use rules::{Layer, ListedRule, Rules, action_in, built_in_executors, is_encryption};
+pub use rules::{Layer, ListedRule, Rules, action_in, is_encryption};

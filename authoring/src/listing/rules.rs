@@ -2,19 +2,18 @@
 
 use std::sync::Arc;
 
-use kafka_contracts_rules_cel::{CelExecutor, CelFieldExecutor};
-use kafka_contracts_rules_encryption::{Keyring, RuleParameters};
-use kafka_contracts_rules_migration::JsonataExecutor;
+use kafka_contracts_rules_encryption::RuleParameters;
+
 use kafka_contracts_serdes::{
     Direction, Phase, Properties, Result, Rule, RuleMode,
     coverage::{Coverage, CoveredRule, Executors},
-    rules::{CompiledRule, Executor, MessageType, Protection, RuleContext, lineage::Selects},
+    rules::{CompiledRule, MessageType, Protection, RuleContext, lineage::Selects},
     schema::Schema,
     shape::NodeId,
 };
 
 use super::{ListedField, roots};
-use crate::{ContractFile, file::PHASES, wording::has_word};
+use crate::{ContractFile, executors::built_in_executors, file::PHASES, wording::has_word};
 
 /// The rules of a contract: migration, domain, then encoding.
 pub struct Rules<'a> {
@@ -244,18 +243,6 @@ fn selects(coverage: &Coverage, number: usize, field: &ListedField<'_>) -> bool 
             .values
             .iter()
             .any(|(place, it)| coverage.selects(number, place, *it) != Selects::Never)
-}
-
-/// The rule types that every client has. Those that encrypt have no keys here, and only describe
-/// their rules.
-pub fn built_in_executors() -> Vec<Arc<dyn Executor>> {
-    let encryption = Keyring::new(None, Vec::new(), &Properties::new()).map(|it| it.executors());
-    let expressions: [Arc<dyn Executor>; 3] = [
-        Arc::new(CelExecutor::new()),
-        Arc::new(CelFieldExecutor::new()),
-        Arc::new(JsonataExecutor::new()),
-    ];
-    encryption.unwrap_or_default().into_iter().chain(expressions).collect()
 }
 
 /// Whether it is one of the built-in rules that take the `encrypt.*` parameters.

@@ -12,9 +12,8 @@ use super::{
 };
 use crate::{
     ContractFile,
-    diff::{major_version, major_version_property},
     document::to_yaml,
-    file::rule_json,
+    file::{major_version, major_version_property, rule_json},
 };
 
 /// An ODCS 3.1 document.

@@ -14,7 +14,8 @@ use kafka_contracts_serdes::{
 
 use crate::{
     ContractFile,
-    listing::{built_in_executors, is_encryption, roots},
+    executors::built_in_executors,
+    listing::{is_encryption, roots},
 };
 
 pub(super) struct Sandbox {

@@ -330,13 +330,15 @@ fn a_removed_or_weakened_mask_drops_protection() {
         masking("WRITE", "value.substring(1)"),
         masking("WRITE", "message.total > 0 ; '*'"),
     ] {
-        assert_breaks(
-            &diff(&masked, &weaker).unwrap(),
-            Area::Encryption,
-            "no longer masked on write",
-        );
+        assert_breaks(&diff(&masked, &weaker).unwrap(), Area::Encryption, "masked on write");
         assert_safe(&diff(&weaker, &masked).unwrap());
     }
+    let [one, four] =
+        ["value.substring(0, 1)", "value.substring(0, 4)"].map(|it| masking("WRITE", it));
+    assert_breaks(&diff(&one, &four).unwrap(), Area::Encryption, "may leave more");
+    assert_safe(&diff(&one, &masking("WRITE", "value.substring(0,1)")).unwrap());
+    let tolerant = masking("WRITE, onFailure: NONE", "'*'");
+    assert_breaks(&diff(&masked, &tolerant).unwrap(), Area::Encryption, "now tolerated");
     assert_breaks(
         &diff(&masking("READ", "'*'"), &contract(ORDER, "")).unwrap(),
         Area::Encryption,

@@ -183,3 +183,11 @@ fn a_file_of_format_1_still_opens() {
     assert_eq!(file.dependencies().unwrap()[0].0, "shop.Customer");
     assert!(file.schema().is_ok());
 }
+
+#[test]
+fn the_error_for_a_missing_file_has_its_cause_as_source() {
+    let error = kafka_contracts_authoring::ContractFile::load("no-such-contract.yaml").unwrap_err();
+    let cause =
+        std::error::Error::source(&error).and_then(|it| it.downcast_ref::<std::io::Error>());
+    assert_eq!(cause.map(std::io::Error::kind), Some(std::io::ErrorKind::NotFound));
+}

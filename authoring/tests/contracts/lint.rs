@@ -212,13 +212,13 @@ fn the_metadata_tags_of_a_reference_are_not_portable() {
 }
 
 #[test]
-fn a_tag_where_no_rule_looks_is_a_warning() {
+fn a_tag_where_no_rule_looks_is_an_error() {
     let tagged = r#"{"confluent:tags": ["PII"]}"#;
     let negated = format!(r#"{{"type": "object", "not": {{"properties": {{"v": {tagged}}}}}}}"#);
-    let found = with_code(findings(&negated, &[ENCRYPT]), "unused-tag");
-    assert_only(&found, "orders.yaml:2: warning: no rule sees `PII`", "`#/not/properties/v`");
+    let found = with_code(findings(&negated, &[ENCRYPT]), "unknown-key");
+    assert_only(&found, "orders.yaml:2: error: ", "`#/not/properties/v`");
     let named_not = format!(r#"{{"type": "object", "properties": {{"not": {tagged}}}}}"#);
-    assert_eq!(with_code(findings(&named_not, &[ENCRYPT]), "unused-tag"), []);
+    assert_eq!(with_code(findings(&named_not, &[ENCRYPT]), "unknown-key"), []);
 }
 
 #[test]
@@ -278,4 +278,11 @@ fn unencryptable_means_that_no_value_of_a_json_property_could_be_written() {
         "",
         "the names of its members",
     );
+}
+
+#[test]
+fn a_path_to_an_undeclared_member_gives_a_rule_something_to_cover() {
+    let rest = format!("metadata: {{tags: {{'**.ssn': [PII]}}}}\n{}", domain_rules(&[ENCRYPT]));
+    let found = lint(&crate::support::contract(r#"{"type": "object"}"#, &rest));
+    assert!(!found.iter().any(|it| it.is_error()), "{found:?}");
 }

@@ -185,3 +185,10 @@ fn a_review_approves_only_what_it_has_shown() {
     assert!(after(&[]).is_err() && after(std::slice::from_ref(&bare)).is_err());
     assert_eq!(after(&[protected]).unwrap()[0].version, 2);
 }
+
+#[test]
+fn a_contract_that_the_registrys_own_rule_would_make_a_slip_is_refused() {
+    let (registry, file) = (registry_that_encrypts(), contract(&ORDER.replace("PII", "pii"), ""));
+    let error = publish(Publisher::new(&registry), &[&file]).unwrap_err();
+    assert!(error.message().contains("registry's defaults") && is_empty(&registry), "{error}");
+}

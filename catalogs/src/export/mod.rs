@@ -11,8 +11,6 @@ use kafka_contracts_serdes::{
 };
 use schema::Bundle;
 
-use crate::{iglu, plans};
-
 /// A contract on its way to Iglu, Segment or RudderStack.
 ///
 /// The exported schema describes the contract's records in their plain JSON form, before any rule
@@ -53,27 +51,8 @@ impl Export {
         self
     }
 
-    /// The self-describing schema of `vendor`. Its version is `1-0-0`, or follows from how it
-    /// differs from `previous`, the text of the self-describing schema before it.
-    pub fn to_iglu(&self, vendor: &str, previous: Option<&str>) -> Result<Document> {
-        Ok(iglu::document(self, vendor, previous)?.1)
-    }
-
-    /// The rule of a `track` event in a Segment tracking plan.
-    pub fn to_segment(&self) -> Result<Document> {
-        plans::segment::document(self)
-    }
-
-    /// The body that adds a `track` event to a RudderStack tracking plan.
-    pub fn to_rudderstack(&self) -> Result<Document> {
-        plans::rudderstack::document(self)
-    }
-
     /// Translates the schema, and lets `finish` make a target's document of it.
-    pub(crate) fn translate<T: Send>(
-        &self,
-        finish: impl FnOnce(Bundle) -> Result<T> + Send,
-    ) -> Result<T> {
+    pub(crate) fn translate<T>(&self, finish: impl FnOnce(Bundle) -> Result<T>) -> Result<T> {
         let schema = self.file.schema()?;
         let root = schema.message(self.message.as_deref())?;
         with_deep_stack(self.file.contract().schema.len(), || {

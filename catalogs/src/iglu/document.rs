@@ -98,3 +98,11 @@ fn version_after(previous: &str, family: &Family, new: &Json) -> Result<SchemaVe
     };
     next.ok_or_else(|| invalid(format!("no version can follow {}", key.version)))
 }
+
+impl Export {
+    /// The self-describing schema of `vendor`. Its version is `1-0-0`, or follows from how it
+    /// differs from `previous`, the text of the self-describing schema before it.
+    pub fn to_iglu(&self, vendor: &str, previous: Option<&str>) -> Result<Document> {
+        Ok(document(self, vendor, previous)?.1)
+    }
+}

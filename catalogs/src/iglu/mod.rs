@@ -8,7 +8,6 @@ mod store;
 
 use std::{fmt, path::PathBuf, sync::Arc};
 
-pub(crate) use document::document;
 use kafka_contracts_authoring::ContractFile;
 use kafka_contracts_serdes::{Error, ErrorKind, Result};
 use repository::Repository;

@@ -137,7 +137,7 @@ async fn on_disk<T: Send + 'static>(
                 io::ErrorKind::AlreadyExists => ErrorKind::Conflict,
                 _ => ErrorKind::Io,
             };
-            Error::new(kind, format!("{}: {cause}", path.display()))
+            Error::new(kind, format!("{}: {cause}", path.display())).with_source(cause)
         })
     });
     done.await.map_err(|_| Error::new(ErrorKind::Io, "a background task panicked"))?

@@ -210,3 +210,15 @@ fn event_properties(export: &Export, container: &str) -> Result<Flat> {
 fn endless_listing() -> Error {
     Error::new(ErrorKind::Registry, "the pages of a listing do not end")
 }
+
+impl Export {
+    /// The rule of a `track` event in a Segment tracking plan.
+    pub fn to_segment(&self) -> Result<Document> {
+        segment::document(self)
+    }
+
+    /// The body that adds a `track` event to a RudderStack tracking plan.
+    pub fn to_rudderstack(&self) -> Result<Document> {
+        rudderstack::document(self)
+    }
+}

@@ -19,7 +19,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let explanation = explain(&Sources::new(&args.client)?.contract(&args.contract, None)?)?;
+    let sources = Sources::new(&args.client)?;
+    let explanation = explain(&sources.as_stored(sources.contract(&args.contract, None)?)?)?;
     args.report.print(&explanation, &explanation)?;
     Ok(Outcome::Passed)
 }

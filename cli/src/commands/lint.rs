@@ -2,7 +2,11 @@
 
 use std::path::PathBuf;
 
-use kafka_contracts::{Result, authoring::lint_file, registry::Registry};
+use kafka_contracts::{
+    Result,
+    authoring::{lint_as_stored, lint_file},
+    registry::Registry,
+};
 use serde_json::json;
 
 use crate::{
@@ -31,6 +35,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
     let mut findings = Vec::new();
     for path in &paths {
         findings.extend(wait_for(lint_file(path, registry))?);
+        // A file that does not load has been reported above.
+        if let Some(file) = registry.and_then(|_| sources.file(path).ok()) {
+            findings.extend(lint_as_stored(&file, &sources.as_stored(file.clone())?));
+        }
     }
     let errors = findings.iter().filter(|finding| finding.is_error()).count();
     let warnings = findings.len() - errors;

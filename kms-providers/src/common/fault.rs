@@ -46,7 +46,10 @@ impl Fault {
     pub fn unreachable(error: &(dyn StdError + 'static)) -> Self {
         // The outer errors quote URLs and bodies; the socket's or TLS's own says what matters.
         match causes(error).find_map(|cause| cause.downcast_ref::<std::io::Error>()) {
-            Some(cause) => Self::outage(format!("the connection failed: {cause}")),
+            Some(cause) => {
+                let fault = Self::outage(format!("the connection failed: {cause}"));
+                fault.error.with_source(std::io::Error::new(cause.kind(), cause.to_string())).into()
+            }
             None => Self::outage("the connection failed"),
         }
     }

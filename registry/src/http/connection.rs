@@ -6,7 +6,7 @@ use kafka_contracts_serdes::Result;
 use reqwest::{Certificate, Client, Proxy, StatusCode, redirect};
 use zeroize::Zeroizing;
 
-use super::{builder::config_error, endpoint::Endpoint, reply::causes};
+use super::{builder::config_error, endpoint::Endpoint, reply::from_reqwest};
 
 const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const MOST_REDIRECTS: usize = 5;
@@ -80,9 +80,10 @@ impl ConnectionSettings {
         } else if endpoints.iter().all(Endpoint::is_loopback) {
             builder = builder.no_proxy();
         }
-        builder
-            .build()
-            .map_err(|cause| config_error(format!("cannot set up TLS: {}", causes(cause))))
+        builder.build().map_err(|cause| {
+            from_reqwest(kafka_contracts_serdes::ErrorKind::Config, cause)
+                .context("cannot set up TLS")
+        })
     }
 
     fn authorities(&self) -> Result<Vec<Certificate>> {

@@ -37,7 +37,7 @@ struct Refusal {
 impl Reply {
     /// Sends `request` and reads at most `limit` bytes. A failure of the network is retriable.
     pub async fn receive(request: RequestBuilder, limit: usize) -> Result<Self> {
-        let failed = |cause| Error::new(ErrorKind::Registry, causes(cause)).retriable();
+        let failed = |cause| from_reqwest(ErrorKind::Registry, cause).retriable();
         let mut response = request.send().await.map_err(failed)?;
         let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
         let mut body = Zeroizing::new(Vec::new());
@@ -140,14 +140,15 @@ pub(super) fn is_outage(status: StatusCode) -> bool {
     matches!(code, 408 | 429) || status.is_server_error() && !matches!(code, 501 | 505)
 }
 
-/// The chain of causes, without the URL that `reqwest` would add.
-pub(super) fn causes(error: reqwest::Error) -> String {
+/// An error whose message is the chain of causes, without the URL that `reqwest` would add.
+pub(super) fn from_reqwest(kind: ErrorKind, error: reqwest::Error) -> Error {
     let error = error.without_url();
     let chain = iter::successors(error.source(), |&cause| cause.source());
     let mut texts: Vec<_> = chain.map(ToString::to_string).collect();
     texts.retain(|text| !text.starts_with("client error ("));
     texts.dedup();
-    if texts.is_empty() { error.to_string() } else { texts.join(": ") }
+    let message = if texts.is_empty() { error.to_string() } else { texts.join(": ") };
+    Error::new(kind, message).with_source(error)
 }
 
 /// One bounded line, as the text ends up in logs and terminals.

@@ -12,7 +12,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock},
 };
 
-use kafka_contracts_serdes::{Error, ErrorKind, Result, support::runtime};
+use kafka_contracts_serdes::{Error, Result, support::runtime};
 use tokio::task::AbortHandle;
 
 pub use self::{fault::Fault, log::ReceivedRequest};
@@ -60,8 +60,8 @@ impl RegistryServer {
     pub fn serve_at(registry: EmbeddedRegistry, address: impl ToSocketAddrs) -> Result<Self> {
         let runtime = runtime::handle()?;
         let _entered = runtime.enter();
-        let (listener, address) = Listener::bind(address)
-            .map_err(|cause| Error::new(ErrorKind::Io, format!("cannot listen: {cause}")))?;
+        let (listener, address) =
+            Listener::bind(address).map_err(|cause| Error::io("listen", cause))?;
         let shared = Arc::new(Shared {
             registry: RwLock::new(Some(registry.clone())),
             faults: Mutex::default(),

@@ -68,7 +68,7 @@ struct Memory {
     values: Bump,
     /// The last pattern that was not a literal, since a loop tends to repeat it.
     pattern: RefCell<Option<(String, Pattern)>>,
-    /// The addresses and lengths of the record's texts that stand for bytes and spell a number.
+    /// The addresses and lengths of the record's texts that stand for bytes.
     texts_of_bytes: RefCell<BTreeSet<(usize, usize)>>,
 }
 

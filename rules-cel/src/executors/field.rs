@@ -64,17 +64,23 @@ impl Executor for CelFieldExecutor {
             Ok(parsed) => parsed,
             Err(error) => {
                 let lineage = Lineage::of_refused_rule(&error, kind);
-                return Some(Analysis { lineage, selector: Some(Box::new(|_| Selects::Always)) });
+                let selector = |_: &FieldSite<'_>| Selects::Always;
+                return Some(Analysis {
+                    lineage,
+                    selector: Some(Box::new(selector)),
+                    guard_texts: Vec::new(),
+                });
             }
         };
         let lineage = lineage::of_field_rule(&tree, kind);
         let is_mask = lineage.own_value != Kept::Whole;
         let types = Types { is_mask, takes_null: tree.mentions_null };
+        let guard_texts = lineage::guard_texts(&tree);
         let selector = move |site: &FieldSite<'_>| match site.field_type {
             Some(field_type) if !types.include(field_type) => Selects::Never,
             _ => lineage::selects(&tree, kind, site, &options),
         };
-        Some(Analysis { lineage, selector: Some(Box::new(selector)) })
+        Some(Analysis { lineage, selector: Some(Box::new(selector)), guard_texts })
     }
 }
 

@@ -13,7 +13,7 @@ use kafka_contracts_serdes::{
 
 use crate::{
     eval::{Options, verdict_at},
-    syntax::{Expr, Op, Tree},
+    syntax::{Expr, FieldVariable, Inputs, Op, Tree},
     value::Constant,
 };
 
@@ -61,6 +61,34 @@ pub(crate) fn selects(
         _ => Selects::Always,
     };
     tree.guard.as_ref().map_or(Selects::Always, |guard| when(guard, true)).min(by_body)
+}
+
+/// The string literals in the parts of a field rule's guard that look at the field and not the record.
+pub(crate) fn guard_texts(tree: &Tree) -> Vec<String> {
+    let variables = [
+        FieldVariable::Name,
+        FieldVariable::FullName,
+        FieldVariable::TypeName,
+        FieldVariable::Tags,
+    ];
+    let of_field = variables.into_iter().map(Inputs::field).fold(Inputs::NONE, Inputs::and);
+    let choice = tree.body.operands.first().filter(|_| matches!(tree.body.op, Op::Choose));
+    let (mut tests, mut literals): (Vec<_>, _) =
+        (tree.guard.iter().chain(choice).collect(), Vec::new());
+    while let Some(test) = tests.pop() {
+        let is_of_field = test.needs_only(of_field);
+        if let Op::Constant(at) = test.op {
+            literals.push(&tree.constants[at]);
+        }
+        tests.extend(test.operands.iter().filter(|it| is_of_field || !it.needs_only(Inputs::NONE)));
+    }
+    let items = literals.into_iter().flat_map(|it| match it {
+        Constant::List(items) => &items[..],
+        single => std::slice::from_ref(single),
+    });
+    items
+        .filter_map(|it| if let Constant::Str(text) = it { Some(text.to_string()) } else { None })
+        .collect()
 }
 
 struct Walk<'a> {

@@ -52,9 +52,8 @@ pub(crate) fn parse(request: &Request<'_>) -> Result<Tree> {
     thread::scope(|scope| {
         let parser = thread::Builder::new().name("cel-parser".into());
         let parser = parser.stack_size(PARSER_STACK_BYTES).spawn_scoped(scope, || build(request));
-        let parser = parser.map_err(|error| {
-            Error::new(ErrorKind::Io, format!("cannot start the CEL parser: {error}")).retriable()
-        })?;
+        let parser =
+            parser.map_err(|error| Error::io("start the CEL parser", error).retriable())?;
         let unreadable = |_| Error::new(ErrorKind::InvalidRule, "the expression cannot be parsed");
         parser.join().map_err(unreadable)?
     })

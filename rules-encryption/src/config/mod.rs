@@ -11,4 +11,8 @@ pub(crate) use settings::{ALTERNATES, Settings};
 
 // Each of these is both a rule parameter and a client setting.
 const DEK_SUBJECT: &str = "encrypt.dek.subject";
-pub(crate) const RANDOM_RECORD_KEYS: &str = "encrypt.allow.random.record.keys";
+const RANDOM_RECORD_KEYS: &str = "encrypt.allow.random.record.keys";
+
+// The two rule types.
+pub const FIELDS: &str = "ENCRYPT";
+pub const PAYLOAD: &str = "ENCRYPT_PAYLOAD";

@@ -42,6 +42,18 @@ pub struct RuleParameters {
 }
 
 impl RuleParameters {
+    /// Refuses parameters that would encrypt the same record key differently on each write.
+    pub fn check_record_key(&self) -> Result<()> {
+        if self.algorithm == Algorithm::Aes256Siv || self.allows_random_record_keys {
+            return Ok(());
+        }
+        let message = format!(
+            "AES-GCM would give a record's key other bytes on each write, which breaks partitioning, \
+             compaction and tombstones: set `{ALGORITHM}` to AES256_SIV, or `{RANDOM_RECORD_KEYS}` to true"
+        );
+        Err(Error::new(ErrorKind::InvalidRule, message))
+    }
+
     /// The parameters that an encryption rule may have.
     pub const NAMES: &[&str] = &[
         KEK_NAME,

@@ -1,7 +1,7 @@
 //! Follows values through the rules that read and copy them.
 
 use super::{
-    Coverage, Loss, Place, Shield,
+    Coverage, Loss, Place, Route, Shield,
     losses::{Comparison, Side},
     place::{Visited, flat},
 };
@@ -166,7 +166,20 @@ impl Coverage {
                     target.0.follow(target.0.roots(target.1)?, &flow.to)?,
                 )?;
             }
-            if let Some(loss) = comparison.losses.into_iter().find(|it| it.from != it.to) {
+            let mut losses = std::mem::take(&mut comparison.losses);
+            losses.retain(|it| it.from != it.to);
+            // A member that is passed on under a name which the schema no longer has is not masked.
+            for (flow, _) in flows
+                .iter()
+                .filter(|(it, is_allowed)| !is_allowed && it.from == it.to && it.keeps_structure)
+            {
+                let sources = from.follow(from.roots(root)?, &flow.from)?;
+                let targets = target.0.follow(target.0.roots(target.1)?, &flow.to)?;
+                comparison.pair(sources, targets, &flow.except, false)?;
+            }
+            let left_behind =
+                comparison.losses.into_iter().filter(|it| it.route == Route::Undeclared);
+            if let Some(loss) = losses.into_iter().chain(left_behind).next() {
                 return Ok(Some(loss));
             }
         }
@@ -310,6 +323,13 @@ impl Loss {
     /// The refusal of a rule that would cause this loss.
     pub fn refusal(&self) -> Error {
         let Self { from, to, what, .. } = self;
+        if self.route == Route::Undeclared {
+            let message = format!(
+                "it passes on `{from}`, which is {what} but which the new schema does not declare: \
+                 leave it out, or set the rule's parameter `{ALLOW_COPY}` to `true`"
+            );
+            return Error::new(ErrorKind::InvalidContract, message);
+        }
         let message = format!(
             "it copies `{from}`, which is {what}, to `{to}`, which is not: give `{to}` the same \
              tag, or set the rule's parameter `{ALLOW_COPY}` to `true`"

@@ -370,7 +370,7 @@ fn admitted(navigator: &Navigator, at: usize, known: &mut [Option<u8>]) -> u8 {
 }
 
 /// `start` and all that `follow` leads to from there.
-fn closure(
+pub(super) fn closure(
     start: impl IntoIterator<Item = usize>,
     follow: impl Fn(usize) -> Vec<usize>,
 ) -> BTreeSet<usize> {

@@ -23,7 +23,7 @@ pub struct Loss {
     pub from: String,
     /// The path of the place where it is not.
     pub to: String,
-    /// What it no longer is: `encrypted`, `masked on write` or `masked on read`.
+    /// What it no longer is, such as `encrypted` or `masked on read`.
     pub what: &'static str,
     /// How it gets there.
     pub route: Route,
@@ -100,7 +100,13 @@ impl Coverage {
         }
         comparison.presume_replacements()?;
         let mut losses: Vec<_> = comparison.losses.into_iter().collect();
-        losses.dedup_by(|later, first| (&later.from, &later.to) == (&first.from, &first.to));
+        // What may be inside a value is lost with it, and needs no mention of its own.
+        let is_within = |inner: &str, outer: &str| {
+            inner.strip_prefix(outer).is_some_and(|rest| rest.chars().all(|it| ".*[]".contains(it)))
+        };
+        losses.dedup_by(|later, first| {
+            is_within(&later.from, &first.from) && is_within(&later.to, &first.to)
+        });
         Ok(losses)
     }
 
@@ -168,7 +174,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// Compares all that is inside `sources` with what has the same path inside `targets`.
-    fn pair(
+    pub fn pair(
         &mut self,
         sources: Vec<Place>,
         targets: Vec<Place>,

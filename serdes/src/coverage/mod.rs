@@ -9,7 +9,7 @@
 //! | `rules` | which rules there are, which of them protect, and in what order they run |
 //! | `place`, `typed`, `json` | what lies inside a place, and with which tags |
 //! | `shield` | how well the value at a place is protected |
-//! | `slips` | whether the contract has a mistake that would leave a value in clear |
+//! | `slips`, `path_slips` | whether the contract has a mistake that would leave a value in clear |
 //! | `flows`, `losses` | whether a transform or a new version takes protection from a value |
 //! | `disclosure` | which names from a record an error may show |
 
@@ -18,6 +18,7 @@ mod flows;
 mod json;
 mod losses;
 mod navigator;
+mod path_slips;
 mod pattern;
 mod place;
 mod rules;

@@ -374,6 +374,14 @@ impl Coverage {
         })
     }
 
+    /// The name by which a tag path means `place`.
+    pub(super) fn full_name(&self, place: &Place) -> String {
+        match &place.position {
+            Position::Typed(typed) => self.names_of(typed).1,
+            Position::Json(_) => format!("$.{}", place.path().replace("[]", "")),
+        }
+    }
+
     pub(super) fn kind(&self, place: &Place) -> Option<&Kind> {
         place.node().map(|node| &self.shape()[node].kind)
     }

@@ -38,7 +38,8 @@ pub struct CoveredRule {
     /// The position of the reference that declares it. It covers only values of that one's types.
     pub(crate) reference: Option<usize>,
     pub(super) analysis: Option<Analysis>,
-    pub(super) allows_copies: bool,
+    /// Whether it may put protected values in places without that protection.
+    pub allows_copies: bool,
     /// The client treats its type as encryption.
     is_listed: bool,
 }

@@ -46,9 +46,17 @@ impl Shield {
         if (self.is_encrypted || self.is_in_encrypted_payload) && !(stays_encrypted || is_gone) {
             Some("encrypted")
         } else if self.on_write > other.on_write && !other.is_encrypted {
-            Some("masked on write")
+            Some(if other.on_write == Mask::None {
+                "masked on write"
+            } else {
+                "wholly masked on write"
+            })
         } else if self.on_read > other.on_read.max(other.on_write) {
-            Some("masked on read")
+            Some(if other.on_read == Mask::None {
+                "masked on read"
+            } else {
+                "wholly masked on read"
+            })
         } else {
             None
         }

@@ -2,19 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    Coverage, CoveredRule, TagPatterns,
-    tag_paths::{TagPath, full_names, reached},
-};
+use super::{Coverage, CoveredRule, Place, Shield, json::closure};
 use crate::{
-    Direction, Error, ErrorKind, Format, Phase, Result,
-    rules::Protection,
+    Direction, Error, ErrorKind, Phase, Result,
+    rules::{Protection, lineage::Selects},
+    schema::Subschema,
     shape::{Kind, NodeId},
-    support::{did_you_mean, is_near_miss},
+    support::{is_misspelling, is_near_miss},
 };
 
 /// The metadata property that lists tags and field names which only look like slips.
-const DISTINCT_NAMES: &str = "protection.distinct.names";
+pub(super) const DISTINCT_NAMES: &str = "protection.distinct.names";
 
 /// Usual tags that differ by one letter and mean different things.
 const USUAL_TAGS: [&str; 7] = ["PII", "PCI", "PHI", "PFI", "SPI", "SPII", "NPI"];
@@ -37,8 +35,10 @@ pub enum SlipKind {
     Tag,
     /// This tag path names no field.
     Path(String),
-    /// This keyword over a list of tags is misspelt.
+    /// No client reads tags under this keyword, which is misspelt or is `not`.
     Keyword(String),
+    /// The guard of a mask nearly names a field that it does not select.
+    Guard,
     /// The rule stands where it does not run.
     Rule,
     /// The rule copies a protected value to a place that has no protection.
@@ -82,6 +82,7 @@ impl Coverage {
             self.misplacement(at, root, direction)?
                 .into_iter()
                 .for_each(|it| note(SlipKind::Rule, it));
+            self.guard_slip(at, root)?.into_iter().for_each(|it| note(SlipKind::Guard, it));
             let unprotected =
                 tagged.iter().filter(|(_, tags)| !tags.iter().any(|it| protected.contains(it)));
             for (holder, tags) in unprotected.filter(|_| rule.is_field_rule()) {
@@ -103,6 +104,15 @@ impl Coverage {
             let is_meant = |tag: &String| {
                 rule.rule.tags.iter().any(|it| it == tag || self.is_slip_for_tag(tag, it))
             };
+            for negated in self.under_not().filter(|it| rule.wants(&it.tags)) {
+                note(
+                    SlipKind::Keyword("not".to_owned()),
+                    format!(
+                        "`{}` is under `not`, where a tag describes no value; tag the property itself",
+                        pointer(negated)
+                    ),
+                );
+            }
             for stray in self.shape().stray_tags.iter().filter(|it| it.tags.iter().any(is_meant)) {
                 let (holder, keyword) = (&stray.holder, &stray.keyword);
                 note(
@@ -117,7 +127,7 @@ impl Coverage {
             let Some(&rule) = at_stake.iter().find(|&&at| self.rules[at].wants(&path.tags)) else {
                 continue;
             };
-            if let Some(message) = self.path_slip(number, &names) {
+            if let Some(message) = self.path_slip(number, root, &names)? {
                 slips.push(Slip { rule, kind: SlipKind::Path(path.text.clone()), message });
             }
         }
@@ -133,11 +143,6 @@ impl Coverage {
             }));
         }
         Ok(slips)
-    }
-
-    /// Whether a path of the contract's own `metadata.tags` matches a field that the schema declares.
-    pub fn names_a_declared_field(&self, path: &str) -> bool {
-        self.selects_any(path, None, &self.schema_names(), false)
     }
 
     /// Whether anything is tagged.
@@ -202,114 +207,80 @@ impl Coverage {
         Ok(has_use()?.then_some(message))
     }
 
+    /// A value that a mask's guard leaves in clear, although the guard nearly spells its name, its
+    /// type or one of its tags.
+    fn guard_slip(&self, at: usize, root: NodeId) -> Result<Option<String>> {
+        let rule = &self.rules[at];
+        let texts = rule.analysis.as_ref().map_or(&[][..], |it| &it.guard_texts);
+        if texts.is_empty() {
+            return Ok(None);
+        }
+        // A mask with no tags may be a registry-wide default.
+        let is_near = if rule.rule.tags.is_empty() { is_misspelling } else { is_near_miss };
+        let (mut facts, mut missed) = (BTreeSet::new(), Vec::new());
+        self.search(self.roots(root)?, |place: &Place| {
+            for kind in self.value_types(place).into_iter().filter(|_| place.is_described()) {
+                let names = [
+                    place.name().unwrap_or_default().to_owned(),
+                    self.full_name(place),
+                    kind.as_str().to_owned(),
+                ];
+                let own: Vec<_> = names.into_iter().chain(place.tags.iter().cloned()).collect();
+                facts.extend(own.iter().cloned());
+                if self.covers(at, place)
+                    && self.selects(at, place, kind) == Selects::Never
+                    && self.shield_of(place, |_, _| true) == Some(Shield::default())
+                {
+                    missed.push((place.path(), own));
+                }
+            }
+            Ok(false)
+        })?;
+        let is_slip = |text: &String, fact: &String| {
+            let is_unqualified = text.contains('.') && fact.ends_with(&format!(".{text}"));
+            (is_near(text, fact) || is_unqualified)
+                && (!facts.contains(text) || text.eq_ignore_ascii_case(fact))
+                && ![text, fact].iter().all(|it| USUAL_TAGS.contains(&it.as_str()))
+                && !(texts.contains(fact) || self.is_distinct(fact))
+        };
+        Ok(missed.iter().find_map(|(path, own)| {
+            let mut pairs = texts.iter().flat_map(|text| own.iter().map(move |fact| (text, fact)));
+            let (text, fact) = pairs.find(|(text, fact)| is_slip(text, fact))?;
+            Some(format!(
+                "the guard says `{text}`, and so leaves `{path}` in clear; did you mean `{fact}`? If not, list `{fact}` in the property `{DISTINCT_NAMES}`"
+            ))
+        }))
+    }
+
     fn is_slip_for_tag(&self, tag: &str, wanted: &str) -> bool {
         let is_selected_by = |rule: &CoveredRule| rule.rule.tags.contains(tag);
         let is_in_use = !tag.eq_ignore_ascii_case(wanted) && self.rules.iter().any(is_selected_by);
         let are_usual = [tag, wanted].iter().all(|it| USUAL_TAGS.contains(it));
-        is_near_miss(tag, wanted) && !is_in_use && !are_usual && !self.is_distinct(tag)
+        // Several tags in one string are one tag to every client.
+        let lists = |list: &str, one: &str| {
+            list.contains([',', ';'])
+                && list.split([',', ';']).any(|it| it.trim().eq_ignore_ascii_case(one))
+        };
+        let is_listed = lists(tag, wanted) || lists(wanted, tag);
+        (is_listed || is_near_miss(tag, wanted) && !is_in_use && !are_usual)
+            && !self.is_distinct(tag)
     }
 
-    fn is_distinct(&self, name: &str) -> bool {
+    pub(super) fn is_distinct(&self, name: &str) -> bool {
         self.contract()
             .property(DISTINCT_NAMES)
-            .is_some_and(|list| list.split(',').any(|it| it.trim() == name))
+            .is_some_and(|list| list.split(',').any(|it| it.trim() == name.trim()))
     }
 
-    fn path_slip(&self, number: usize, names: &Names) -> Option<String> {
-        let TagPath { text, reference, .. } = &self.paths.all[number];
-        let selects = |text: &str| self.selects_any(text, *reference, names, false);
-        let is_literal = !text.contains(['*', '?']);
-        let is_matched = selects(text);
-        if is_matched && is_literal {
-            return None;
-        }
-        let owner = self.loaded.references.iter().find(|it| Some(it.position) == *reference);
-        let path = format!(
-            "the tag path `{text}`{}",
-            owner.map(|it| format!(" of the reference `{}`", it.name)).unwrap_or_default()
-        );
-        // A path that has found something is a slip only for a name in another letter case.
-        let is_slip = |own: &str, name: &str| {
-            is_near_miss(own, name)
-                && (!is_matched || own.eq_ignore_ascii_case(name))
-                && !self.is_distinct(name)
-        };
-        let parts: Vec<_> = text.split('.').collect();
-        for (at, part) in parts.iter().enumerate() {
-            let own = part.split('[').next().unwrap_or_default();
-            let near =
-                names.simple.iter().filter(|name| !own.contains(['*', '?']) && is_slip(own, name));
-            let renamed = names
-                .aliases
-                .iter()
-                .filter(|(alias, _)| alias == own && !is_matched)
-                .map(|(_, name)| name);
-            for name in near.chain(renamed) {
-                let mut mended: Vec<_> = parts.iter().map(|it| (*it).to_owned()).collect();
-                mended[at] = part.replacen(own, name, 1);
-                let mended = mended.join(".");
-                let is_tagged_anyway = self.paths.all.iter().any(|it| it.text == mended)
-                    || names.protected.contains(name);
-                if !is_tagged_anyway && selects(&mended) {
-                    return Some(format!(
-                        "{path} does not name `{name}`; did you mean `{mended}`? If not, list `{name}` in the property `{DISTINCT_NAMES}`"
-                    ));
-                }
-            }
-        }
-        if is_matched {
-            return None;
-        }
-        let mut patterns = TagPatterns::default();
-        let pattern = patterns.add(text);
-        if names.types.iter().any(|name| patterns.matches(pattern, name)) {
-            return Some(format!("{path} names a type and no field; did you mean `{text}.*`?"));
-        }
-        // A reference's path may be about a type of it that this contract does not use.
-        if text.contains("**") || reference.is_some() || self.selects_any(text, None, names, true) {
-            return None;
-        }
-        let last = parts.last().copied().unwrap_or_default();
-        let namesake = names.fields.iter().find(|it| it.rsplit('.').next() == Some(last));
-        let hint = match namesake {
-            Some(name) => format!("; did you mean `{name}`?"),
-            None if self.shape().format == Format::Json && !text.starts_with('$') => {
-                "; a JSON path begins with `$.`".to_owned()
-            }
-            None => did_you_mean(text, names.fields.iter().map(String::as_str)),
-        };
-        Some(format!("{path} names no field{hint}"))
-    }
-
-    /// Whether a path matches a declared field, or with `undeclared` any that a record may have.
-    fn selects_any(
-        &self,
-        text: &str,
-        reference: Option<usize>,
-        names: &Names,
-        undeclared: bool,
-    ) -> bool {
-        let mut patterns = TagPatterns::default();
-        let pattern = patterns.add(text);
-        let crate::schema::Detail::Json(schema) = &self.loaded.schema.detail else {
-            let is_literal = !text.contains(['*', '?']);
-            return names.fields.contains(text)
-                || !is_literal && names.fields.iter().any(|it| patterns.matches(pattern, it));
-        };
-        let root = schema
-            .graph
-            .reference_roots
-            .iter()
-            .find(|it| Some(it.1) == reference)
-            .map_or(0, |it| it.0);
-        let reached = reached(
-            &schema.graph.subschemas,
-            &patterns,
-            root,
-            &patterns.at_root([pattern]),
-            undeclared,
-        );
-        reached.into_iter().any(|(_, state)| patterns.is_end(state))
+    /// The JSON subschemas that are written out under a `not`, and that nothing else leads to.
+    fn under_not(&self) -> impl Iterator<Item = &Subschema> {
+        let all = self.loaded.schema.json_subschemas();
+        let written_out =
+            |at: usize| all[at].children().filter(|it| !all[at].references.contains(it)).collect();
+        let negated = closure(all.iter().filter_map(|it| it.not), written_out);
+        let roots = (0..all.len()).take(usize::from(!negated.is_empty()));
+        let live = closure(roots, |at| all[at].children().collect());
+        negated.into_iter().filter(move |at| !live.contains(at)).map(|at| &all[at])
     }
 
     /// Each list of tags, with the name of what it stands on.
@@ -328,55 +299,13 @@ impl Coverage {
         }
         let subschemas =
             self.loaded.schema.json_subschemas().iter().filter(|it| !it.tags.is_empty());
-        let pointer =
-            |location: &str| format!("#{}", location.split_once('#').unwrap_or_default().1);
-        all.extend(subschemas.map(|it| (pointer(&it.location), &it.tags[..])));
+
+        all.extend(subschemas.map(|it| (pointer(it), &it.tags[..])));
         all.extend(self.paths.all.iter().map(|it| (it.text.clone(), &it.tags[..])));
         all
     }
-
-    fn schema_names(&self) -> Names {
-        let (mut names, protected) = (Names::default(), self.protected_tags());
-        if self.paths.all.is_empty() {
-            return names;
-        }
-        let is_protected = |tags: &[String]| tags.iter().any(|tag| protected.contains(tag));
-        let subschemas = self.loaded.schema.json_subschemas();
-        for (name, child) in subschemas.iter().flat_map(|it| &it.properties) {
-            names.simple.insert(name.clone());
-            names.protected.extend(is_protected(&subschemas[*child].tags).then(|| name.clone()));
-        }
-        for node in self.shape().nodes.iter().filter(|_| subschemas.is_empty()) {
-            let Some(name) = node.kind.name() else { continue };
-            names.types.insert(name.full.clone());
-            let Kind::Record(record) = &node.kind else { continue };
-            let simple = |full: &String| full.rsplit('.').next().unwrap_or_default().to_owned();
-            names
-                .aliases
-                .extend(name.aliases.iter().map(|alias| (simple(alias), name.simple().to_owned())));
-            for field in &record.fields {
-                names.fields.extend(full_names(record, field));
-                names
-                    .aliases
-                    .extend(field.aliases.iter().map(|alias| (alias.clone(), field.name.clone())));
-                names.protected.extend(is_protected(&field.tags).then(|| field.name.clone()));
-            }
-        }
-        names.simple.extend(names.fields.iter().flat_map(|it| it.split('.')).map(str::to_owned));
-        names
-    }
 }
 
-/// The names in a schema that a tag path may have meant.
-#[derive(Default)]
-struct Names {
-    /// The full names of Avro and Protobuf fields, and of their named types.
-    fields: BTreeSet<String>,
-    types: BTreeSet<String>,
-    /// Every part of those, and the names of JSON properties.
-    simple: BTreeSet<String>,
-    /// Each former name, with the present one.
-    aliases: Vec<(String, String)>,
-    /// The fields that have a protected tag of their own.
-    protected: BTreeSet<String>,
+fn pointer(subschema: &Subschema) -> String {
+    format!("#{}", subschema.location.split_once('#').unwrap_or_default().1)
 }

@@ -58,9 +58,22 @@ impl TagPaths {
             let subschemas = &schema.graph.subschemas;
             for &(root, reference) in &schema.graph.reference_roots {
                 let start = paths.reference_starts.get(&reference).map_or(&[][..], Vec::as_slice);
-                for (at, state) in reached(subschemas, &paths.patterns, root, start, false) {
-                    let at = at.filter(|&at| subschemas[at].declared_in == Some(reference));
-                    if let Some(at) = at.filter(|_| !paths.patterns.is_end(state)) {
+                let reached = reached(subschemas, &paths.patterns, root, start, false);
+                let is_own = |at: usize| subschemas[at].declared_in == Some(reference);
+                // A definition that untagged properties share too is not what a path is about.
+                let ends: HashSet<_> = reached
+                    .iter()
+                    .filter(|it| paths.patterns.is_end(it.1))
+                    .filter_map(|it| it.0)
+                    .collect();
+                let untagged = (0..subschemas.len()).filter(|at| is_own(*at) && !ends.contains(at));
+                let shared: HashSet<_> =
+                    untagged.flat_map(|at| &subschemas[at].references).collect();
+                for (at, state) in reached {
+                    let counts = |at: &usize| {
+                        is_own(*at) && !(paths.patterns.is_end(state) && shared.contains(at))
+                    };
+                    if let Some(at) = at.filter(counts) {
                         paths.entries.entry(at).or_default().push(state);
                     }
                 }

@@ -3,7 +3,7 @@
 mod dead_letter;
 mod path;
 
-use std::fmt;
+use std::{fmt, panic::AssertUnwindSafe, sync::Arc};
 
 pub use dead_letter::{DeadLetterPayload, DeadLetterStatus};
 pub(crate) use path::{Segment, spell};
@@ -31,6 +31,8 @@ struct Details {
     is_about_writer: bool,
     dead_letter: Option<DeadLetterStatus>,
     violations: Vec<Error>,
+    /// It is only ever read, so it does not cost `Error` its unwind safety.
+    source: Option<Arc<AssertUnwindSafe<Box<dyn std::error::Error + Send + Sync>>>>,
 }
 
 /// The cause of an [`Error`], as far as a caller can act on it.
@@ -98,7 +100,13 @@ impl Error {
             is_about_writer: false,
             dead_letter: None,
             violations: Vec::new(),
+            source: None,
         }))
+    }
+
+    /// The error `cannot <action>: <cause>`, of the kind [`Io`](ErrorKind::Io).
+    pub fn io(action: impl fmt::Display, cause: std::io::Error) -> Self {
+        Self::new(ErrorKind::Io, format!("cannot {action}: {cause}")).with_source(cause)
     }
 
     /// Marks the error as an outage: the same call may succeed later.
@@ -119,6 +127,14 @@ impl Error {
     #[must_use]
     pub fn with_code(mut self, code: u32) -> Self {
         self.0.code = Some(code);
+        self
+    }
+
+    /// Keeps the error that led to this one, for [`source`](std::error::Error::source). Like a
+    /// message, it must hold no value of a record, no key and no credential.
+    #[must_use]
+    pub fn with_source(mut self, source: impl std::error::Error + Send + Sync + 'static) -> Self {
+        self.0.source = Some(Arc::new(AssertUnwindSafe(Box::new(source))));
         self
     }
 
@@ -321,7 +337,11 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&*self.0.source.as_ref()?.0)
+    }
+}
 
 #[cold]
 pub(crate) fn malformed(message: impl Into<String>) -> Error {

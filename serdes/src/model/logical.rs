@@ -36,7 +36,7 @@ impl TimeUnit {
 /// moves to a field of microseconds would become another instant, and likewise for a decimal's scale.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Provenance {
-    /// Bytes whose text in the JSON form happens to spell a number.
+    /// Bytes, whose text in the JSON form must not be taken for a number.
     Bytes,
     /// The unscaled value of a decimal.
     Decimal {

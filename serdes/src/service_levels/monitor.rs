@@ -17,7 +17,7 @@ use super::{
     meter::{Meter, Tap},
 };
 use crate::{
-    Direction, Error, ErrorKind, Result, Subject,
+    Direction, Error, Result, Subject,
     rules::{MessageRule, Monitor, RuleContext},
 };
 
@@ -109,9 +109,9 @@ impl ServiceLevelMonitor {
         if state.timer.as_ref().is_none_or(|timer| timer.send(()).is_err()) {
             let ((timer, wakes), monitor) = (mpsc::channel(), Arc::downgrade(&self.0));
             let thread = std::thread::Builder::new().name("service-levels".to_owned());
-            thread.spawn(move || keep_time(&monitor, &wakes)).map_err(|cause| {
-                Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}")).retriable()
-            })?;
+            thread
+                .spawn(move || keep_time(&monitor, &wakes))
+                .map_err(|cause| Error::io("start a thread", cause).retriable())?;
             state.timer = Some(timer);
         }
         Ok(())

@@ -16,5 +16,6 @@ pub use per_process::PerProcess;
 pub use printable::{Printable, is_printable, markdown_code, markdown_text, printable_lines};
 pub(crate) use reach::reaching;
 pub use retry::RetryPolicy;
+pub(crate) use suggest::is_misspelling;
 pub use suggest::{did_you_mean, is_near_miss, nearest};
 pub use text::decode_text;

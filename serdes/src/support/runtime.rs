@@ -76,7 +76,7 @@ pub fn handle() -> Result<Handle> {
             .thread_stack_size(16 << 20)
             .enable_all()
             .build()
-            .map_err(|cause| Error::new(ErrorKind::Io, format!("cannot start a thread: {cause}")))
+            .map_err(|cause| Error::io("start a thread", cause))
     })?;
     Ok(runtime.handle().clone())
 }

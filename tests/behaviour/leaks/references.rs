@@ -164,3 +164,23 @@ fn a_rule_with_no_tags_covers_every_value() {
         assert_hidden_in(&Topic::new(Contract::new(format, schema).with_rule(all.clone())), value);
     }
 }
+
+#[test]
+fn a_path_holds_for_a_ref_to_the_very_value_that_it_names() {
+    let customer = json!({
+        "$defs": {"ssn": {"type": "string"}, "text": {"type": "string"}},
+        "properties": {"ssn": {"$ref": "#/$defs/ssn"}, "iban": {"$ref": "#/$defs/text"}, "city": {"$ref": "#/$defs/text"}},
+    });
+    let customer = Contract::new(Format::Json, customer.to_string())
+        .with_tag("$.ssn", "PII")
+        .with_tag("$.iban", "PII");
+    let to = |pointer: &str| json!({"$ref": format!("c.json#{pointer}")});
+    let order = json!({"properties": {"a": to("/$defs/ssn"), "b": to("/properties/iban"), "c": to("/$defs/text")}});
+    let order = Contract::new(Format::Json, order.to_string())
+        .with_reference(Reference::new("c.json", "customer", 1));
+    let secret = crate::generated::SECRET;
+    assert_hidden_in(
+        &topic(customer.with_rule(encrypt()), order),
+        json!({"a": secret, "b": secret, "c": "public"}),
+    );
+}

@@ -116,3 +116,69 @@ fn a_warm_up_fails_if_every_record_has_a_value_that_cannot_be_encrypted() {
     assert_eq!(warm_up(json!("int")).unwrap_err().path(), Some("age"));
     assert!(warm_up(json!(["null", "int"])).is_ok());
 }
+
+#[test]
+fn several_tags_in_one_string_are_refused() {
+    for contract in people() {
+        assert_slip(contract.clone().with_rule(encrypting("PII, PCI", RuleMode::WriteRead)), "ssn");
+        let joined = Contract::new(contract.format, contract.schema.replace("PII", "PCI,PII"));
+        assert_slip(joined.with_rule(encrypt()), "ssn");
+    }
+}
+
+#[test]
+fn a_path_that_ends_in_a_field_which_stands_elsewhere_is_refused() {
+    let user = json!({"properties": {"user": {"properties": {"ssn": {"type": "string"}}}}});
+    for path in ["$.ssn", "$..ssn", "$.properties.user.properties.ssn"] {
+        let contract = Contract::new(Format::Json, user.to_string()).with_tag(path, "PII");
+        assert_slip(contract.with_rule(encrypt()), "`$.user.ssn`");
+    }
+    let user =
+        json!({"type": "record", "name": "Account", "fields": [{"name": "ssn", "type": "string"}]});
+    let top = json!({"type": "record", "name": "Top", "fields": [{"name": "user", "type": user}]});
+    let contract = Contract::new(Format::Avro, top.to_string()).with_tag("**.user.ssn", "PII");
+    assert_slip(contract.with_rule(encrypt()), "`Account.ssn`");
+}
+
+#[test]
+fn a_default_path_passes_over_a_field_that_is_another_word() {
+    for contract in people().map(untagged) {
+        let topic = Topic::new(contract.with_tag("**.ssl", "PII").with_rule(encrypt()));
+        assert_eq!(topic.round_trip(&person()).unwrap(), person());
+    }
+}
+
+#[test]
+fn a_guard_that_nearly_names_a_field_is_refused() {
+    let mask = |guard: &str| {
+        Rule::transform("encrypt", "CEL_FIELD", RuleMode::Write).with_expr(format!("{guard} ; '*'"))
+    };
+    for contract in people() {
+        for (guard, meant) in [
+            ("name == 'SSN'", "`ssn`"),
+            ("name in ['snn', 'iban']", "`ssn`"),
+            ("'pii' in tags", "`PII`"),
+            ("typeName == 'string'", "`STRING`"),
+        ] {
+            assert_slip(contract.clone().with_rule(mask(guard)), meant);
+        }
+        for guard in ["name == 'iban'", "name == 'ssl'", "'PCI' in tags"] {
+            let topic = Topic::new(contract.clone().with_rule(mask(guard)));
+            assert_eq!(topic.round_trip(&person()).unwrap(), person());
+        }
+    }
+}
+
+#[test]
+fn a_random_record_key_is_refused_whatever_the_action_says() {
+    for contract in people() {
+        let registry = kafka_contracts::registry::EmbeddedRegistry::new();
+        registry.add("people-key", contract.with_rule(encrypt().with_on_failure("NONE"))).unwrap();
+        let serializer =
+            crate::support::builder(&registry).build().unwrap().serializer("people").for_keys();
+        let error = serializer
+            .serialize_blocking(&kafka_contracts::PlainJson(person().to_string()))
+            .unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::InvalidRule);
+    }
+}

@@ -7,6 +7,7 @@ mod languages;
 mod native;
 mod property;
 mod protection;
+mod steps;
 
 use kafka_contracts::{
     Builder, Contract, Contracts, Error, Format, PlainJson, Result, Rule, RuleMode, RuleSet,

@@ -262,3 +262,17 @@ fn a_conversion_never_works_on_ciphertext() {
         assert_eq!(history.migrate((1, 2), &json!({"v": value})), json!({"v": read}));
     }
 }
+
+#[test]
+fn a_migration_may_not_pass_a_masked_member_on_undeclared() {
+    let open = |name: &str| {
+        let schema = json!({"properties": {name: {"type": "string", "confluent:tags": ["PII"]}}});
+        Contract::new(Format::Json, schema.to_string()).with_rule(read_mask())
+    };
+    let read = |expr: &str| {
+        History::new([open("ssn"), open("tax").with_rule(upgrade(expr))])
+            .try_migrate((1, 2), &json!({"ssn": SSN}))
+    };
+    assert_eq!(read("$merge([$, {'tax': ssn}])").unwrap_err().kind(), ErrorKind::InvalidContract);
+    assert_eq!(read(&rename("ssn", "tax")).unwrap(), json!({"tax": "***"}));
+}

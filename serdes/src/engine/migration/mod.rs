@@ -1,7 +1,7 @@
 //! Takes a record from its writer's version to the reader's.
 //!
-//! Neighbouring versions with rules between them make one leg, and so do those that differ only in
-//! ways that the format resolves. So each rule meets a record of the version that it was written for.
+//! The way is cut into legs, each of which ends in a record of one version. So each rule meets a
+//! record of the version that it was written for.
 
 mod hop;
 mod native;
@@ -21,7 +21,7 @@ use super::{
     steps::{Compiler, Stages},
 };
 use crate::{
-    Phase, Result,
+    Format, Phase, Result,
     formats::{avro::Origin, codec::Decoder},
     schema::RecordType,
 };
@@ -141,12 +141,14 @@ impl Leg {
 
 fn stretches<'a>(compiler: &mut Compiler<'_>, hops: &'a [Hop]) -> Result<Vec<Stretch<'a>>> {
     let mut all = Vec::<Stretch<'_>>::new();
-    let mut changed_units = false;
+    let mut must_end = false;
     for hop in hops {
         let (source, target, transforms) = (&hop.source, &hop.target, hop.transforms());
-        // A date or time changes its unit when a leg ends, so such a hop makes a leg of its own.
+        // The end of a leg fills in defaults, spells names and unions as the next rule expects, and
+        // converts dates and times. JSON Schema does none of that.
         let changes_units = numbers::changes_units(source.shape(), target.shape());
-        let joins = !std::mem::replace(&mut changed_units, changes_units) && !changes_units;
+        let ends_leg = changes_units || transforms && target.format() != Format::Json;
+        let joins = !std::mem::replace(&mut must_end, ends_leg) && !changes_units;
         let rules = compiler.migration_rules(source, target, hop.direction)?;
         let resolves = !transforms && hop::resolves(source, target);
         if !resolves || !rules.is_empty() {

@@ -73,7 +73,7 @@ impl Step {
         }
         let Some(error) = error else { return Ok(()) };
         // An outage says nothing about the record, so it is no reason to pass it on without the rule.
-        if error.is_retriable() || !self.may_go_on() {
+        if error.is_retriable() || !self.may_go_on() || self.is_slip(&error) {
             return Err(error.into());
         }
         if is_first_time && self.hides() {
@@ -97,6 +97,11 @@ impl Step {
             (Role::Encrypts | Role::Masks { .. } | Role::Decrypts { .. }, Work::Broken(_))
                 | (Role::Decrypts { .. }, Work::Payload(_))
         )
+    }
+
+    /// Whether a protecting rule has failed for what it says, and not for the record.
+    pub(super) fn is_slip(&self, error: &Error) -> bool {
+        self.hides() && error.kind() == ErrorKind::InvalidRule
     }
 
     /// Ends the record as the action does, if that is `DLQ`. An outage makes no dead letter.

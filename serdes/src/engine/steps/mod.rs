@@ -250,14 +250,10 @@ impl Step {
 
     /// The error that it would give for each value of this type, unless its action goes past that.
     pub fn check_type(&self, field_type: crate::rules::FieldType) -> Result<()> {
-        match &self.work {
-            Work::Field { rule, .. }
-                if !matches!(self.on_failure, Act::Continue | Act::Custom(_)) =>
-            {
-                rule.check_type(field_type)
-            }
-            _ => Ok(()),
-        }
+        let Work::Field { rule, .. } = &self.work else { return Ok(()) };
+        let goes_on = matches!(self.on_failure, Act::Continue | Act::Custom(_));
+        rule.check_type(field_type)
+            .or_else(|error| if goes_on && !self.is_slip(&error) { Ok(()) } else { Err(error) })
     }
 
     fn warm_up(&self) -> Option<BoxFuture<'static, Result<()>>> {

@@ -61,7 +61,7 @@ pub(crate) fn unbind<'a>(
         (slot, _) => slot,
     });
     if matches!(form, Form::Json | Form::BareJson) {
-        value.node = provenance(tape, value.slot, node).map_or(value.node, Provenance::id);
+        value.node = provenance(node).map_or(value.node, Provenance::id);
     }
     if cell.node == declared || matches!(cell.slot, Slot::Null) {
         return Ok(value);
@@ -83,12 +83,9 @@ pub(crate) fn unbind<'a>(
     }
 }
 
-fn provenance(tape: &Tape<'_>, slot: Slot<'_>, node: &Node) -> Option<Provenance> {
-    let spells_a_number = || tape.str(&slot).and_then(logical::parse_decimal).is_some();
+fn provenance(node: &Node) -> Option<Provenance> {
     let is_bytes = matches!(node.kind, Kind::Bytes | Kind::Fixed { .. });
-    node.logical
-        .and_then(Provenance::of)
-        .or_else(|| (is_bytes && spells_a_number()).then_some(Provenance::Bytes))
+    node.logical.and_then(Provenance::of).or(is_bytes.then_some(Provenance::Bytes))
 }
 
 fn bytes<'a>(tape: &mut Tape<'a>, slot: Slot<'a>, node: &Node, form: Form) -> Result<Slot<'a>> {

@@ -19,6 +19,8 @@ pub struct Analysis {
     /// For a field rule, whether its guard lets it act on a field. A rule on the whole message has
     /// none.
     pub selector: Option<Box<Selector>>,
+    /// The string literals that a field rule's guard holds against a field's name, type or tags.
+    pub guard_texts: Vec<String>,
 }
 
 /// Tells whether a field rule acts on the values of a field that its tags select.

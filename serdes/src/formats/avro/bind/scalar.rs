@@ -227,11 +227,12 @@ fn convert(
 ) -> Result<bool> {
     let text = tape.str(&slot);
     let (mut integer, mut float) = (itoa::Buffer::new(), zmij::Buffer::new());
-    // The bytes that a rule moves come with their provenance, so such a text is one that it made.
-    let is_number = |text| {
+    // The bytes that a rule moves come with their provenance. Any other text is meant as a number,
+    // unless it is a literal such as '\u0000', which no text from a person begins with.
+    let is_number = |text: &str| {
         dialect.from_rule
             && matches!(logical, Some(Logical::Decimal { .. }))
-            && logical::parse_decimal(text).is_some()
+            && !text.starts_with(|it: char| it.is_ascii_control() && !it.is_whitespace())
     };
     match (text, logical, slot) {
         (Some(text), ..) if dialect.bytes_as == BytesAs::Latin1 && !is_number(text) => {
