@@ -8,9 +8,8 @@ mod eval;
 mod executors;
 mod functions;
 mod lineage;
-mod pattern;
+mod runtime;
 mod syntax;
-mod value;
 
 #[doc(hidden)]
 pub use executors::undeclared_names;

@@ -1,6 +1,7 @@
 //! The library as users meet it, a module for each topic.
 
 mod allocations;
+mod architecture;
 mod avro;
 mod cancellation;
 mod cel;

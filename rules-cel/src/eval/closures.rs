@@ -6,13 +6,13 @@ use std::sync::Arc;
 use kafka_contracts_serdes::{FieldKey, ValueRef};
 
 use super::{
-    Cause, Fault, Run, Scope, general, loops,
+    Fault, general, loops,
     operand::{Operand, Step},
 };
 use crate::{
-    functions::{self, Function},
+    functions::{self, Comparison, Function},
+    runtime::{Cause, Constant, Run, Scope, Val},
     syntax::{Expr, Op, SiteId},
-    value::{Comparison, Constant, Val},
 };
 
 /// An expression that must give a bool.

@@ -2,12 +2,9 @@
 //! value from the record, and costs nothing when `||` or `&&` discards it.
 
 use crate::{
+    runtime::{Cause, Type, Val},
     syntax::SiteId,
-    value::{Type, Val},
 };
-
-/// The result of an operation that does not know where in the expression it stands.
-pub(crate) type Attempt<T> = Result<T, Cause>;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Fault {
@@ -15,32 +12,6 @@ pub(crate) struct Fault {
     pub cause: Cause,
     /// The types of the first operands, where they are what is wrong.
     pub operands: [Option<Type>; 3],
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Cause {
-    OverBudget,
-    TooDeep,
-    Unknown,
-    Overload,
-    NotBoolean,
-    NotVerdict,
-    NoFields,
-    NoSuchKey,
-    OutOfBounds,
-    BadKey,
-    RepeatedKey,
-    Overflow,
-    Inexact,
-    DivisionByZero,
-    Negative,
-    Empty,
-    Unparsable,
-    BadPattern,
-    BadFormat,
-    BadZone,
-    BadUnit,
-    TypeInResult,
 }
 
 impl Fault {

@@ -1,10 +1,10 @@
 //! The evaluator that walks the tree and takes no short cuts.
 
-use super::{Cause, Fault, Run, Scope, loops};
+use super::{Fault, loops};
 use crate::{
     functions::Function,
+    runtime::{Cause, List, Map, Run, Scope, Val},
     syntax::{Expr, Op, SiteId},
-    value::{List, Map, Val},
 };
 
 /// A call with at most this many arguments keeps them on the stack.

@@ -1,9 +1,9 @@
 //! What `&&`, `||` and the comprehensions mean, for both evaluators.
 
-use super::{Attempt, Cause, Fault, Run};
+use super::Fault;
 use crate::{
+    runtime::{Attempt, Cause, List, Map, Run, Val},
     syntax::{Loop, Quantifier},
-    value::{List, Map, Val},
 };
 
 /// `||` if `decisive` is true, else `&&`. A decisive term wins over an error in any other.

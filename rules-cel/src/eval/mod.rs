@@ -4,16 +4,16 @@
 //! the reference; `closures` is what records normally meet.
 
 mod closures;
+mod export;
 mod fault;
 mod general;
 mod loops;
 mod operand;
 mod partial;
 mod program;
-mod run;
 
 pub(crate) use closures::{Compiler, Test};
-pub(crate) use fault::{Attempt, Cause, Fault};
+pub(crate) use export::export;
+pub(crate) use fault::Fault;
 pub(crate) use partial::{fold_tree, verdict_at};
 pub(crate) use program::{Body, Program};
-pub(crate) use run::{Arena, FieldFacts, Options, Run, Scope, Text};

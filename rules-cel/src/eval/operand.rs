@@ -2,10 +2,10 @@
 
 use kafka_contracts_serdes::{FieldKey, ValueRef};
 
-use super::{Fault, Run, Scope, general};
+use super::{Fault, general};
 use crate::{
-    syntax::{FieldVariable, SiteId},
-    value::{Map, Val, read},
+    runtime::{FieldVariable, Map, Run, Scope, Val, read},
+    syntax::SiteId,
 };
 
 pub(super) type Compute =

@@ -2,10 +2,10 @@
 
 use kafka_contracts_serdes::rules::FieldSite;
 
-use super::{Arena, FieldFacts, Options, Run, Scope, general};
+use super::general;
 use crate::{
-    syntax::{Expr, FieldVariable, Inputs, Op, Tree},
-    value::{Constant, Val},
+    runtime::{Arena, Constant, FieldFacts, FieldVariable, Options, Run, Scope, Val},
+    syntax::{Expr, Inputs, Op, Tree},
 };
 
 /// What folding one expression may cost; what is left over is evaluated for each record.

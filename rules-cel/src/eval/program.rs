@@ -2,11 +2,11 @@
 
 use kafka_contracts_serdes::{Error, ErrorKind, Result, Value, ValueRef, rules::FieldSite};
 
-use super::{Arena, Cause, Compiler, Fault, Options, Run, Scope, Test, operand::Operand, partial};
+use super::{Compiler, Fault, Test, export, operand::Operand, partial};
 use crate::{
     functions,
-    syntax::{Expr, FieldVariable, Inputs, NODES_PER_STEP, SiteId, Tree},
-    value::{Val, export, read},
+    runtime::{Arena, Cause, FieldVariable, Options, Run, Scope, Val, read},
+    syntax::{Expr, Inputs, NODES_PER_STEP, SiteId, Tree},
 };
 
 /// What each value may cost before it draws on its record's budget, so that a cheap rule passes a

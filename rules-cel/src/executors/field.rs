@@ -11,10 +11,10 @@ use kafka_contracts_serdes::{
 
 use super::{compile, settings, tree_to_trace};
 use crate::{
-    eval::{Arena, Attempt, Body, Cause, Fault, FieldFacts, Program, Run, Scope, Test},
+    eval::{Body, Fault, Program, Test, export},
     lineage,
-    syntax::{FieldVariable, RuleType},
-    value::{Map, Time, Val, export},
+    runtime::{Arena, Attempt, Cause, FieldFacts, FieldVariable, Map, Run, Scope, Time, Val},
+    syntax::RuleType,
 };
 
 pub(super) const RULE_TYPE: &str = "CEL_FIELD";

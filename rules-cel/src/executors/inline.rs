@@ -6,8 +6,8 @@ use kafka_contracts_serdes::{
 };
 
 use crate::{
-    eval::{Arena, Body, Cause, Fault, Program, Run, Scope},
-    value::Val,
+    eval::{Body, Fault, Program},
+    runtime::{Arena, Cause, Run, Scope, Val},
 };
 
 pub(super) struct Inline {

@@ -10,10 +10,10 @@ use kafka_contracts_serdes::{
 
 use super::{compile, inline::Inline, tree_to_trace};
 use crate::{
-    eval::{Arena, Body, Fault, Program, Scope, Test},
+    eval::{Body, Fault, Program, Test},
     lineage,
+    runtime::{Arena, Map, Scope, Val},
     syntax::RuleType,
-    value::{Map, Val},
 };
 
 /// Runs rules of type `CEL`, which see the whole record as `message`, and the validation rules

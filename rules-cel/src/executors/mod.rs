@@ -10,7 +10,8 @@ use kafka_contracts_serdes::{Error, ErrorKind, Format, Result, rules::RuleContex
 pub use message::CelExecutor;
 
 use crate::{
-    eval::{Options, Program, fold_tree},
+    eval::{Program, fold_tree},
+    runtime::Options,
     syntax::{self, Request, RuleType, Tree, UndeclaredName},
 };
 

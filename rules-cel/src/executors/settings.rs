@@ -4,7 +4,10 @@ use kafka_contracts_serdes::{
     Direction, ErrorKind, Logical, Properties, Result, RuleKind, rules::RuleContext, shape::Shape,
 };
 
-use crate::{eval::Options, pattern::Dialect, syntax::RuleType};
+use crate::{
+    runtime::{Options, pattern::Dialect},
+    syntax::RuleType,
+};
 
 const REGEX_ENGINE: &str = "cel.regex.engine";
 const IGNORE_SEPARATOR: &str = "cel.ignore.guard.separator";

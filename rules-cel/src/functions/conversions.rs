@@ -4,11 +4,8 @@ use std::str::FromStr;
 
 use base64_simd::{STANDARD, STANDARD_NO_PAD};
 
-use super::{Function, decimals, global, time};
-use crate::{
-    eval::{Attempt, Cause, Run},
-    value::{Val, equal},
-};
+use super::{Function, decimals, equal, global, time};
+use crate::runtime::{Attempt, Cause, Run, Val};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     global("int", 1, int),

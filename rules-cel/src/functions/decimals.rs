@@ -8,14 +8,11 @@ use bigdecimal::{
 };
 
 use super::{
-    Function,
+    Comparison, Function,
     conversions::{decode_base64, text_of},
     global,
 };
-use crate::{
-    eval::{Attempt, Cause, Run},
-    value::{Comparison, Decimal, Map, Type, Val},
-};
+use crate::runtime::{Attempt, Cause, Decimal, Map, Run, Type, Val};
 
 /// The digits of a quotient or a square root.
 const PRECISION: u64 = 38;

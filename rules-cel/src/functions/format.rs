@@ -1,10 +1,7 @@
 //! `'%s and %.2f'.format([a, b])`.
 
 use super::conversions::{special_text, text_of};
-use crate::{
-    eval::{Attempt, Cause, Run, Text},
-    value::{TWO_TO_53, Val},
-};
+use crate::runtime::{Attempt, Cause, Run, TWO_TO_53, Text, Val};
 
 const USUAL_PRECISION: usize = 6;
 /// Enough for every digit of the smallest double.

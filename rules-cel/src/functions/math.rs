@@ -2,11 +2,8 @@
 
 use std::cmp::Ordering;
 
-use super::{Function, global};
-use crate::{
-    eval::{Attempt, Cause, Run},
-    value::{List, Val, order},
-};
+use super::{Function, global, order};
+use crate::runtime::{Attempt, Cause, List, Run, Val};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     global("math.greatest", 1, |run, all| extreme(run, all, Ordering::Greater))

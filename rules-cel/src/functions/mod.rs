@@ -1,5 +1,6 @@
 //! The operators and functions. Each is written once, and both evaluators call it.
 
+mod compare;
 pub(crate) mod conversions;
 pub(crate) mod decimals;
 mod format;
@@ -10,11 +11,9 @@ mod time;
 mod validators;
 
 pub(crate) use cel::common::ast::operators::{ADD, DIVIDE, IN, INDEX, MULTIPLY, NEGATE, SUBSTRACT};
+pub(crate) use compare::{Comparison, equal, order};
 
-use crate::{
-    eval::{Attempt, Cause, Run},
-    value::Val,
-};
+use crate::runtime::{Attempt, Cause, Run, Val};
 
 /// What may stand before the dot in a function's name.
 pub(crate) const NAMESPACES: [&str; 7] =

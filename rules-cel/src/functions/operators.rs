@@ -2,11 +2,8 @@
 
 use cel::common::ast::operators::{ADD, DIVIDE, IN, INDEX, MODULO, MULTIPLY, NEGATE, SUBSTRACT};
 
-use super::{Function, Style, time};
-use crate::{
-    eval::{Attempt, Cause, Run},
-    value::{List, TWO_TO_53, Val, equal},
-};
+use super::{Function, Style, equal, time};
+use crate::runtime::{Attempt, Cause, List, Run, TWO_TO_53, Val};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new(Style::Operator, ADD, 2, add),

@@ -1,10 +1,7 @@
 //! String methods. Positions count code points.
 
 use super::{Function, Style, format, global, method};
-use crate::{
-    eval::{Attempt, Cause, Run},
-    value::{List, Val},
-};
+use crate::runtime::{Attempt, Cause, List, Run, Val};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     method("contains", 2, |run, arguments| {

@@ -6,10 +6,7 @@ use chrono::{DateTime, Datelike, NaiveDateTime, TimeDelta, Timelike};
 use chrono_tz::Tz;
 
 use super::{Function, global, method, strings::receiver};
-use crate::{
-    eval::{Attempt, Cause, Run},
-    value::{Time, Val},
-};
+use crate::runtime::{Attempt, Cause, Run, Time, Val};
 
 /// The years 1 to 9999.
 const TIMESTAMP_SECONDS: RangeInclusive<i64> = -62_135_596_800..=253_402_300_799;

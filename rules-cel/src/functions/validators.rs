@@ -3,10 +3,7 @@
 use std::net::{Ipv4Addr, Ipv6Addr};
 
 use super::{Function, method, strings::receiver};
-use crate::{
-    eval::{Attempt, Run},
-    value::Val,
-};
+use crate::runtime::{Attempt, Run, Val};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     method("isEmail", 1, |run, arguments| judge(run, arguments, is_email)),

@@ -5,8 +5,8 @@ use kafka_contracts_serdes::rules::lineage::{Kept, Step, Trace};
 use super::{Traced, Walk};
 use crate::{
     functions::{ADD, DIVIDE, IN, INDEX, MULTIPLY, NEGATE, SUBSTRACT},
+    runtime::Constant,
     syntax::{Expr, Op},
-    value::Constant,
 };
 
 impl Walk<'_> {

@@ -4,9 +4,9 @@ use kafka_contracts_serdes::rules::{FieldType, lineage::Trace};
 
 use super::Walk;
 use crate::{
-    functions::IN,
-    syntax::{Expr, FieldVariable, Op},
-    value::{Comparison, Constant},
+    functions::{Comparison, IN},
+    runtime::{Constant, FieldVariable},
+    syntax::{Expr, Op},
 };
 
 impl Walk<'_> {

@@ -12,9 +12,9 @@ use kafka_contracts_serdes::{
 };
 
 use crate::{
-    eval::{Options, verdict_at},
-    syntax::{Expr, FieldVariable, Inputs, Op, Tree},
-    value::Constant,
+    eval::verdict_at,
+    runtime::{Constant, FieldVariable, Options},
+    syntax::{Expr, Inputs, Op, Tree},
 };
 
 type Traced = Result<Trace, Untraceable>;

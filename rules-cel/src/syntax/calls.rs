@@ -7,10 +7,8 @@ use kafka_contracts_serdes::{Result, support::did_you_mean};
 
 use super::{Expr, Loop, NODES_PER_STEP, Op, Quantifier, resolve::Resolver};
 use crate::{
-    eval::{Arena, Run},
-    functions::{self, Function, Style},
-    pattern::Pattern,
-    value::{Comparison, Constant},
+    functions::{self, Comparison, Function, Style},
+    runtime::{Arena, Constant, Run, pattern::Pattern},
 };
 
 /// Each macro with the way it is written.

@@ -12,7 +12,7 @@ use kafka_contracts_serdes::{
 use super::{Expr, Op, RuleType, SiteId, Tree};
 use crate::{
     functions,
-    value::{WELL_KNOWN_PACKAGE, is_unwrapped},
+    runtime::{WELL_KNOWN_PACKAGE, is_unwrapped},
 };
 
 /// After looking at this many types and names, the rest of the expression goes unchecked.

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use super::source::Source;
 use crate::{
-    functions::Function,
-    pattern::Pattern,
-    value::{Comparison, Constant},
+    functions::{Comparison, Function},
+    runtime::{Constant, FieldVariable, pattern::Pattern},
 };
 
 /// A turn of a loop costs a step, and one more for each this many nodes of its body.
@@ -90,14 +89,6 @@ pub(crate) struct Loop {
     pub site: SiteId,
     /// What one turn costs.
     pub steps: usize,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum FieldVariable {
-    Name,
-    FullName,
-    TypeName,
-    Tags,
 }
 
 /// A set of field variables, and the clock.

@@ -9,7 +9,5 @@ mod source;
 
 pub use check::UndeclaredName;
 pub(crate) use check::check;
-pub(crate) use expr::{
-    Expr, FieldVariable, Inputs, Loop, NODES_PER_STEP, Op, Quantifier, SiteId, Tree,
-};
+pub(crate) use expr::{Expr, Inputs, Loop, NODES_PER_STEP, Op, Quantifier, SiteId, Tree};
 pub(crate) use parse::{Request, RuleType, parse};

@@ -5,10 +5,7 @@ use std::{ops::Range, thread};
 use kafka_contracts_serdes::{Error, ErrorKind, Result, rules::FieldType, shape::Shape};
 
 use super::{Expr, Tree, resolve::Resolver, source::Source};
-use crate::{
-    eval::Options,
-    value::{Constant, Type},
-};
+use crate::runtime::{Constant, Options, Type};
 
 /// As in CEL's Java and Go parsers.
 const LONGEST_EXPRESSION: usize = 100_000;

@@ -4,14 +4,14 @@ use cel::common::ast::{self, EntryExpr, IdedExpr, LiteralValue, SourceInfo};
 use kafka_contracts_serdes::{Result, shape::Kind, support::did_you_mean};
 
 use super::{
-    Expr, FieldVariable, Op, Request, RuleType, SiteId,
+    Expr, Op, Request, RuleType, SiteId,
     expr::Site,
     parse::{DEEPEST_TREE, TOO_DEEP},
     source::Source,
 };
 use crate::{
     functions,
-    value::{Constant, Type},
+    runtime::{Constant, FieldVariable, Type},
 };
 
 /// What compiling all the literal patterns of one rule may cost.

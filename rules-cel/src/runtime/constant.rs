@@ -1,7 +1,6 @@
 //! Values that belong to the expression and outlive an evaluation.
 
-use super::{Decimal, List, Map, Time, Val, collections::sorted_positions};
-use crate::eval::{Attempt, Run};
+use super::{Attempt, Decimal, List, Map, Run, Time, Val, collections::sorted_positions};
 
 /// A literal, or the result of a part of the expression that does not depend on the record.
 pub(crate) enum Constant {

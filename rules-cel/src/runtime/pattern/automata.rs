@@ -12,7 +12,7 @@ use regex_automata::{
 use regex_syntax::hir::{Hir, Look};
 
 use super::Refusal;
-use crate::eval::{Attempt, Cause, Run};
+use crate::runtime::{Attempt, Cause, Run};
 
 const LARGEST_NFA_BYTES: usize = 8 << 20;
 const LARGEST_TABULATED_NFA_STATES: usize = 2_000;

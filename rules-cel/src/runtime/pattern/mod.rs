@@ -12,7 +12,7 @@ use self::{
     automata::{Lazy, Table},
     backtrack::Backtracker,
 };
-use crate::eval::{Attempt, Cause, Run};
+use super::{Attempt, Cause, Run};
 
 const LONGEST_PATTERN: usize = 32 << 10;
 const STEPS_TO_COMPILE: usize = 2_000;

@@ -4,8 +4,7 @@ use std::cell::Cell;
 
 use kafka_contracts_serdes::{Data, FieldKey, Format, ValueRef, shape::Kind};
 
-use super::{Constant, Val, constant::ConstantMap, read};
-use crate::eval::{Attempt, Cause, Run};
+use super::{Attempt, Cause, Constant, Run, Val, constant::ConstantMap, read};
 
 /// A map of at most this many entries is searched from its start.
 const SMALL_MAP: usize = 32;

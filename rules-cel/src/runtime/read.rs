@@ -2,8 +2,7 @@
 
 use kafka_contracts_serdes::{Data, Format, Logical, Provenance, ValueRef};
 
-use super::{Decimal, List, Map, MovedTime, Time, Val};
-use crate::eval::{Attempt, Cause, Run};
+use super::{Attempt, Cause, Decimal, List, Map, MovedTime, Run, Time, Val};
 
 pub(crate) const WELL_KNOWN_PACKAGE: &str = "google.protobuf.";
 
@@ -41,7 +40,7 @@ pub(crate) fn is_unwrapped(full_name: &str) -> bool {
 
 /// As [`read`], with Avro's logical types converted or not.
 #[inline(never)]
-pub(super) fn read_converted<'a>(
+pub(crate) fn read_converted<'a>(
     run: &Run<'a>,
     view: ValueRef<'a>,
     logical_types: bool,

@@ -2,10 +2,9 @@
 
 use kafka_contracts_serdes::{Data, Format, Provenance, Value, ValueRef, shape::Kind};
 
-use super::{List, Map, Val, read::read_converted};
 use crate::{
-    eval::{Attempt, Cause, Run},
     functions::conversions::text_of,
+    runtime::{Attempt, Cause, List, Map, Run, Val, read_converted},
 };
 
 /// What the allocator adds to each string, roughly.

@@ -13,11 +13,9 @@ use bumpalo::{
 };
 use kafka_contracts_serdes::Limits;
 
-use super::{Attempt, Cause};
-use crate::{
+use super::{
+    Attempt, Cause, Constant, List, MapIndex, Time, Val,
     pattern::{Dialect, Pattern},
-    syntax::FieldVariable,
-    value::{Constant, List, MapIndex, Time, Val},
 };
 
 /// Memory is paid for before it is taken, so the budget is also the memory cap.
@@ -51,6 +49,14 @@ pub(crate) struct FieldFacts<'a> {
     pub full_name: &'a str,
     pub type_name: &'a str,
     pub tags: &'a [String],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum FieldVariable {
+    Name,
+    FullName,
+    TypeName,
+    Tags,
 }
 
 /// The innermost variable, and those around it.

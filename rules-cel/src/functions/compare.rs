@@ -4,11 +4,8 @@ use std::cmp::Ordering;
 
 use kafka_contracts_serdes::ValueRef;
 
-use super::{TWO_TO_53, Val, read};
-use crate::{
-    eval::{Attempt, Cause, Run},
-    functions::decimals,
-};
+use super::decimals;
+use crate::runtime::{Attempt, Cause, Run, TWO_TO_53, Val, read};
 
 /// One of the six comparison operators.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,18 +1,8 @@
 //! CEL's values. They borrow from the record, the expression or the arena, so they are `Copy`.
 
-mod collections;
-mod compare;
-mod constant;
-mod export;
-mod read;
-
 use kafka_contracts_serdes::Provenance;
 
-pub(crate) use collections::{List, Map, MapIndex};
-pub(crate) use compare::{Comparison, equal, order};
-pub(crate) use constant::Constant;
-pub(crate) use export::export;
-pub(crate) use read::{WELL_KNOWN_PACKAGE, is_unwrapped, read};
+use super::{List, Map};
 
 /// From here on, a double no longer tells neighbouring integers apart.
 pub(crate) const TWO_TO_53: f64 = 9_007_199_254_740_992.0;

@@ -7,7 +7,7 @@ use fancy_regex::{Assertion, Expr, LookAround};
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 
 use super::Refusal;
-use crate::eval::{Attempt, Run};
+use crate::runtime::{Attempt, Run};
 
 const MOST_INSTRUCTIONS: usize = 50_000;
 const STEPS_PER_INSTRUCTION_COMPILED: usize = 32;
