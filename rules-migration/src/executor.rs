@@ -9,9 +9,8 @@ use kafka_contracts_serdes::{
 };
 
 use crate::{
-    fields,
-    guard::{Program, Surroundings},
-    idioms, lineage,
+    fields, idioms, lineage,
+    program::Program,
     run::{self, Settings},
     syntax::{Syntax, with_parser_stack},
 };
@@ -24,7 +23,7 @@ use crate::{
 /// | Setting | Default | Bounds |
 /// | --- | --- | --- |
 /// | `jsonata.timeout.ms` | 60000 | the time of one evaluation |
-/// | `jsonata.max.depth` | 1000 | how deep evaluation may nest |
+/// | `jsonata.max.depth` | 1000 | how deep calls may nest |
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct JsonataExecutor;
@@ -48,7 +47,7 @@ impl Executor for JsonataExecutor {
         let is_condition = rule.kind == RuleKind::Condition;
         with_parser_stack(|| {
             let syntax = Syntax::parse(source)?;
-            let program = Program::new(&syntax, &Surroundings::default())?;
+            let program = Program::new(&syntax, [])?;
             // An UPDOWN expression serves two schemas, so it may name what one of them lacks.
             if let Some(message) = context.message_type.filter(|_| rule.mode != RuleMode::UpDown) {
                 fields::check(&syntax, message)?;
@@ -88,9 +87,9 @@ pub fn evaluate(
     settings: &Properties,
     limits: Limits,
 ) -> Result<Option<Value>> {
-    let variables = bindings.iter().map(|(name, _)| name.clone()).collect();
-    let surroundings = Surroundings { variables, ..Surroundings::default() };
-    let program = with_parser_stack(|| Program::new(&Syntax::parse(source)?, &surroundings))?;
+    let program = with_parser_stack(|| {
+        Program::new(&Syntax::parse(source)?, bindings.iter().map(|(name, _)| name.as_str()))
+    })?;
     let settings = Settings::new(settings, limits)?;
     let both =
         Value::List([Value::Map(bindings.to_vec())].into_iter().chain(input.cloned()).collect());

@@ -14,7 +14,7 @@ use kafka_contracts_serdes::{
 };
 
 use crate::{
-    run::Builtin,
+    program::Builtin,
     syntax::{Syntax, invalid},
 };
 

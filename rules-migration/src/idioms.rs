@@ -9,8 +9,8 @@ use kafka_contracts_serdes::{
 };
 
 use crate::{
+    digits::{number_from_digits, number_from_double},
     fields::{is_root, json_name, json_object},
-    run::{number_from_digits, number_from_double},
     syntax::{Syntax, is_bare},
 };
 

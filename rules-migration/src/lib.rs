@@ -1,14 +1,14 @@
 //! JSONata rules and migrations for `kafka-contracts`, which re-exports the public part.
 //!
-//! `jsonata-core` parses and evaluates. It holds numbers as `f64` and has no budget, so an
-//! expression is first rewritten (`guard`) to call back (`run`) wherever it repeats work,
-//! allocates or looks at a number.
+//! `jsonata-core` parses an expression (`syntax`). Its evaluator holds numbers as `f64` and has no
+//! budget, so the tree is compiled (`program`) for an evaluator of our own (`run`).
 
+mod digits;
 mod executor;
 mod fields;
-mod guard;
 mod idioms;
 mod lineage;
+mod program;
 mod run;
 mod syntax;
 

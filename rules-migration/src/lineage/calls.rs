@@ -1,12 +1,10 @@
 //! Traces calls, and knows what each built-in function keeps of its arguments.
 
-use std::rc::Rc;
-
 use jsonata_core::ast::{AstNode, PathStep};
 use kafka_contracts_serdes::rules::lineage::{Kept, Step, Trace, Untraceable};
 
 use super::{Abstract, Function, Known, Scope, Traced, Walk, objects::Edit, operators::boolean};
-use crate::run::Builtin;
+use crate::program::Builtin;
 
 /// How many turns `$reduce` gets to reach a result that another turn would not add to.
 const REDUCE_TURNS: usize = 8;
@@ -27,11 +25,8 @@ impl<'a> Walk<'a, '_> {
             _ => return Err(Untraceable),
         };
         let args: Vec<_> = first.into_iter().chain(self.trace_all(args, scope)?).collect();
-        match (&callee.known, node) {
-            (Known::Function(function), AstNode::Function { name, .. })
-                if let Function::Builtin(builtin) = **function
-                    && builtin.name == name =>
-            {
+        match &callee.known {
+            Known::Function(function) if let Function::Builtin(builtin) = **function => {
                 self.builtin(builtin, args, &scope.context)
             }
             _ => self.apply(&callee, args),
@@ -79,17 +74,14 @@ impl<'a> Walk<'a, '_> {
         let Known::Function(function) = &function.known else { return Err(Untraceable) };
         args.iter().try_for_each(|arg| self.tracer.pay_for(&arg.trace))?;
         self.nested(|walk| match &**function {
-            // As a value it is bound at the start of the expression, where `$` is the message.
+            // A callback gets no context.
             Function::Builtin(builtin) => {
-                args.resize_with(
-                    args.len().clamp(builtin.arity.min(1), builtin.arity),
-                    Abstract::default,
-                );
-                walk.builtin(builtin, args, &Trace::message().into())
+                args.truncate(builtin.arity.max(1));
+                walk.builtin(builtin, args, &Abstract::default())
             }
             Function::Lambda { params, body, scope } => {
                 walk.tracer.pay(params.len())?;
-                let (mut scope, mut args) = (walk.scope_of_call(scope)?, args.into_iter());
+                let (mut scope, mut args) = (scope.clone(), args.into_iter());
                 for name in *params {
                     scope.bind(name, args.next().unwrap_or_default())?;
                 }
@@ -101,16 +93,6 @@ impl<'a> Walk<'a, '_> {
                 walk.transform(input, location, Edit { update, delete: *delete }, scope)
             }
         })
-    }
-
-    /// In a function that a path step calls, the engine may give `$` the step's item, and not the
-    /// context in which the function was made.
-    fn scope_of_call(&mut self, captured: &Scope<'a>) -> Result<Scope<'a>, Untraceable> {
-        if Rc::ptr_eq(&captured.context, &self.context) {
-            return Ok(captured.clone());
-        }
-        let either = captured.context.or(&self.context)?;
-        self.tracer.pay_for(&either.trace).map(|()| captured.at(either))
     }
 
     fn builtin(

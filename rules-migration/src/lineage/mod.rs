@@ -9,15 +9,13 @@ mod operators;
 mod paths;
 mod value;
 
-use std::{mem, rc::Rc};
-
 use jsonata_core::ast::{AstNode, BinaryOp, UnaryOp};
 use kafka_contracts_serdes::{
     RuleKind,
     rules::lineage::{Kept, Lineage, Step, Trace, Tracer, Untraceable},
 };
 
-use crate::{run::Builtin, syntax::Syntax};
+use crate::{program::Builtin, syntax::Syntax};
 use value::{Abstract, Function, Known, Scope};
 
 /// How deep the nodes of the expression and of the functions that it calls may nest.
@@ -29,9 +27,7 @@ type Traced<'a> = Result<Abstract<'a>, Untraceable>;
 pub(crate) fn of_rule(syntax: &Syntax, kind: RuleKind) -> Lineage {
     Tracer::run(kind, |tracer| {
         let scope = Scope::root();
-        let context = Rc::clone(&scope.context);
-        let mut walk =
-            Walk { syntax, tracer, context, depth: 0, closures: 0, compared_names: Vec::new() };
+        let mut walk = Walk { syntax, tracer, depth: 0, closures: 0, compared_names: Vec::new() };
         Ok(walk.block(std::slice::from_ref(&syntax.tree), &scope)?.trace)
     })
 }
@@ -39,8 +35,6 @@ pub(crate) fn of_rule(syntax: &Syntax, kind: RuleKind) -> Lineage {
 struct Walk<'a, 't> {
     syntax: &'a Syntax,
     tracer: &'t mut Tracer,
-    /// The context of the node that is being traced.
-    context: Rc<Abstract<'a>>,
     depth: usize,
     /// How many functions have captured a scope so far.
     closures: usize,
@@ -50,10 +44,7 @@ struct Walk<'a, 't> {
 
 impl<'a> Walk<'a, '_> {
     fn trace(&mut self, node: &'a AstNode, scope: &Scope<'a>) -> Traced<'a> {
-        let outer = mem::replace(&mut self.context, Rc::clone(&scope.context));
-        let value = self.nested(|walk| walk.trace_unpaid(node, scope));
-        self.context = outer;
-        value
+        self.nested(|walk| walk.trace_unpaid(node, scope))
     }
 
     /// Counts `work` towards the depth, and pays for its result.

@@ -6,7 +6,7 @@ use jsonata_core::ast::AstNode;
 use kafka_contracts_serdes::rules::lineage::{Trace, Untraceable};
 
 use super::Traced;
-use crate::run::Builtin;
+use crate::program::Builtin;
 
 #[derive(Clone, Default)]
 pub(super) struct Abstract<'a> {

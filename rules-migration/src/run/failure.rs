@@ -1,15 +1,19 @@
-//! Why an evaluation ended. The engine's messages quote values, so only their codes are kept.
+//! Why an evaluation ended. No failure holds a value.
 
-use jsonata_core::{evaluator::EvaluatorError, functions::FunctionError};
+use std::borrow::Cow;
+
+use jsonata_core::{evaluator::error_code_prefix, functions::FunctionError};
 use kafka_contracts_serdes::{Error, ErrorKind};
 
 use super::Settings;
 
-pub(super) type Answer<T = jsonata_core::value::JValue> = Result<T, Failure>;
+const UNUSABLE_ARGUMENTS: &str = "a function cannot work with its arguments";
+
+pub(super) type Answer<T> = Result<T, Failure>;
 
 pub(super) enum Failure {
     /// A letter and four digits, from JSONata's list.
-    Code(String),
+    Code(Cow<'static, str>),
     /// A number would have been rounded.
     Inexact,
     Other(&'static str),
@@ -22,8 +26,17 @@ pub(super) enum Failure {
 }
 
 impl Failure {
-    pub fn code<T>(code: &str) -> Answer<T> {
-        Err(Self::Code(code.to_owned()))
+    pub fn code<T>(code: &'static str) -> Answer<T> {
+        Err(Self::Code(code.into()))
+    }
+
+    /// The messages of `jsonata-core` quote values, so only the code is passed on.
+    pub fn of_library(code: Option<&str>) -> Self {
+        code.map_or(Self::Other(UNUSABLE_ARGUMENTS), |code| Self::Code(code.to_owned().into()))
+    }
+
+    pub fn without_position(self) -> Self {
+        if let Self::At(_, failure) = self { *failure } else { self }
     }
 
     pub fn at(self, position: Option<usize>) -> Self {
@@ -62,32 +75,16 @@ impl Failure {
         };
         Error::new(ErrorKind::RuleFailed, format!("JSONata failed{place}: {why}"))
     }
-
-    fn from_message(message: &str) -> Self {
-        let message = message.trim_start_matches("Signature validation failed: ");
-        // Some messages have the engine's own heading before the code.
-        let headless = message.split_once("rror: ").filter(|(heading, _)| heading.len() < 12);
-        let code = [Some(message), headless.map(|(_, rest)| rest)]
-            .into_iter()
-            .flatten()
-            .find_map(jsonata_core::evaluator::error_code_prefix);
-        match code {
-            Some("D1011" | "U1001") => Self::Recursion,
-            Some(code) => Self::Code(code.to_owned()),
-            None => Self::Other("a function cannot work with its arguments"),
-        }
-    }
-}
-
-impl From<EvaluatorError> for Failure {
-    fn from(error: EvaluatorError) -> Self {
-        Self::from_message(error.message())
-    }
 }
 
 impl From<FunctionError> for Failure {
     fn from(error: FunctionError) -> Self {
-        EvaluatorError::from(error).into()
+        use FunctionError::{ArgumentError, RuntimeError, TypeError};
+        Self::of_library(match &error {
+            ArgumentError(text) | RuntimeError(text) | TypeError(text) => error_code_prefix(text),
+            #[allow(unreachable_patterns, reason = "a feature of the crate adds a variant")]
+            _ => None,
+        })
     }
 }
 
@@ -100,6 +97,7 @@ fn meaning(code: &str) -> &'static str {
         "D3030" => "`$number` cannot read its argument",
         "D3110" => "a timestamp is not in ISO 8601 form",
         "D3120" => "the argument of `$eval` is not a valid expression",
+        "D3121" => "the argument of `$eval` fails",
         "D3137" => "the expression called `$error`",
         "D3138" => "`$single` found more than one value",
         "D3139" => "`$single` found no value",
@@ -116,6 +114,6 @@ fn meaning(code: &str) -> &'static str {
         "T2009" | "T2010" => "only two numbers or two strings can be compared",
         "T2011" => "the update of a transform is not an object",
         "T2012" => "the deletions of a transform are not strings",
-        _ => "a function cannot work with its arguments",
+        _ => UNUSABLE_ARGUMENTS,
     }
 }

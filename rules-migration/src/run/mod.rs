@@ -1,42 +1,45 @@
-//! One evaluation: the engine runs the guarded tree, and this module answers its calls.
+//! One evaluation of a [`Program`].
+//!
+//! Every value lives in one arena, which is freed as a whole. So values are `Copy`, and closures
+//! that hold one another neither leak nor take stack to drop.
 
 mod builtins;
+mod calls;
 mod collections;
 mod convert;
-mod decimals;
 mod failure;
-mod hooks;
+mod item;
 mod math;
 mod meter;
+mod nodes;
 mod numbers;
+mod objects;
 mod operators;
-mod patterns;
+mod paths;
 mod pictures;
+mod scope;
+mod search;
 mod text;
-mod transform;
 
 use std::{
-    cell::RefCell,
-    collections::{HashMap, HashSet},
-    panic::{AssertUnwindSafe, catch_unwind},
-    rc::Rc,
-    sync::Arc,
+    cell::{Cell, OnceCell},
     time::Duration,
 };
 
-use jsonata_core::{
-    evaluator::{Context, Evaluator, EvaluatorError, EvaluatorOptions},
-    value::JValue,
-};
+use bumpalo::Bump;
 use kafka_contracts_serdes::{Limits, Properties, Result, Value, ValueRef};
+use typed_arena::Arena;
 
-pub(crate) use builtins::Builtin;
 use failure::{Answer, Failure};
+use item::{Item, Kind};
 use meter::Meter;
-pub(crate) use numbers::{fits_a_double, number_from_digits, number_from_double};
-pub(crate) use patterns::Pattern;
+use scope::Scope;
 
-use crate::guard::{HOOK, Program, Site, private_name};
+use crate::program::Program;
+
+/// The stack that must be left for the work between two checks, and how much is added when it is not.
+const RED_ZONE: usize = if cfg!(debug_assertions) { 256 << 10 } else { 64 << 10 };
+const STACK_SEGMENT: usize = 2 << 20;
 
 /// The bounds of one evaluation.
 #[derive(Clone, Copy)]
@@ -64,76 +67,57 @@ pub(crate) fn evaluate(
     input: Option<ValueRef<'_>>,
     bindings: Option<ValueRef<'_>>,
 ) -> Result<Option<Value>> {
-    const RED_ZONE: usize = if cfg!(debug_assertions) { 3 << 20 } else { 512 << 10 };
-    let run = || Run::new(program, settings).finish(program, input, bindings);
-    // Nothing that a panic could leave half-changed outlives the evaluation.
-    let outcome = catch_unwind(AssertUnwindSafe(|| stacker::maybe_grow(RED_ZONE, 8 << 20, run)));
-    outcome.unwrap_or(Err(Failure::Crashed)).map_err(|failure| failure.into_error(&settings))
+    let (arena, programs) = (Bump::with_capacity(4000), OnceCell::new());
+    let run = Run {
+        arena: &arena,
+        programs: &programs,
+        settings,
+        meter: Meter::new(&settings),
+        root: Cell::new(Item::Undefined),
+        calls: Cell::new(0),
+        millis: OnceCell::new(),
+    };
+    stacker::maybe_grow(2 * RED_ZONE, STACK_SEGMENT, || run.finish(program, input, bindings))
+        .map_err(|failure| failure.into_error(&settings))
 }
 
-struct Run {
+struct Run<'a> {
+    arena: &'a Bump,
+    /// What `$eval` has compiled.
+    programs: &'a OnceCell<Arena<Program>>,
     settings: Settings,
     meter: Meter,
-    /// The program's sites, then those of each `$eval`, with the number of the first.
-    sites: RefCell<Vec<(usize, Arc<[Site]>)>>,
-    variables: Arc<HashSet<String>>,
-    numbers: numbers::Boxes,
-    /// The strings that stand for bytes, by address.
-    bytes: RefCell<HashMap<*const u8, convert::TextOfBytes>>,
-    /// Why the host function failed. The engine only carries text.
-    failure: RefCell<Option<Failure>>,
+    root: Cell<Item<'a>>,
+    /// How many calls are under way.
+    calls: Cell<usize>,
+    /// `$now` and `$millis` give one time throughout an evaluation.
+    millis: OnceCell<f64>,
 }
 
-impl Run {
-    fn new(program: &Program, settings: Settings) -> Rc<Self> {
-        Rc::new(Self {
-            settings,
-            meter: Meter::new(&settings, program.largest_function),
-            sites: RefCell::new(vec![(0, program.sites.clone())]),
-            variables: program.variables.clone(),
-            numbers: numbers::Boxes::default(),
-            bytes: RefCell::default(),
-            failure: RefCell::default(),
-        })
-    }
-
+impl<'a> Run<'a> {
     fn finish(
-        self: Rc<Self>,
-        program: &Program,
-        input: Option<ValueRef<'_>>,
-        bindings: Option<ValueRef<'_>>,
+        &self,
+        program: &'a Program,
+        input: Option<ValueRef<'a>>,
+        bindings: Option<ValueRef<'a>>,
     ) -> Answer<Option<Value>> {
-        let input = input.map_or(JValue::Undefined, |input| self.import(input));
-        let mut context = Context::new();
+        self.root.set(input.map_or(Ok(Item::Undefined), |input| self.import(input))?);
+        let scope = self.alloc(Scope::default())?;
         for (name, value) in bindings.into_iter().flat_map(ValueRef::entries) {
-            let name = private_name(name.as_str().unwrap_or_default());
-            context.bind(name.into_owned(), self.import(value));
+            self.bind(scope, name.as_str().unwrap_or_default(), self.import(value)?)?;
         }
-        // The guards about double the nesting.
-        let max_stack_depth = Some(self.settings.max_depth.saturating_mul(2));
-        let options = EvaluatorOptions { max_stack_depth, ..EvaluatorOptions::default() };
-        let mut evaluator = Evaluator::with_options(context, options);
-        let run = self.clone();
-        evaluator.register_fn(HOOK, move |args: &[JValue]| {
-            run.answer(args).map_err(|failure| {
-                run.failure.replace(Some(failure));
-                EvaluatorError::EvaluationError(String::new())
-            })
-        })?;
-        match evaluator.evaluate(&program.tree, &input) {
-            Ok(JValue::Undefined) => Ok(None),
-            Ok(result) => self.export(&result, 0).map(Some),
-            Err(error) => Err(self.failure.take().unwrap_or_else(|| error.into())),
+        match self.evaluate(&program.root, self.root.get().with_kind(Kind::Input), scope)? {
+            Item::Undefined => Ok(None),
+            result => self.export(result, 0).map(Some),
         }
     }
 
-    /// The table that holds site `number`, and the site's place in it.
-    fn site(&self, number: usize) -> Answer<(Arc<[Site]>, usize)> {
-        let tables = self.sites.borrow();
-        let (first, sites) = &tables[tables.partition_point(|(first, _)| *first <= number) - 1];
-        (number - first < sites.len())
-            .then(|| (sites.clone(), number - first))
-            .ok_or(Failure::Crashed)
+    /// Runs `inner` with enough stack, which counts as memory.
+    fn nested<T>(&self, inner: impl FnOnce() -> Answer<T>) -> Answer<T> {
+        self.meter.descend()?;
+        let result = stacker::maybe_grow(RED_ZONE, STACK_SEGMENT, inner);
+        self.meter.ascend();
+        result
     }
 
     /// Runs `inner` one level below `depth`, in a walk of a value.
@@ -141,15 +125,6 @@ impl Run {
         if depth > self.settings.limits.depth {
             return Err(Failure::TooDeep);
         }
-        jsonata_core::value::with_stack(|| inner(depth + 1))
-    }
-}
-
-/// The items of an array. Any other value is its own only item, and undefined has none.
-fn items(value: &JValue) -> &[JValue] {
-    match value {
-        JValue::Array(items) => items,
-        JValue::Undefined => &[],
-        single => std::slice::from_ref(single),
+        self.nested(|| inner(depth + 1))
     }
 }

@@ -1,172 +1,179 @@
-//! Numbers that `f64` cannot carry.
-//!
-//! Such a number travels through the engine as a NaN whose payload is its place in a table. To the
-//! engine it is a number that can be moved; whatever would look at its value calls back instead.
+//! Numbers, which keep every digit, and `$number`.
 
-use std::{cell::RefCell, cmp::Ordering, str::FromStr};
+use std::{borrow::Cow, cmp::Ordering};
 
-use bigdecimal::{BigDecimal, FromPrimitive};
-use jsonata_core::value::JValue;
-use kafka_contracts_serdes::Value;
+use bigdecimal::{BigDecimal, FromPrimitive, num_bigint::BigInt};
+use jsonata_core::{functions::numeric, value::JValue};
+use kafka_contracts_serdes::{Data, Provenance};
 
-use super::{Answer, Failure, Run};
+use super::{Answer, Failure, Item, Run};
+use crate::digits::{MOST_DIGITS, TWO_TO_53, TWO_TO_64, as_decimal, as_double};
 
-/// From here on, `f64` no longer tells neighbouring integers apart.
-pub(super) const TWO_TO_53: f64 = 9_007_199_254_740_992.0;
-/// From here on, a number is too large for any integer type and counts as floating point.
-pub(super) const TWO_TO_64: f64 = 18_446_744_073_709_551_616.0;
-/// The most digits, and the largest exponent, that exact arithmetic takes.
-pub(super) const MOST_DIGITS: usize = 1000;
+#[derive(Clone, Copy)]
+pub(super) enum Number<'a> {
+    Float(f64),
+    /// A number that would not come back from `f64` as it went in.
+    Exact(&'a Exact<'a>),
+}
 
-const BOX_TAG: u64 = 0x7FFC << 48;
-const BOX_PLACE: u64 = (1 << 48) - 1;
-
-#[derive(Default)]
-pub(super) struct Boxes(RefCell<Vec<Boxed>>);
-
-struct Boxed {
-    original: Value,
+pub(super) struct Exact<'a> {
+    pub data: Data<'a>,
+    pub provenance: Option<Provenance>,
     /// The `f64` whose shortest spelling is this number, if there is one.
     double: Option<f64>,
     /// Whether it is a decimal of the record, or was computed from one.
     is_decimal: bool,
 }
 
-/// Whether the number survives a trip through `f64`, apart from its spelling.
-pub(crate) fn fits_a_double(digits: &str) -> bool {
-    as_double(digits).is_some_and(|double| double.abs() < TWO_TO_53 || double.abs() > TWO_TO_64)
-}
-
-/// Digits in JSON's syntax as a value.
-pub(crate) fn number_from_digits(digits: &str) -> Value {
-    (digits.parse().map(Value::Int).or_else(|_| digits.parse().map(Value::UInt)))
-        .unwrap_or_else(|_| Value::Number(digits.to_owned()))
-}
-
-/// JSONata has one type of number, so a whole one is an integer.
-pub(crate) fn number_from_double(number: f64) -> Value {
-    if number.fract() == 0.0 && number.abs() < TWO_TO_53 {
-        Value::Int(number as i64)
-    } else {
-        Value::Double(number)
-    }
-}
-
-impl Boxes {
-    /// A number that comes out again exactly as it went in.
-    pub fn keep(&self, original: Value) -> JValue {
-        let double = match &original {
-            Value::Int(number) if (number.unsigned_abs() as f64) < TWO_TO_53 => {
-                return JValue::Number(*number as f64);
-            }
-            Value::Double(number) if number.is_finite() && number.fract() != 0.0 => {
-                return JValue::Number(*number);
-            }
-            Value::Double(number) => Some(*number).filter(|number| number.is_finite()),
-            other => digits(other).as_deref().and_then(as_double),
-        };
-        self.push(Boxed { original, double, is_decimal: false })
-    }
-
-    /// A number with which arithmetic is exact, however few digits it has.
-    pub fn keep_decimal(&self, digits: String) -> JValue {
-        self.push(Boxed {
-            double: as_double(&digits),
-            original: Value::Number(digits),
-            is_decimal: true,
-        })
-    }
-
-    pub fn is_decimal(&self, number: f64) -> bool {
-        self.look(number, |boxed| boxed.is_decimal).unwrap_or(false)
-    }
-
-    fn push(&self, boxed: Boxed) -> JValue {
-        let mut boxes = self.0.borrow_mut();
-        boxes.push(boxed);
-        JValue::Number(f64::from_bits(BOX_TAG | (boxes.len() as u64 - 1)))
-    }
-
-    /// What [`keep`](Self::keep) was given, if `number` stands for something else.
-    pub fn original(&self, number: f64) -> Option<Value> {
-        self.look(number, |boxed| boxed.original.clone())
-    }
-
-    /// The length of the digits that `number` stands for.
-    pub fn length(&self, number: f64) -> usize {
-        let length =
-            |boxed: &Boxed| if let Value::Number(d) = &boxed.original { d.len() } else { 0 };
-        self.look(number, length).unwrap_or(0)
+impl<'a> Number<'a> {
+    pub fn is_decimal(self) -> bool {
+        matches!(self, Self::Exact(exact) if exact.is_decimal)
     }
 
     /// The number as an `f64` that is spelled with the same digits.
-    pub fn double(&self, number: f64) -> Option<f64> {
-        self.look(number, |boxed| boxed.double).unwrap_or(Some(number))
+    pub fn double(self) -> Option<f64> {
+        match self {
+            Self::Float(double) => Some(double),
+            Self::Exact(exact) => exact.double,
+        }
     }
 
     /// The number as an `f64`, if it is in the range where arithmetic on integers is exact.
-    pub fn small(&self, number: f64) -> Option<f64> {
-        self.double(number).filter(|double| double.abs() < TWO_TO_53)
+    pub fn small(self) -> Option<f64> {
+        self.double().filter(|double| double.abs() < TWO_TO_53)
     }
 
-    fn look<T>(&self, number: f64, look: impl FnOnce(&Boxed) -> T) -> Option<T> {
-        let bits = number.to_bits();
-        let place = (bits & !BOX_PLACE == BOX_TAG).then_some((bits & BOX_PLACE) as usize)?;
-        self.0.borrow().get(place).map(look)
-    }
-}
-
-impl Run {
-    /// The number for the engine to compute with.
-    pub(super) fn double(&self, number: f64) -> Answer<f64> {
+    /// The number for a function that only computes in floating point.
+    pub fn to_f64(self) -> Answer<f64> {
         let is_safe = |double: &f64| {
             !(TWO_TO_53..=TWO_TO_64).contains(&double.abs())
-                || BigDecimal::from_f64(*double) == decimal(&format!("{double:e}"))
+                || BigDecimal::from_f64(*double) == as_decimal(&format!("{double:e}"))
         };
-        self.numbers.double(number).filter(is_safe).ok_or(Failure::Inexact)
+        self.double().filter(is_safe).ok_or(Failure::Inexact)
     }
 
-    /// The number's exact value. That of an `f64` is its shortest spelling.
-    pub(super) fn decimal(&self, number: f64) -> Answer<BigDecimal> {
-        self.meter.read_text(self.numbers.length(number))?;
-        let original = self.numbers.original(number).unwrap_or(Value::Double(number));
-        let digits = digits(&original).ok_or(Failure::Code("D1001".into()))?;
-        let decimal = decimal(&digits).ok_or(Failure::Inexact)?;
-        self.meter
-            .spend(40 + digits.len() as u64 + decimal.fractional_digit_count().unsigned_abs(), 0)?;
-        Ok(decimal)
-    }
-
-    /// An exact result.
-    pub(super) fn computed(&self, result: &BigDecimal) -> Answer {
-        self.number(&plain_digits(&result.normalized())?)
-    }
-
-    /// A new number, from digits in JSON's syntax.
-    pub(super) fn number(&self, digits: &str) -> Answer {
-        self.meter.spend(20 + digits.len() as u64, 64 + digits.len() as u64)?;
-        Ok(match as_double(digits).filter(|double| double.abs() < TWO_TO_53) {
-            Some(double) => JValue::Number(double),
-            None => self.numbers.keep(number_from_digits(digits)),
-        })
-    }
-
-    pub(super) fn compare_numbers(&self, left: f64, right: f64) -> Answer<Ordering> {
-        match (self.numbers.double(left), self.numbers.double(right)) {
-            (Some(left), Some(right)) => Ok(left.partial_cmp(&right).ok_or(Failure::Inexact)?),
-            _ => Ok(self.decimal(left)?.cmp(&self.decimal(right)?)),
+    /// The digits of a finite number.
+    pub fn digits(self) -> Option<Cow<'a, str>> {
+        match self {
+            Self::Float(double) => digits(Data::Double(double)),
+            Self::Exact(exact) => digits(exact.data),
         }
     }
 }
 
-/// The digits of a finite number.
-pub(super) fn digits(number: &Value) -> Option<String> {
+impl<'a> Run<'a> {
+    /// A number that comes out again exactly as it went in.
+    pub(super) fn keep(
+        &self,
+        data: Data<'a>,
+        provenance: Option<Provenance>,
+    ) -> Answer<Number<'a>> {
+        let (double, survives) = match data {
+            Data::Int(number) if (number as f64).abs() < TWO_TO_53 => (Some(number as f64), true),
+            Data::Double(number) if number.is_finite() => (Some(number), number.fract() != 0.0),
+            _ => (digits(data).as_deref().and_then(as_double), false),
+        };
+        match double {
+            Some(double) if survives && provenance.is_none() => Ok(Number::Float(double)),
+            _ => {
+                self.alloc(Exact { data, provenance, double, is_decimal: false }).map(Number::Exact)
+            }
+        }
+    }
+
+    /// A new number, from digits in JSON's syntax.
+    pub(super) fn number(&self, digits: &str) -> Answer<Number<'a>> {
+        self.meter.spend(20 + digits.len() as u64, digits.len() as u64)?;
+        if let Some(double) = as_double(digits).filter(|double| double.abs() < TWO_TO_53) {
+            return Ok(Number::Float(double));
+        }
+        let integer = digits.parse().map(Data::Int).or_else(|_| digits.parse().map(Data::UInt));
+        self.keep(integer.unwrap_or_else(|_| Data::Number(self.arena.alloc_str(digits))), None)
+    }
+
+    /// An exact result.
+    pub(super) fn computed(&self, result: &BigDecimal) -> Answer<Number<'a>> {
+        self.number(&plain_digits(&result.normalized())?)
+    }
+
+    /// A number with which arithmetic is exact, however few digits it has.
+    pub(super) fn decimal_number(&self, number: &BigDecimal) -> Answer<Number<'a>> {
+        let digits = plain_digits(number)?;
+        self.meter.spend(20 + digits.len() as u64, digits.len() as u64)?;
+        let (data, double) = (Data::Number(self.arena.alloc_str(&digits)), as_double(&digits));
+        self.alloc(Exact { data, provenance: None, double, is_decimal: true }).map(Number::Exact)
+    }
+
+    /// The number's exact value. That of an `f64` is its shortest spelling.
+    pub(super) fn decimal(&self, number: Number<'a>) -> Answer<BigDecimal> {
+        let digits = number.digits().ok_or(Failure::Code("D1001".into()))?;
+        let decimal = as_decimal(&digits).ok_or(Failure::Inexact)?;
+        let size = digits.len() as u64 + decimal.fractional_digit_count().unsigned_abs();
+        self.meter.spend(40 + size, 0).map(|()| decimal)
+    }
+
+    pub(super) fn compare_numbers(&self, left: Number<'a>, right: Number<'a>) -> Answer<Ordering> {
+        match (left.double(), right.double()) {
+            (Some(left), Some(right)) => left.partial_cmp(&right).ok_or(Failure::Inexact),
+            _ => Ok(self.decimal(left)?.cmp(&self.decimal(right)?)),
+        }
+    }
+
+    /// `$number`. It is also how Protobuf's 64-bit integers, which are strings, become numbers.
+    pub(super) fn to_number(&self, value: Item<'a>) -> Answer<Number<'a>> {
+        if let Some(decimal) = self.stored_decimal(value)? {
+            return self.decimal_number(&decimal);
+        }
+        let digits = match value {
+            Item::Bool(flag) => return Ok(Number::Float(u8::from(flag).into())),
+            Item::Number(number) => return Ok(number.small().map_or(number, Number::Float)),
+            Item::String(text, _) => {
+                self.meter.spend(text.len() as u64, 0).map(|()| text.trim())?
+            }
+            _ => return Failure::code("T0410"),
+        };
+        let rounded = numeric::number(&JValue::string(digits))?.as_f64();
+        let is_in_other_base = digits.contains(['x', 'X', 'o', 'O', 'b', 'B']);
+        let is_exact = is_in_other_base || (digits.len() <= 15 && !digits.contains(['e', 'E']));
+        match rounded.filter(|number| is_exact && number.abs() < TWO_TO_53) {
+            Some(number) => Ok(Number::Float(number)),
+            None => self.computed(&as_decimal(digits).ok_or(Failure::Inexact)?),
+        }
+    }
+
+    /// The number that `value` stands for, if it is an Avro decimal or a `confluent.type.Decimal`.
+    pub(super) fn stored_decimal(&self, value: Item<'a>) -> Answer<Option<BigDecimal>> {
+        let Some((text, scale)) = unscaled_and_scale(value) else { return Ok(None) };
+        if text.len() > 2 * MOST_DIGITS {
+            return Err(Failure::Inexact);
+        }
+        self.meter.spend(40 + 4 * text.len() as u64, 0)?;
+        let unscaled = match value {
+            Item::String(..) => Some(text.chars().map(|byte| byte as u8).collect()),
+            _ => base64_simd::STANDARD.decode_to_vec(text).ok(),
+        };
+        Ok(unscaled.map(|bytes| BigDecimal::new(BigInt::from_signed_bytes_be(&bytes), scale)))
+    }
+}
+
+fn unscaled_and_scale<'a>(value: Item<'a>) -> Option<(&'a str, i64)> {
+    if let Item::String(text, origin) = value {
+        let Provenance::Decimal { scale } = origin?.provenance? else { return None };
+        return Some((text, scale.into()));
+    }
+    let members = Some(value.members()).filter(|members| members.len() <= 3)?;
+    let get = |name| members.iter().find(|(key, _)| *key == name).map(|(_, value)| *value);
+    let scale = get("scale")?.as_number()?.double().filter(|scale| scale.fract() == 0.0)?;
+    (members.len() == 2 || get("precision").is_some())
+        .then_some((get("value")?.as_str()?, (scale as i32).into()))
+}
+
+fn digits(number: Data<'_>) -> Option<Cow<'_, str>> {
     match number {
-        Value::Int(number) => Some(number.to_string()),
-        Value::UInt(number) => Some(number.to_string()),
-        Value::Double(number) if number.is_finite() => Some(format!("{number:e}")),
-        Value::Number(digits) => Some(digits.clone()),
-        Value::Moved(_, number) => digits(number),
+        Data::Int(number) => Some(number.to_string().into()),
+        Data::UInt(number) => Some(number.to_string().into()),
+        Data::Double(number) if number.is_finite() => Some(format!("{number:e}").into()),
+        Data::Number(digits) => Some(digits.into()),
         _ => None,
     }
 }
@@ -176,17 +183,4 @@ pub(super) fn plain_digits(number: &BigDecimal) -> Answer<String> {
     let is_short =
         number.digits() + number.fractional_digit_count().unsigned_abs() <= MOST_DIGITS as u64;
     is_short.then(|| number.to_plain_string()).ok_or(Failure::Inexact)
-}
-
-/// `None` if it is too long, large or small to compute with quickly.
-pub(super) fn decimal(digits: &str) -> Option<BigDecimal> {
-    let decimal = (digits.len() <= MOST_DIGITS).then(|| BigDecimal::from_str(digits).ok())??;
-    (decimal.fractional_digit_count().unsigned_abs() <= MOST_DIGITS as u64).then_some(decimal)
-}
-
-fn as_double(digits: &str) -> Option<f64> {
-    let double = digits.parse::<f64>().ok().filter(|double| double.is_finite())?;
-    // Fifteen digits always survive.
-    let is_short = digits.len() <= 15 && !digits.contains(['e', 'E']);
-    (is_short || decimal(digits)? == decimal(&format!("{double:e}"))?).then_some(double)
 }

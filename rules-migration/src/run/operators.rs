@@ -1,98 +1,96 @@
-//! JSONata's operators, metered and exact.
+//! The operators that take the values of both operands, and truth.
 
-use std::{cmp::Ordering, rc::Rc};
+use std::{cmp::Ordering, ptr};
 
-use jsonata_core::{
-    ast::BinaryOp,
-    value::{JArray, JValue},
-};
+use jsonata_core::ast::BinaryOp;
 
-use super::{Answer, Failure, Run, items, meter::ITEM};
+use super::{Answer, Failure, Item, Run, numbers::Number};
 
-impl Run {
-    pub(super) fn operate(&self, op: BinaryOp, left: &JValue, right: &JValue) -> Answer {
+impl<'a> Run<'a> {
+    pub(super) fn operate(
+        &self,
+        op: BinaryOp,
+        left: Item<'a>,
+        right: Item<'a>,
+    ) -> Answer<Item<'a>> {
         use BinaryOp::*;
-        let either_undefined = left.is_undefined() || right.is_undefined();
+        let either_undefined = !left.is_defined() || !right.is_defined();
         match op {
-            Equal | NotEqual | In if either_undefined => Ok(JValue::Bool(false)),
-            Equal | NotEqual => Ok(JValue::Bool(self.equal(left, right, 0)? == (op == Equal))),
-            In => self.contains(right, left).map(JValue::Bool),
+            Equal | NotEqual | In if either_undefined => Ok(Item::Bool(false)),
+            Equal | NotEqual => Ok(Item::Bool(self.equal(left, right, 0)? == (op == Equal))),
+            In => self.contains(right, left).map(Item::Bool),
             LessThan | LessThanOrEqual | GreaterThan | GreaterThanOrEqual => {
-                let is_ordered = |v: &JValue| v.is_number() || v.is_string() || v.is_undefined();
+                let is_ordered =
+                    |it| matches!(it, Item::Number(_) | Item::String(..) | Item::Undefined);
                 if !is_ordered(left) || !is_ordered(right) {
                     return Failure::code("T2010");
                 }
                 if either_undefined {
-                    return Ok(JValue::Undefined);
+                    return Ok(Item::Undefined);
                 }
-                Ok(JValue::Bool(match self.compare(left, right)? {
+                Ok(Item::Bool(match self.compare(left, right)? {
                     Ordering::Less => matches!(op, LessThan | LessThanOrEqual),
                     Ordering::Equal => matches!(op, LessThanOrEqual | GreaterThanOrEqual),
                     Ordering::Greater => matches!(op, GreaterThan | GreaterThanOrEqual),
                 }))
             }
             Concatenate => {
-                let (left, right) = (self.stringify(left, false)?, self.stringify(right, false)?);
-                let parts = [&left, &right].map(|part| part.as_str().unwrap_or_default());
-                self.meter.make_text(parts[0].len() + parts[1].len())?;
-                Ok(JValue::string(parts.concat()))
+                self.join(&[self.stringify(left, false)?, self.stringify(right, false)?], "")
             }
             Range => self.range(left, right),
             _ => match (left, right) {
-                (JValue::Number(left), JValue::Number(right)) => self.arithmetic(op, *left, *right),
-                _ if !left.is_number() && !left.is_undefined() => Failure::code("T2001"),
-                _ if !right.is_number() && !right.is_undefined() => Failure::code("T2002"),
-                _ => Ok(JValue::Undefined),
+                (Item::Number(left), Item::Number(right)) => {
+                    self.arithmetic(op, left, right).map(Item::Number)
+                }
+                (Item::Number(_) | Item::Undefined, Item::Number(_) | Item::Undefined) => {
+                    Ok(Item::Undefined)
+                }
+                (Item::Number(_) | Item::Undefined, _) => Failure::code("T2002"),
+                _ => Failure::code("T2001"),
             },
         }
     }
 
-    pub(super) fn truth(&self, value: &JValue, depth: usize) -> Answer<bool> {
+    pub(super) fn truth(&self, value: Item<'a>, depth: usize) -> Answer<bool> {
         self.meter.spend(1, 0)?;
         Ok(match value {
-            JValue::Bool(flag) => *flag,
-            JValue::Number(number) => match self.numbers.double(*number) {
-                Some(double) => double != 0.0,
-                None => self.compare_numbers(*number, 0.0)?.is_ne(),
-            },
-            JValue::String(text) => !text.is_empty(),
-            JValue::Object(members) => !members.is_empty(),
-            JValue::Array(items) => {
-                self.below(depth, |depth| any(items.iter(), |item| self.truth(item, depth)))?
+            Item::Bool(flag) => flag,
+            Item::Number(number) => self.compare_numbers(number, Number::Float(0.0))?.is_ne(),
+            Item::String(text, _) => !text.is_empty(),
+            Item::Object(object) => !object.members.is_empty(),
+            Item::Array(items, _) => {
+                self.below(depth, |depth| any(items, |item| self.truth(*item, depth)))?
             }
             _ => false,
         })
     }
 
-    fn equal(&self, left: &JValue, right: &JValue, depth: usize) -> Answer<bool> {
+    fn equal(&self, left: Item<'a>, right: Item<'a>, depth: usize) -> Answer<bool> {
         self.meter.spend(1, 0)?;
+        let differ = |left, right| Ok(!self.below(depth, |depth| self.equal(left, right, depth))?);
         Ok(match (left, right) {
-            (JValue::Null, JValue::Null) => true,
-            (JValue::Bool(left), JValue::Bool(right)) => left == right,
-            (JValue::Number(_), JValue::Number(_)) | (JValue::String(_), JValue::String(_)) => {
+            (Item::Null, Item::Null) => true,
+            (Item::Bool(left), Item::Bool(right)) => left == right,
+            (Item::Number(_), Item::Number(_)) | (Item::String(..), Item::String(..)) => {
                 self.compare(left, right)?.is_eq()
             }
-            (JValue::Array(left), JValue::Array(right)) if left.len() == right.len() => !self
-                .below(depth, |depth| {
-                    any(left.iter().zip(right), |(l, r)| Ok(!self.equal(l, r, depth)?))
-                })?,
-            (JValue::Object(left), JValue::Object(right)) if left.len() == right.len() => !self
-                .below(depth, |depth| {
-                    any(left.iter(), |(key, left)| {
-                        self.meter.read_text(key.len())?;
-                        right
-                            .get(key)
-                            .map_or(Ok(true), |right| Ok(!self.equal(left, right, depth)?))
-                    })
-                })?,
+            (Item::Array(left, _), Item::Array(right, _)) if left.len() == right.len() => {
+                !any(left.iter().zip(right), |(left, right)| differ(*left, *right))?
+            }
+            (Item::Object(left), Item::Object(right))
+                if left.members.len() == right.members.len() =>
+            {
+                !any(left.members, |(key, left)| differ(*left, self.member(right, key)?))?
+            }
+            (Item::Function(left), Item::Function(right)) => left.address() == right.address(),
             _ => false,
         })
     }
 
-    fn compare(&self, left: &JValue, right: &JValue) -> Answer<Ordering> {
+    pub(super) fn compare(&self, left: Item<'a>, right: Item<'a>) -> Answer<Ordering> {
         match (left, right) {
-            (JValue::Number(left), JValue::Number(right)) => self.compare_numbers(*left, *right),
-            (JValue::String(left), JValue::String(right)) => {
+            (Item::Number(left), Item::Number(right)) => self.compare_numbers(left, right),
+            (Item::String(left, _), Item::String(right, _)) => {
                 self.meter.read_text(left.len().min(right.len()) / 4)?;
                 Ok(left.cmp(right))
             }
@@ -101,32 +99,30 @@ impl Run {
     }
 
     /// `in` finds arrays and objects by identity.
-    fn contains(&self, collection: &JValue, wanted: &JValue) -> Answer<bool> {
-        any(items(collection), |item| {
+    fn contains(&self, collection: Item<'a>, wanted: Item<'a>) -> Answer<bool> {
+        any(collection.items(), |item| {
             self.meter.spend(1, 0)?;
-            match (wanted, item) {
-                (JValue::Array(wanted), JValue::Array(item)) => Ok(JArray::ptr_eq(wanted, item)),
-                (JValue::Object(wanted), JValue::Object(item)) => Ok(Rc::ptr_eq(wanted, item)),
-                _ => self.equal(wanted, item, 0),
+            match (wanted, *item) {
+                (Item::Array(wanted, _), Item::Array(item, _)) => Ok(ptr::eq(wanted, item)),
+                (Item::Object(wanted), Item::Object(item)) => Ok(ptr::eq(wanted, item)),
+                _ => self.equal(wanted, *item, 0),
             }
         })
     }
 
-    fn range(&self, first: &JValue, last: &JValue) -> Answer {
-        let end = |value: &JValue, code| match value {
-            JValue::Undefined => Ok(None),
-            JValue::Number(number) => match self.numbers.small(*number) {
-                Some(end) if end.fract() == 0.0 => Ok(Some(end as i64)),
-                Some(_) => Failure::code(code),
-                None => Err(Failure::OverBudget),
-            },
+    fn range(&self, first: Item<'a>, last: Item<'a>) -> Answer<Item<'a>> {
+        let end = |value: Item<'a>, code| match value.as_number().map(Number::small) {
+            None if !value.is_defined() => Ok(None),
+            Some(Some(end)) if end.fract() == 0.0 => Ok(Some(end)),
+            Some(None) => Err(Failure::OverBudget),
             _ => Failure::code(code),
         };
         let (Some(first), Some(last)) = (end(first, "T2003")?, end(last, "T2004")?) else {
-            return Ok(JValue::Undefined);
+            return Ok(Item::Undefined);
         };
-        self.meter.make((last - first + 1).max(0).try_into().unwrap_or(usize::MAX), ITEM)?;
-        Ok(JValue::sequence_flat((first..=last).map(JValue::from).collect(), true))
+        let offsets = 0..(last - first + 1.0) as usize;
+        self.collect(offsets.map(|offset| Ok(Item::float(first + offset as f64))))
+            .map(Item::sequence)
     }
 }
 

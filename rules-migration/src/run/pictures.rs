@@ -1,18 +1,58 @@
-//! Checks the functions that take a picture string. On what is refused here, the engine's own
-//! would overflow an integer or cut a character in two.
+//! The functions that format and parse numbers and dates, which are `jsonata-core`'s.
+//!
+//! Their arguments are checked first. On what is refused here, they would overflow an integer or
+//! cut a character in two.
 
-use jsonata_core::value::JValue;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use super::{Answer, Failure, Run, numbers::TWO_TO_53};
+use jsonata_core::{
+    ast::AstNode,
+    evaluator::{Evaluator, EvaluatorError},
+    functions::numeric,
+    value::JValue,
+};
+
+use super::{Answer, Failure, Item, Run};
+use crate::digits::TWO_TO_53;
 
 const LONGEST_PICTURE: usize = 512;
 /// The longest number in letters (`a`, `b`, …, `aa`) that is surely below 2^53.
 const MOST_LETTERS: usize = 11;
 const WIDEST_YEAR: usize = 18;
 
-impl Run {
+impl<'a> Run<'a> {
+    pub(super) fn formatted(&self, name: &str, args: &[Item<'a>]) -> Answer<Item<'a>> {
+        let given = args.iter().rposition(|arg| arg.is_defined()).map_or(0, |last| last + 1);
+        let args = args[..given].iter().map(|arg| self.argument(*arg));
+        let args = args.collect::<Answer<Vec<_>>>()?;
+        self.admit_picture(name, &args)?;
+        // Nothing that a panic could leave half-changed outlives the call.
+        match catch_unwind(AssertUnwindSafe(|| call(name, &args))).or(Err(Failure::Crashed))?? {
+            JValue::String(text) => self.string(&text),
+            JValue::Number(number) if number.abs() >= TWO_TO_53 => Err(Failure::Inexact),
+            JValue::Number(number) => Ok(Item::float(number)),
+            _ => Ok(Item::Undefined),
+        }
+    }
+
+    /// The only object among the arguments holds the symbols of `$formatNumber`.
+    fn argument(&self, value: Item<'a>) -> Answer<JValue> {
+        self.meter.spend(16 + value.members().len() as u64, 0)?;
+        let copy = |text: &str| self.meter.make_text(2 * text.len()).map(|()| text.to_owned());
+        Ok(match value {
+            Item::Number(number) => JValue::Number(number.to_f64()?),
+            Item::String(text, _) => JValue::string(copy(text)?),
+            Item::Object(object) => {
+                let symbols = object.members.iter().filter_map(|(k, v)| Some((k, v.as_str()?)));
+                let symbols = symbols.map(|(k, v)| Ok((copy(k)?, JValue::string(copy(v)?))));
+                JValue::object(symbols.collect::<Answer<_>>()?)
+            }
+            _ => JValue::Undefined,
+        })
+    }
+
     /// Pays for a call of `name`, if it takes a picture.
-    pub(super) fn admit_picture(&self, name: &str, args: &[JValue]) -> Answer<()> {
+    fn admit_picture(&self, name: &str, args: &[JValue]) -> Answer<()> {
         let picture = match (name, args) {
             ("formatBase" | "formatInteger" | "fromMillis", [JValue::Number(number), ..])
                 if number.abs() >= TWO_TO_53 =>
@@ -37,11 +77,36 @@ impl Run {
             ("parseInteger", JValue::String(text)) => check_integer(text, picture),
             ("fromMillis", _) => check_date("", picture),
             ("toMillis", JValue::String(text)) => {
-                // The engine compiles a regular expression for it.
+                // The crate compiles a regular expression for it.
                 self.meter.spend(500, 0)?;
                 check_date(text, picture)
             }
             _ => Ok(()),
+        }
+    }
+}
+
+fn call(name: &str, args: &[JValue]) -> Answer<JValue> {
+    match (name, args) {
+        ("formatNumber", [JValue::Number(number), JValue::String(picture), symbols @ ..]) => {
+            Ok(numeric::format_number(*number, picture, symbols.first())?)
+        }
+        ("formatBase", [JValue::Number(number), radix @ ..]) => {
+            let radix =
+                radix.first().and_then(JValue::as_f64).map(|it| it.round_ties_even() as i64);
+            Ok(numeric::format_base(number.round_ties_even(), radix)?)
+        }
+        // The crate offers the others only through its own evaluator.
+        _ => {
+            let literal = |arg: &JValue| match arg {
+                JValue::Number(number) => AstNode::Number(*number),
+                JValue::String(text) => AstNode::String(text.to_string()),
+                _ => AstNode::Undefined,
+            };
+            let (name, args) = (name.to_owned(), args.iter().map(literal).collect());
+            let call = AstNode::Function { name, args, is_builtin: true };
+            let failure = |error: EvaluatorError| Failure::of_library(error.code());
+            Evaluator::new().evaluate(&call, &JValue::Undefined).map_err(failure)
         }
     }
 }

@@ -1,56 +1,125 @@
-//! `$string`. The engine's own would round a long number, and pays for nothing.
+//! `$string`, and the built-in functions on strings that do not search with a pattern.
 
-use jsonata_core::{functions::string, value::JValue};
-use kafka_contracts_serdes::Value;
+use std::borrow::Cow;
+
+use jsonata_core::{
+    functions::{encoding, string},
+    value::JValue,
+};
+use kafka_contracts_serdes::Data;
 
 use super::{
-    Answer, Failure, Run,
+    Answer, Failure, Item, Run,
     meter::ITEM,
-    numbers::{digits, plain_digits},
+    numbers::{Number, plain_digits},
 };
 
-impl Run {
-    pub(super) fn stringify(&self, value: &JValue, pretty: bool) -> Answer {
-        let mut text = String::new();
-        match value {
-            JValue::String(_) if let Some(decimal) = self.stored_decimal(value)? => {
-                text = plain_digits(&decimal)?;
+impl<'a> Run<'a> {
+    pub(super) fn text_function(
+        &self,
+        name: &str,
+        text: &'a str,
+        rest: &[Item<'a>],
+    ) -> Answer<Item<'a>> {
+        let lengths = rest.iter().filter_map(|arg| arg.as_str()).map(str::len);
+        self.meter.read_text(2 * (text.len() + lengths.sum::<usize>()))?;
+        let result = match (name, rest) {
+            ("length", _) => return Ok(Item::count(text.chars().count())),
+            ("uppercase", _) => return self.string(&text.to_uppercase()),
+            ("lowercase", _) => return self.string(&text.to_lowercase()),
+            ("substring", [start, length]) => {
+                return substring(text, *start, *length).map(Item::text);
             }
-            JValue::String(_) | JValue::Undefined => return Ok(value.clone()),
-            JValue::Number(number) => text = self.spell(*number, "D3001")?,
-            function if function.is_function() => {}
-            _ => self.print(value, pretty, 0, &mut text)?,
+            ("substringBefore" | "substringAfter", [separator]) => {
+                let halves = separator.as_str().and_then(|separator| text.split_once(separator));
+                let (before, after) = halves.unwrap_or((text, text));
+                return Ok(Item::text(if name == "substringBefore" { before } else { after }));
+            }
+            ("pad", [Item::Number(width), fill]) => return self.pad(text, width.to_f64()?, *fill),
+            ("trim", _) => string::trim(text),
+            ("base64encode", _) => encoding::base64encode(text),
+            ("base64decode", _) => encoding::base64decode(text),
+            ("encodeUrl", _) => encoding::encode_url(text),
+            ("decodeUrl", _) => encoding::decode_url(text),
+            ("encodeUrlComponent", _) => encoding::encode_url_component(text),
+            ("decodeUrlComponent", _) => encoding::decode_url_component(text),
+            _ => return Failure::code("T0410"),
+        };
+        self.string(result?.as_str().unwrap_or_default())
+    }
+
+    fn pad(&self, text: &'a str, width: f64, fill: Item<'a>) -> Answer<Item<'a>> {
+        let missing = (width.abs() as usize).saturating_sub(text.chars().count());
+        self.meter.make(missing, 4)?;
+        self.meter.spend(missing as u64 / 4, 0)?;
+        let fill = fill.as_str().filter(|fill| !fill.is_empty()).unwrap_or(" ");
+        let padding: String = fill.chars().cycle().take(missing).collect();
+        self.string(&if width < 0.0 { padding + text } else { text.to_owned() + &padding })
+    }
+
+    /// Joins the strings among `parts`.
+    pub(super) fn join(&self, parts: &[Item<'a>], separator: &str) -> Answer<Item<'a>> {
+        let parts = || parts.iter().filter_map(|part| part.as_str());
+        let sizes = parts().map(|part| part.len() + separator.len());
+        let length = sizes.fold(0, usize::saturating_add);
+        self.meter.make(length, 1)?;
+        let mut joined = bumpalo::collections::String::with_capacity_in(length, self.arena);
+        for (at, part) in parts().enumerate() {
+            joined.push_str(if at == 0 { "" } else { separator });
+            joined.push_str(part);
         }
-        Ok(JValue::string(text))
+        Ok(Item::text(joined.into_bump_str()))
+    }
+
+    pub(super) fn stringify(&self, value: Item<'a>, pretty: bool) -> Answer<Item<'a>> {
+        match value {
+            Item::String(..) if let Some(decimal) = self.stored_decimal(value)? => {
+                self.string(&plain_digits(&decimal)?)
+            }
+            Item::String(..) | Item::Undefined => Ok(value),
+            Item::Number(number) => self.string(&self.spell(number, "D3001")?),
+            Item::Function(_) => Ok(Item::text("")),
+            _ => {
+                let mut text = String::new();
+                self.print(value, pretty, 0, &mut text)?;
+                self.string(&text)
+            }
+        }
     }
 
     /// JSONata prints 15 digits of a fraction. One that came with more keeps them.
-    fn spell(&self, number: f64, if_not_finite: &str) -> Answer<String> {
-        self.meter.spend(10, 2 * ITEM)?;
-        self.meter.make_text(self.numbers.length(number))?;
-        let original = self.numbers.original(number);
-        let Some(double) = self.numbers.double(number).filter(|double| double.is_finite()) else {
-            return original.as_ref().and_then(digits).map_or(Failure::code(if_not_finite), Ok);
+    fn spell(&self, number: Number<'a>, if_not_finite: &'static str) -> Answer<Cow<'a, str>> {
+        self.meter.spend(10, 0)?;
+        let digits = || {
+            let digits = number.digits().ok_or(Failure::Code(if_not_finite.into()))?;
+            self.meter.make_text(digits.len()).map(|()| digits)
+        };
+        let Some(double) = number.double().filter(|double| double.is_finite()) else {
+            return digits();
         };
         let spelled = string::string(&JValue::Number(double), None)?;
         let spelled = spelled.as_str().unwrap_or_default();
-        Ok(match original {
-            Some(Value::Number(digits)) if spelled.parse() != Ok(double) => digits,
-            Some(Value::Moved(_, count)) => digits(&count).unwrap_or_default(),
-            _ => spelled.to_owned(),
-        })
+        match number {
+            Number::Exact(exact) if exact.provenance.is_some() => digits(),
+            Number::Exact(exact)
+                if matches!(exact.data, Data::Number(_)) && spelled.parse() != Ok(double) =>
+            {
+                digits()
+            }
+            _ => Ok(spelled.to_owned().into()),
+        }
     }
 
-    fn print(&self, value: &JValue, pretty: bool, depth: usize, out: &mut String) -> Answer<()> {
+    fn print(&self, value: Item<'a>, pretty: bool, depth: usize, out: &mut String) -> Answer<()> {
         // Indentation grows with the depth.
-        self.meter.spend(4, ITEM + 8 * depth as u64)?;
+        self.meter.spend(4, (ITEM + 8 * depth) as u64)?;
         let new_line = |out: &mut String, depth| {
             if pretty {
                 out.push('\n');
                 out.extend(std::iter::repeat_n("  ", depth));
             }
         };
-        let mut enclose = |[open, close]: [char; 2], parts: &mut dyn Iterator<Item = Part<'_>>| {
+        let mut enclose = |[open, close]: [char; 2], parts: &mut dyn Iterator<Item = Part<'a>>| {
             let mut is_empty = true;
             out.push(open);
             for (key, part) in parts {
@@ -69,17 +138,17 @@ impl Run {
             Ok(())
         };
         match value {
-            JValue::Array(items) => {
-                return enclose(['[', ']'], &mut items.iter().map(|i| (None, i)));
+            Item::Array(items, _) => {
+                return enclose(['[', ']'], &mut items.iter().map(|item| (None, *item)));
             }
-            JValue::Object(members) => {
-                return enclose(['{', '}'], &mut members.iter().map(|(k, v)| (Some(&**k), v)));
+            Item::Object(object) => {
+                return enclose(['{', '}'], &mut object.members.iter().map(|&(k, v)| (Some(k), v)));
             }
-            JValue::String(text) => self.quote(text, out)?,
-            JValue::Number(number) => out.push_str(&self.spell(*number, "D1001")?),
-            JValue::Bool(flag) => out.push_str(if *flag { "true" } else { "false" }),
-            JValue::Null | JValue::Undefined => out.push_str("null"),
-            _function => out.push_str("\"\""),
+            Item::String(text, _) => self.quote(text, out)?,
+            Item::Number(number) => out.push_str(&self.spell(number, "D1001")?),
+            Item::Bool(flag) => out.push_str(if flag { "true" } else { "false" }),
+            Item::Null | Item::Undefined => out.push_str("null"),
+            Item::Function(_) => out.push_str("\"\""),
         }
         Ok(())
     }
@@ -94,4 +163,15 @@ impl Run {
 }
 
 /// An item of an array, or a member of an object with its key.
-type Part<'a> = (Option<&'a str>, &'a JValue);
+type Part<'a> = (Option<&'a str>, Item<'a>);
+
+/// It counts characters, and a negative start counts from the end.
+fn substring<'a>(text: &'a str, start: Item<'a>, length: Item<'a>) -> Answer<&'a str> {
+    let offset = |text: &str, count: f64| {
+        text.char_indices().nth(count as usize).map_or(text.len(), |(offset, _)| offset)
+    };
+    let start = start.as_number().map_or(Ok(0.0), Number::to_f64)?.trunc();
+    let rest = &text
+        [offset(text, if start < 0.0 { start + text.chars().count() as f64 } else { start })..];
+    Ok(&rest[..offset(rest, length.as_number().map_or(Ok(f64::INFINITY), Number::to_f64)?)])
+}

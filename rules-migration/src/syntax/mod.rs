@@ -1,4 +1,4 @@
-//! Parsing, with what the engine's tree lacks: positions, and the digits of long numbers.
+//! Parsing, with what the parser's tree lacks: positions, and the digits of long numbers.
 
 mod tokens;
 
@@ -12,7 +12,7 @@ use kafka_contracts_serdes::{Error, ErrorKind, Result};
 
 pub(crate) use tokens::{Lexeme, Positions};
 
-use crate::run::fits_a_double;
+use crate::digits::fits_a_double;
 
 const LONGEST_SOURCE: usize = 256 << 10;
 
@@ -72,17 +72,23 @@ pub(crate) fn is_bare(step: &PathStep) -> bool {
     step.stages.is_empty() && !step.is_tuple && step.focus.is_none() && step.index_var.is_none()
 }
 
-/// The parser does not say where it stopped: that is the end of the shortest prefix of the source
-/// that fails in the same way.
+/// The parser does not say where it stopped, so that is found with prefixes of the source.
 fn syntax_error(source: &str, lexemes: &[Lexeme], stopped_at: usize, error: &ParserError) -> Error {
-    let text = error.to_string();
-    let fails_alike = |lexeme: &Lexeme| {
-        parser::parse(&source[..lexeme.bytes.end]).is_err_and(|other| other.to_string() == text)
+    let gets_past = |lexeme: &Lexeme| {
+        let prefix = &source[..lexeme.bytes.end];
+        match error {
+            // The parser reads one token ahead, so it meets the backtick if it takes the last one.
+            ParserError::UnexpectedToken(_) | ParserError::Expected { .. } => {
+                matches!(parser::parse(&format!("{prefix} `")), Err(ParserError::UnclosedBacktick))
+            }
+            _ => !parser::parse(prefix).is_err_and(|other| other.to_string() == error.to_string()),
+        }
     };
-    let culprit = (!text.contains("end of expression"))
-        .then(|| lexemes.get(lexemes.partition_point(|lexeme| !fails_alike(lexeme))))
-        .flatten();
-    let text = text.trim_start_matches("Invalid syntax: ").trim_start_matches("Invalid number: ");
-    let code = if matches!(error, ParserError::UnclosedComment) { "S0106: " } else { "" };
-    invalid(Some(culprit.map_or(stopped_at, |lexeme| lexeme.position)), format!("{code}{text}"))
+    let culprit = lexemes.get(lexemes.partition_point(gets_past));
+    let what = match error {
+        ParserError::InvalidSyntax(what) | ParserError::InvalidNumber(what) => what.clone(),
+        ParserError::UnclosedComment => "S0106: a comment has no end".to_owned(),
+        other => other.to_string(),
+    };
+    invalid(Some(culprit.map_or(stopped_at, |lexeme| lexeme.position)), what)
 }

@@ -1,4 +1,4 @@
-//! Finds the engine's tokens in the source.
+//! Finds the parser's tokens in the source.
 
 use std::{
     collections::{HashMap, VecDeque},

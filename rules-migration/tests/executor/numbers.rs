@@ -88,6 +88,7 @@ fn long_numbers_are_compared_printed_and_computed_exactly() {
         ("94906267 * 94906267", "9007199515875289"),
         ("$sum([a, b])", "18014398509481985"),
         ("$sort([a, b])", "[9007199254740992,9007199254740993]"),
+        ("[{'k': a}, {'k': b}]^(k).k", "[9007199254740992,9007199254740993]"),
         ("$count($distinct([a, b]))", "2"),
         ("$floor(d)", "12345678901234567"),
         ("$round(d, 1)", "12345678901234567.9"),
@@ -114,7 +115,6 @@ fn what_cannot_be_exact_is_an_error() {
         "$formatBase(a, 16)",
         "$parseInteger('9007199254740993', '0')",
         "$number('0x20000000000001')",
-        "[{'k': a}, {'k': 1}]^(k)",
     ];
     for source in sources {
         let error = error(source, r#"{"a": 9007199254740993}"#);
