@@ -114,6 +114,14 @@ fn a_search_is_linear_where_backtracking_explodes() {
 }
 
 #[test]
+fn a_look_ahead_pays_for_what_it_scans() {
+    let trial = Trial::condition("message.matches('(?:(?=.*!).)*')").param(ENGINE, "pcre");
+    let trial = trial.budget(100_000);
+    trial.gives(&Value::String("a".repeat(80) + "!"), "pass");
+    assert_eq!(trial.error(&Value::String("a".repeat(8000) + "!")).kind(), ErrorKind::Limit);
+}
+
+#[test]
 fn backtracking_agrees_with_fancy_regex() {
     let mut random = StdRng::seed_from_u64(7);
     let mut matched = 0;
