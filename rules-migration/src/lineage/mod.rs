@@ -43,10 +43,6 @@ struct Walk<'a, 't> {
 }
 
 impl<'a> Walk<'a, '_> {
-    fn trace(&mut self, node: &'a AstNode, scope: &Scope<'a>) -> Traced<'a> {
-        self.nested(|walk| walk.trace_unpaid(node, scope))
-    }
-
     /// Counts `work` towards the depth, and pays for its result.
     fn nested(&mut self, work: impl FnOnce(&mut Self) -> Traced<'a>) -> Traced<'a> {
         if self.depth == DEEPEST {
@@ -56,6 +52,10 @@ impl<'a> Walk<'a, '_> {
         let value = work(self)?;
         self.depth -= 1;
         self.tracer.pay_for(&value.trace).map(|()| value)
+    }
+
+    fn trace(&mut self, node: &'a AstNode, scope: &Scope<'a>) -> Traced<'a> {
+        self.nested(|walk| walk.trace_unpaid(node, scope))
     }
 
     fn trace_unpaid(&mut self, node: &'a AstNode, scope: &Scope<'a>) -> Traced<'a> {

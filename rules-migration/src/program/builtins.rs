@@ -4,23 +4,42 @@ use std::sync::LazyLock;
 
 use super::Signature;
 
-const SIGNATURES: &str = "abs<n-> append<xx> assert<bs?> average<a<n>> base64decode<s-> \
-    base64encode<s-> boolean<x-> ceil<n-> contains<s-(sf)> count<a> decodeUrl<s-> \
-    decodeUrlComponent<s-> distinct<x> each<o-f> encodeUrl<s-> encodeUrlComponent<s-> error<s?> \
-    eval<sx?> exists<x> filter<af> floor<n-> formatBase<n-n?> formatInteger<n-s> \
-    formatNumber<n-so?> fromMillis<n-s?s?> join<a<s>s?> keys<x-> length<s-> lookup<x-s> \
-    lowercase<s-> map<af> match<s-fn?> max<a<n>> merge<a<o>> millis<> min<a<n>> not<x-> now<s?s?> \
-    number<(nsbo)-> pad<s-ns?> parseInteger<s-s> power<n-n> random<> reduce<afj?> \
-    replace<s-(sf)(sf)n?> reverse<a> round<n-n?> shuffle<a> sift<o-f> single<af?> sort<af?> \
-    split<s-(sf)n?> spread<x-> sqrt<n-> string<x-b?> substring<s-nn?> substringAfter<s-s> \
-    substringBefore<s-s> sum<a<n>> toMillis<s-s?> trim<s-> type<x> uppercase<s-> zip<a+>";
+#[rustfmt::skip]
+const DECLARATIONS: [(Family, &str); 6] = [
+    (Family::Collection, "distinct<x> each<o-f> filter<af> keys<x-> lookup<x-s> map<af> \
+        merge<a<o>> reduce<afj?> reverse<a> shuffle<a> sift<o-f> single<af?> sort<af?> spread<x->"),
+    (Family::Math, "abs<n-> ceil<n-> floor<n-> power<n-n> round<n-n?> sqrt<n->"),
+    (Family::Picture, "formatBase<n-n?> formatInteger<n-s> formatNumber<n-so?> \
+        fromMillis<n-s?s?> parseInteger<s-s> toMillis<s-s?>"),
+    (Family::Search, "contains<s-(sf)> match<s-fn?> replace<s-(sf)(sf)n?> split<s-(sf)n?>"),
+    (Family::Text, "base64decode<s-> base64encode<s-> decodeUrl<s-> decodeUrlComponent<s-> \
+        encodeUrl<s-> encodeUrlComponent<s-> length<s-> lowercase<s-> pad<s-ns?> \
+        substring<s-nn?> substringAfter<s-s> substringBefore<s-s> trim<s-> uppercase<s->"),
+    (Family::Other, "append<xx> assert<bs?> average<a<n>> boolean<x-> count<a> error<s?> \
+        eval<sx?> exists<x> join<a<s>s?> max<a<n>> millis<> min<a<n>> not<x-> now<s?s?> \
+        number<(nsbo)-> random<> string<x-b?> sum<a<n>> type<x> zip<a+>"),
+];
 
-static LIBRARY: LazyLock<Vec<Builtin>> =
-    LazyLock::new(|| SIGNATURES.split(' ').filter_map(Builtin::new).collect());
+static LIBRARY: LazyLock<Vec<Builtin>> = LazyLock::new(|| {
+    let each = |(family, all): (_, &'static str)| all.split(' ').map(move |it| (family, it));
+    DECLARATIONS.into_iter().flat_map(each).filter_map(Builtin::new).collect()
+});
+
+/// Which part of the evaluator has a function.
+#[derive(Clone, Copy)]
+pub(crate) enum Family {
+    Collection,
+    Math,
+    Picture,
+    Search,
+    Text,
+    Other,
+}
 
 /// A function of JSONata's library.
 pub(crate) struct Builtin {
     pub name: &'static str,
+    pub family: Family,
     pub signature: Signature,
     /// The arguments that it needs, counting one that the context may stand for.
     pub required: usize,
@@ -29,7 +48,7 @@ pub(crate) struct Builtin {
 }
 
 impl Builtin {
-    fn new(declaration: &'static str) -> Option<Self> {
+    fn new((family, declaration): (Family, &'static str)) -> Option<Self> {
         let (name, signature) = declaration.split_at(declaration.find('<')?);
         let signature = Signature::parse(signature).ok()?;
         let required = signature.parameters.iter().filter(|it| !it.is_optional).count();
@@ -38,7 +57,7 @@ impl Builtin {
             "zip" => 2,
             _ => signature.parameters.len(),
         };
-        Some(Self { name, signature, required, arity })
+        Some(Self { name, family, signature, required, arity })
     }
 
     pub fn named(name: &str) -> Option<&'static Self> {

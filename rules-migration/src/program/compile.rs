@@ -8,7 +8,7 @@ use jsonata_core::{
 };
 use kafka_contracts_serdes::{Result, support::did_you_mean};
 
-use super::{Action, Builtin, Call, Lambda, Node, Path, Pattern, Program, Signature, Stage, Step};
+use super::{Binary, Builtin, Call, Lambda, Node, Path, Pattern, Program, Signature, Stage, Step};
 use crate::syntax::{Positions, Syntax, invalid};
 
 const MOST_REGEXES: usize = 128;
@@ -19,7 +19,7 @@ impl Program {
     pub fn new<'a>(syntax: &'a Syntax, given: impl IntoIterator<Item = &'a str>) -> Result<Self> {
         let mut variables = bound_variables(syntax);
         variables.extend(given);
-        let positions = Positions::new(&syntax.lexemes);
+        let positions = Positions::new(&syntax.source, &syntax.lexemes);
         let mut compiler = Compiler { syntax, positions, variables, assignments: 0, regexes: 0 };
         Ok(Self { root: compiler.node(&syntax.tree)? })
     }
@@ -48,17 +48,19 @@ impl Compiler<'_> {
             AstNode::Wildcard => Node::Wildcard,
             AstNode::Descendant => Node::Descendants,
             AstNode::Placeholder => Node::Placeholder,
-            AstNode::Path { steps } if is_filtered_value(steps) => {
-                let value = self.node(&steps[0].node)?;
-                self.filtered(value, &steps[0])?
+            AstNode::Path { steps }
+                if let [step] = &**steps
+                    && is_filtered_value(step) =>
+            {
+                Node::Filtered(self.node(&step.node)?.into(), self.stages(step)?, keeps_array(step))
             }
             AstNode::Path { .. } | AstNode::Sort { .. } => {
-                let mut path = Path { steps: Vec::new(), keeps_array: false, first_binding: None };
+                let mut path = Path::default();
                 self.extend_path(&mut path, node)?;
                 Node::Path(path)
             }
             AstNode::Unary { op: UnaryOp::Negate, operand } => {
-                let position = self.positions.negation();
+                let position = self.positions.take("-");
                 match self.node(operand)? {
                     Node::Number(number) => Node::Number(-number),
                     operand => Node::Negate(Box::new(operand), position),
@@ -81,14 +83,9 @@ impl Compiler<'_> {
             AstNode::FunctionApplication(inner) => self.node(inner)?,
             AstNode::Array(elements) => Node::Array(self.nodes(elements)?, false),
             AstNode::ArrayGroup(elements) => Node::Array(self.nodes(elements)?, true),
-            AstNode::Object(pairs) => Node::Object(Box::new(Node::Context), self.pairs(pairs)?),
+            AstNode::Object(pairs) => Node::Object(None, self.pairs(pairs)?),
             AstNode::ObjectTransform { input, pattern } => {
-                let input = match self.node(input)? {
-                    // `${…}` groups the items of an input that `{…}` would take as a whole.
-                    Node::Context => Node::Block(vec![Node::Context], false),
-                    input => input,
-                };
-                Node::Object(Box::new(input), self.pairs(pattern)?)
+                Node::Object(Some(self.node(input)?.into()), self.pairs(pattern)?)
             }
             AstNode::Lambda { params, body, signature, .. } => {
                 if params.iter().any(String::is_empty) {
@@ -100,7 +97,7 @@ impl Compiler<'_> {
                 Node::Lambda(Box::new(Lambda { parameters: params.clone(), signature, body }))
             }
             AstNode::Function { name, args, is_builtin: true } => {
-                let position = self.positions.call(name);
+                let position = self.positions.take(&format!("${name}"));
                 let callee = self.variable(name);
                 if matches!(callee, Node::Variable(_, None)) && !self.variables.contains(&**name) {
                     let known = Builtin::names().chain(self.variables.iter().copied());
@@ -141,7 +138,7 @@ impl Compiler<'_> {
     }
 
     fn regex(&mut self, pattern: &str, flags: &str) -> Result<Node> {
-        let position = self.positions.regex();
+        let position = self.positions.take("/");
         self.regexes += 1;
         if self.regexes > MOST_REGEXES {
             let why = format!("it has more than {MOST_REGEXES} regular expressions");
@@ -159,7 +156,7 @@ impl Compiler<'_> {
 
     fn binary(&mut self, op: BinaryOp, lhs: &AstNode, rhs: &AstNode) -> Result<Node> {
         let left = self.node(lhs)?;
-        let (position, mut right) = (self.positions.operator(op), self.node(rhs)?);
+        let (position, mut right) = (self.positions.take(&format!("{op:?}")), self.node(rhs)?);
         if op == BinaryOp::ColonEqual {
             self.assignments += 1;
             let Node::Variable(name, _) = left else {
@@ -174,12 +171,8 @@ impl Compiler<'_> {
                 call.arguments.insert(0, left);
                 Ok(right)
             }
-            _ => Ok(Node::Binary(op, Box::new([left, right]), position)),
+            _ => Ok(Node::Binary(Box::new(Binary { op, left, right, position }))),
         }
-    }
-
-    fn filtered(&mut self, value: Node, step: &PathStep) -> Result<Node> {
-        Ok(Node::Filtered(Box::new(value), self.stages(step)?, keeps_array(step)))
     }
 
     fn stages(&mut self, step: &PathStep) -> Result<Vec<Stage>> {
@@ -203,46 +196,32 @@ impl Compiler<'_> {
     /// Adds `node` as a step, with the filters and bindings of `step`.
     fn step(&mut self, path: &mut Path, node: &AstNode, step: &PathStep) -> Result<()> {
         let binds = step.is_tuple || step.focus.is_some() || step.index_var.is_some();
-        let action = match node {
+        let (mut node, order) = match node {
             // The parser nests what comes before a sort inside it.
             AstNode::Sort { input, terms } => {
                 self.extend_path(path, input)?;
                 let keys = terms.iter().map(|(key, ascends)| Ok((self.node(key)?, *ascends)));
-                Action::Sort(keys.collect::<Result<_>>()?)
+                (Node::Undefined, keys.collect::<Result<_>>()?)
             }
-            _ if step.inner_tuple => Action::MapWithBindings(self.node(node)?),
-            _ => Action::Map(self.node(node)?),
+            _ => (self.node(node)?, Vec::new()),
         };
-        let (action, stages) = match action {
-            // The filters of a first step that is not a name belong to its value.
-            Action::Map(value)
-                if path.steps.is_empty()
-                    && !binds
-                    && !step.stages.is_empty()
-                    && !matches!(value, Node::Name(_)) =>
-            {
-                (Action::Map(self.filtered(value, step)?), Vec::new())
-            }
-            action => (action, self.stages(step)?),
-        };
+        let mut stages = self.stages(step)?;
+        // The filters of a first step that is not a name belong to its value.
+        if path.steps.is_empty() && !binds && !stages.is_empty() && !matches!(node, Node::Name(_)) {
+            node = Node::Filtered(Box::new(node), std::mem::take(&mut stages), keeps_array(step));
+        }
         path.keeps_array |= keeps_array(step);
         path.first_binding = path.first_binding.or(binds.then_some(path.steps.len()));
         let (focus, index) = (step.focus.clone(), step.index_var.clone());
-        path.steps.push(Step {
-            action,
-            stages,
-            focus,
-            index,
-            ancestor: step.ancestor_label.clone(),
-        });
+        let (ancestor, keeps_bindings) = (step.ancestor_label.clone(), step.inner_tuple);
+        path.steps.push(Step { node, order, keeps_bindings, stages, focus, index, ancestor });
         Ok(())
     }
 }
 
 /// The parser also makes a path of `$list[0]` and `(…)[]`, which do not map over their context.
-fn is_filtered_value(steps: &[PathStep]) -> bool {
-    matches!(steps, [step] if !step.is_tuple
-        && !matches!(step.node, AstNode::Name(_) | AstNode::Sort { .. }))
+fn is_filtered_value(step: &PathStep) -> bool {
+    !step.is_tuple && !matches!(step.node, AstNode::Name(_) | AstNode::Sort { .. })
 }
 
 fn keeps_array(step: &PathStep) -> bool {

@@ -8,7 +8,7 @@ mod signature;
 
 use jsonata_core::ast::BinaryOp;
 
-pub(crate) use builtins::Builtin;
+pub(crate) use builtins::{Builtin, Family};
 pub(crate) use pattern::Pattern;
 pub(crate) use signature::{Parameter, Signature};
 
@@ -28,6 +28,9 @@ impl Drop for Program {
 
 /// A place in the source, in characters from 1.
 pub(crate) type Position = Option<usize>;
+
+/// A key and its value.
+pub(crate) type Pair = [Node; 2];
 
 pub(crate) enum Node {
     Undefined,
@@ -51,7 +54,7 @@ pub(crate) enum Node {
     /// Filters after something that is not a path, and whether `[]` is among them.
     Filtered(Box<Node>, Vec<Stage>, bool),
     Negate(Box<Node>, Position),
-    Binary(BinaryOp, Box<[Node; 2]>, Position),
+    Binary(Box<Binary>),
     Bind(String, Box<Node>),
     /// A test and its two branches.
     Condition(Box<[Node; 3]>),
@@ -59,8 +62,8 @@ pub(crate) enum Node {
     Block(Vec<Node>, bool),
     /// An array constructor, and whether it is a step of a path.
     Array(Vec<Node>, bool),
-    /// An object constructor, which groups the items of its input.
-    Object(Box<Node>, Vec<[Node; 2]>),
+    /// An object constructor, which groups the items of its input, or else of its context.
+    Object(Option<Box<Node>>, Vec<Pair>),
     Lambda(Box<Lambda>),
     /// The location, the update and the deletions of `|…|…|`.
     Transform(Box<[Node; 3]>),
@@ -69,6 +72,7 @@ pub(crate) enum Node {
     Placeholder,
 }
 
+#[derive(Default)]
 pub(crate) struct Path {
     pub steps: Vec<Step>,
     /// Whether a step has `[]`, so that a result of one item stays an array.
@@ -78,7 +82,11 @@ pub(crate) struct Path {
 }
 
 pub(crate) struct Step {
-    pub action: Action,
+    pub node: Node,
+    /// If there are any, the step sorts by these keys, ascending or not, and has no node.
+    pub order: Vec<(Node, bool)>,
+    /// Whether the node ends in a path whose bindings a later `%` needs.
+    pub keeps_bindings: bool,
     pub stages: Vec<Stage>,
     /// The variable of `@`.
     pub focus: Option<String>,
@@ -88,18 +96,17 @@ pub(crate) struct Step {
     pub ancestor: Option<String>,
 }
 
-pub(crate) enum Action {
-    Map(Node),
-    /// A block that ends in a path, whose bindings a later `%` needs.
-    MapWithBindings(Node),
-    /// Each key, and whether it ascends.
-    Sort(Vec<(Node, bool)>),
-}
-
 pub(crate) enum Stage {
     Filter(Node),
     /// A `#` after a filter.
     Index(String),
+}
+
+pub(crate) struct Binary {
+    pub op: BinaryOp,
+    pub left: Node,
+    pub right: Node,
+    pub position: Position,
 }
 
 pub(crate) struct Lambda {

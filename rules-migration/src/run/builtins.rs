@@ -4,80 +4,57 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use typed_arena::Arena;
 
-use super::{Answer, Failure, Item, Kind, Run, Scope, meter::ITEM, scope::Bindings};
+use super::{Answer, Env, Failure, Item, Kind, Run, meter::ITEM, scope::Bindings};
 use crate::{
-    program::{Builtin, Program},
+    program::{Builtin, Family, Program},
     syntax::{Syntax, with_parser_stack},
 };
 
 impl<'a> Run<'a> {
-    pub(super) fn builtin(
-        &self,
-        builtin: &Builtin,
-        args: &[Item<'a>],
-        context: Item<'a>,
-        scope: Option<&'a Scope<'a>>,
-    ) -> Answer<Item<'a>> {
+    pub fn builtin(&self, builtin: &Builtin, args: &[Item<'a>], env: Env<'a>) -> Answer<Item<'a>> {
         let name = builtin.name;
-        // The lineage takes `$replace` to read the context only before a regular expression.
-        if let ("replace", [Item::String(..), _, Item::Number(_)]) = (name, args) {
-            return Failure::code("T0410");
+        // The lineage does not expect these calls to take the context for their first argument.
+        let args = match (name, args) {
+            ("replace", [Item::String(..), _, Item::Number(_)]) => return Failure::code("T0410"),
+            ("pad", [text @ Item::String(..), Item::Undefined, ..]) => return Ok(*text),
+            _ => self.check(&builtin.signature, args, env.context)?,
+        };
+        match (builtin.family, &*args) {
+            (Family::Other, _) => self.other_function(name, &args, env),
+            (_, [Item::Undefined, ..]) => Ok(Item::Undefined),
+            (Family::Collection, _) => self.on_collection(name, &args),
+            (Family::Math, [Item::Number(number), rest @ ..]) => self.math(name, *number, rest),
+            (Family::Picture, _) => self.formatted(name, &args),
+            (Family::Search, [Item::String(text, _), rest @ ..]) => self.search(name, text, rest),
+            (Family::Text, [Item::String(text, _), rest @ ..]) => self.on_text(name, text, rest),
+            _ => Failure::code("T0410"),
         }
-        let args = &*self.check(&builtin.signature, args, context)?;
-        Ok(match (name, args) {
-            ("exists", [value]) => Item::Bool(value.is_defined()),
-            ("count", [array]) => Item::count(array.items().len()),
-            ("error", _) => return Failure::code("D3137"),
-            ("assert", [Item::Bool(true), _]) => Item::Undefined,
-            ("assert", _) => return Failure::code("D3141"),
-            ("random", _) => Item::float(rand::random()),
-            ("millis", _) => self.millis(),
-            ("now", &[picture, zone]) => {
-                self.formatted("fromMillis", &[self.millis(), picture, zone])?
-            }
-            ("append", &[Item::Undefined, value] | &[value, Item::Undefined]) => value,
-            ("zip", arrays) => self.zip(arrays)?,
-            (_, [Item::Undefined, ..]) => Item::Undefined,
-            ("type", [value]) => Item::text(value.type_names().1),
-            ("boolean", &[value]) => Item::Bool(self.truth(value, 0)?),
-            ("not", &[value]) => Item::Bool(!self.truth(value, 0)?),
-            ("string", &[value, pretty]) => {
-                self.stringify(value, matches!(pretty, Item::Bool(true)))?
-            }
-            ("number", &[value]) => Item::Number(self.to_number(value)?),
-            ("eval", &[Item::String(source, _), focus]) => {
-                let context =
-                    if focus.is_defined() { focus.with_kind(Kind::Input) } else { context };
-                self.eval(source, context, scope)?
-            }
-            ("sum" | "average" | "min" | "max", [numbers]) => {
-                self.aggregate(name, numbers.items())?
-            }
-            (
-                "abs" | "floor" | "ceil" | "round" | "sqrt" | "power",
-                [Item::Number(number), rest @ ..],
-            ) => Item::Number(self.math(
-                name,
-                *number,
-                rest.first().and_then(|it| it.as_number()),
-            )?),
-            ("contains" | "split" | "match" | "replace", [Item::String(text, _), rest @ ..]) => {
-                self.search(name, text, rest)?
-            }
-            ("formatBase" | "formatInteger" | "formatNumber" | "parseInteger", _)
-            | ("fromMillis" | "toMillis", _) => self.formatted(name, args)?,
-            ("join", [parts, separator]) => {
-                self.join(parts.items(), separator.as_str().unwrap_or(""))?
-            }
-            (_, [Item::String(text, _), rest @ ..])
-                if builtin.signature.parameters[0].types == "sm" =>
-            {
-                self.text_function(name, text, rest)?
-            }
-            (_, [first, Item::Function(function), rest @ ..]) if name != "append" => {
-                self.higher_order(name, *first, *function, rest)?
-            }
-            _ => self.collection_function(name, args)?,
+    }
+
+    fn other_function(&self, name: &str, args: &[Item<'a>], env: Env<'a>) -> Answer<Item<'a>> {
+        let [first, second] = [0, 1].map(|at| args.get(at).copied().unwrap_or(Item::Undefined));
+        Ok(match name {
+            "exists" => Item::Bool(first.is_defined()),
+            "count" => Item::count(first.items().len()),
+            "error" => return Failure::code("D3137"),
+            "assert" if self.truth(first, 0)? => Item::Undefined,
+            "assert" => return Failure::code("D3141"),
+            "random" => Item::float(rand::random()),
+            "millis" => self.millis(),
+            "now" => self.formatted("fromMillis", &[self.millis(), first, second])?,
+            "append" if !first.is_defined() => second,
+            "append" if !second.is_defined() => first,
+            "append" => self.concatenate(args)?,
+            "zip" => self.zip(args)?,
+            _ if !first.is_defined() => first,
+            "type" => Item::text(first.type_names().1),
+            "boolean" | "not" => Item::Bool(self.truth(first, 0)? == (name == "boolean")),
+            "string" => self.stringify(first, self.truth(second, 0)?)?,
+            "number" => Item::Number(self.to_number(first)?),
+            "join" => self.join(first.items(), second.as_str().unwrap_or_default())?,
+            "eval" if !second.is_defined() => self.eval(first, env)?,
+            "eval" => self.eval(first, env.scope.at(second.with_kind(Kind::Input)))?,
+            _ => self.aggregate(name, first.items())?,
         })
     }
 
@@ -86,16 +63,11 @@ impl<'a> Run<'a> {
         Item::float(*self.millis.get_or_init(|| now() as f64))
     }
 
-    fn eval(
-        &self,
-        source: &str,
-        context: Item<'a>,
-        scope: Option<&'a Scope<'a>>,
-    ) -> Answer<Item<'a>> {
+    fn eval(&self, source: Item<'a>, Env { context, scope }: Env<'a>) -> Answer<Item<'a>> {
+        let source = source.as_str().unwrap_or_default();
         let (length, regexes) = (source.len() as u64, source.matches('/').count() as u64 / 2);
         self.meter
             .spend(2000 + 100 * length + 200_000 * regexes, 1000 * length + (regexes << 21))?;
-        let scope = scope.map_or_else(|| self.alloc(Scope::default()), Ok)?;
         let variables = || scope.levels().flat_map(Bindings::iter).map(|(name, _)| name);
         self.meter.make_text(variables().map(|name| 2 * ITEM + name.len()).sum())?;
         let program = with_parser_stack(|| {
@@ -103,10 +75,12 @@ impl<'a> Run<'a> {
             Program::new(&syntax, variables().map(|name| name as &str)).or(Failure::code("D3121"))
         })?;
         let program = self.programs.get_or_init(Arena::new).alloc(program);
-        let result = self.evaluate(&program.root, context, self.scope(scope, Bindings::default())?);
+        let result =
+            self.evaluate(&program.root, self.scope(scope, Bindings::default())?.at(context));
         // A position in the argument would be taken for one in the rule.
-        result.map_err(|failure| match failure.without_position() {
-            Failure::Code(_) => Failure::Code("D3121".into()),
+        result.map_err(|failure| match failure {
+            Failure::At(_, inner) if !matches!(*inner, Failure::Code(_)) => *inner,
+            Failure::Code(_) | Failure::At(..) => Failure::Code("D3121".into()),
             other => other,
         })
     }

@@ -4,126 +4,99 @@ use std::{collections::HashSet, fmt::Write};
 
 use rand::seq::SliceRandom;
 
-use super::{
-    Answer, Failure, Item, Kind, Run,
-    calls::Function,
-    meter::{ITEM, List},
-};
+use super::{Answer, Failure, Item, Kind, Run, calls::Function, meter::ITEM};
 
 impl<'a> Run<'a> {
-    pub(super) fn collection_function(&self, name: &str, args: &[Item<'a>]) -> Answer<Item<'a>> {
-        let [first, rest @ ..] = args else { return Failure::code("T0410") };
-        let items = first.items();
-        let rearranged = |rearrange: &dyn Fn(&mut [Item<'a>]) -> Answer<()>| {
-            let mut copy = self.collect(items.iter().copied().map(Ok))?;
-            rearrange(&mut copy).map(|()| Item::array(copy))
-        };
+    pub fn on_collection(&self, name: &str, args: &[Item<'a>]) -> Answer<Item<'a>> {
+        match (name, args) {
+            ("sort" | "reverse" | "shuffle", [all, rest @ ..]) => self.rearrange(name, *all, rest),
+            ("reduce", &[all, Item::Function(function), start]) => {
+                self.reduce(all, function, start)
+            }
+            ("lookup", &[owner, key]) => self.lookup(owner, key.as_str().unwrap_or("undefined"), 0),
+            (_, &[owner, Item::Function(function)]) => self.visit(name, owner, function),
+            ("single", [all, _]) => single(all.items()),
+            ("keys", &[value]) => self.keys(value),
+            ("merge", [objects]) => self.merge(objects.items()),
+            ("spread", &[value @ (Item::Array(..) | Item::Object(_))]) => self.spread(value),
+            ("distinct", &[all @ Item::Array([_, _, ..], _)]) => self.distinct(all),
+            (_, &[unchanged]) => Ok(unchanged),
+            _ => Failure::code("T0410"),
+        }
+    }
+
+    fn rearrange(&self, name: &str, all: Item<'a>, rest: &[Item<'a>]) -> Answer<Item<'a>> {
+        let mut items = self.copy(all.items())?;
+        let are_all = |letter| all.items().iter().all(|item| item.type_names().0 == letter);
         match (name, rest) {
-            ("lookup", [key]) => self.lookup(*first, key.as_str().unwrap_or("undefined"), 0),
-            ("append", [second]) => {
-                let mut both = self.list(items.len() + second.items().len())?;
-                both.extend(items.iter().chain(second.items()));
-                Ok(Item::array(both))
+            ("reverse", _) => items.reverse(),
+            ("shuffle", _) => items.shuffle(&mut rand::rng()),
+            (_, [Item::Function(after)]) => {
+                self.merge_sort(&mut items, |a, b| self.truth(self.apply(after, &[a, b])?, 0))?;
             }
-            ("merge", _) => {
-                let mut members = self.list(items.iter().map(|it| it.members().len()).sum())?;
-                members.extend(items.iter().flat_map(|object| object.members()));
-                self.object(members)
+            _ if items.len() > 1 && !are_all('n') && !are_all('s') => {
+                return Failure::code("D3070");
             }
-            ("keys", _) => {
-                let (mut objects, mut keys) = (self.list(items.len())?, self.list(0)?);
-                self.flatten(*first, false, &mut objects, 0)?;
-                let mut seen = HashSet::new();
-                for (key, _) in objects.iter().flat_map(|object| object.members()) {
-                    self.meter.read_text(key.len())?;
-                    if objects.len() == 1 || seen.insert(key) {
-                        self.push(&mut keys, Item::text(key))?;
-                    }
-                }
-                Ok(Item::sequence(keys))
-            }
-            ("spread", _) => self.spread(*first),
-            ("distinct", _) => self.distinct(*first),
-            ("single", _) => single(items),
-            ("sort", _) if items.len() > 1 && !is_sortable(items) => Failure::code("D3070"),
-            ("sort", _) => {
-                rearranged(&|items| self.merge_sort(items, &|a, b| Ok(self.compare(a, b)?.is_gt())))
-            }
-            ("reverse" | "shuffle", _) => rearranged(&|items| {
-                if name == "reverse" {
-                    items.reverse()
-                } else {
-                    items.shuffle(&mut rand::rng())
-                }
-                Ok(())
-            }),
-            _ => Failure::code("T0410"),
+            _ => self.merge_sort(&mut items, |a, b| Ok(self.compare(a, b)?.is_gt()))?,
         }
+        Ok(Item::array(items))
     }
 
-    /// The functions whose second argument is a function.
-    pub(super) fn higher_order(
-        &self,
-        name: &str,
-        first: Item<'a>,
-        function: Function<'a>,
-        rest: &[Item<'a>],
-    ) -> Answer<Item<'a>> {
-        let items = first.items();
-        let on_item = |at: usize| self.call_back(function, &[items[at], Item::count(at), first]);
-        let on_member = |(key, value)| self.call_back(function, &[value, Item::text(key), first]);
+    /// The functions that call `function` for each item or member.
+    fn visit(&self, name: &str, owner: Item<'a>, function: &Function<'a>) -> Answer<Item<'a>> {
+        let (items, members) = (owner.items(), owner.members());
+        let of_members = matches!(name, "each" | "sift");
+        let (mut found, mut kept) = (self.list(0)?, self.list(0)?);
+        for at in 0..if of_members { members.len() } else { items.len() } {
+            let value = if of_members { members[at].1 } else { items[at] };
+            let key = if of_members { Item::text(members[at].0) } else { Item::count(at) };
+            match (name, self.call_back(function, &[value, key, owner])?) {
+                (_, Item::Undefined) => {}
+                ("map" | "each", result) => self.push(&mut found, result)?,
+                (_, verdict) if !self.truth(verdict, 0)? => {}
+                ("sift", _) => self.push(&mut kept, members[at])?,
+                _ => self.push(&mut found, value)?,
+            }
+        }
         match name {
-            "map" => self.defined((0..items.len()).map(on_item)),
-            "each" => self.defined(first.members().iter().copied().map(on_member)),
-            "filter" | "single" => {
-                let kept = self.passing(items, on_item)?;
-                if name == "single" { single(&kept) } else { Ok(Item::sequence(kept)) }
-            }
-            "sift" => {
-                let kept = self.passing(first.members(), |at| on_member(first.members()[at]))?;
-                if kept.is_empty() { Ok(Item::Undefined) } else { self.object(kept) }
-            }
-            "sort" => {
-                let mut sorted = self.collect(items.iter().copied().map(Ok))?;
-                self.merge_sort(&mut sorted, &|a, b| {
-                    self.truth(self.apply(function, &[a, b])?, 0)
-                })?;
-                Ok(Item::array(sorted))
-            }
-            "reduce" if function.arity() < 2 => Failure::code("D3050"),
-            "reduce" => {
-                let mut items = items.iter().copied().enumerate();
-                let start = rest.first().copied().filter(|start| start.is_defined());
-                let start = start.or_else(|| Some(items.next()?.1)).unwrap_or(Item::Undefined);
-                items.try_fold(start, |total, (at, item)| {
-                    self.call_back(function, &[total, item, Item::count(at), first])
-                })
-            }
-            _ => Failure::code("T0410"),
+            "single" => single(&found),
+            "sift" if !kept.is_empty() => self.object(kept),
+            _ => Ok(Item::sequence(found)),
         }
     }
 
-    fn defined(&self, values: impl ExactSizeIterator<Item = Answer<Item<'a>>>) -> Answer<Item<'a>> {
-        let mut values = self.collect(values)?;
-        values.retain(|value| value.is_defined());
-        Ok(Item::sequence(values))
-    }
-
-    fn passing<T: Copy + 'a>(
-        &self,
-        all: &[T],
-        test: impl Fn(usize) -> Answer<Item<'a>>,
-    ) -> Answer<List<'a, T>> {
-        let mut kept = self.list(0)?;
-        for (at, candidate) in all.iter().enumerate() {
-            if self.truth(test(at)?, 0)? {
-                self.push(&mut kept, *candidate)?;
-            }
+    fn reduce(&self, all: Item<'a>, function: &Function<'a>, start: Item<'a>) -> Answer<Item<'a>> {
+        if function.arity() < 2 {
+            return Failure::code("D3050");
         }
-        Ok(kept)
+        let mut items = all.items().iter().copied().enumerate();
+        let start = if start.is_defined() { start } else { items.next().map_or(start, |it| it.1) };
+        items.try_fold(start, |total, (at, item)| {
+            self.call_back(function, &[total, item, Item::count(at), all])
+        })
     }
 
-    pub(super) fn zip(&self, arrays: &[Item<'a>]) -> Answer<Item<'a>> {
+    /// One array of the items of all `arrays`.
+    pub fn concatenate(&self, arrays: &[Item<'a>]) -> Answer<Item<'a>> {
+        let mut all = self.list(arrays.iter().map(|array| array.items().len()).sum())?;
+        all.extend(arrays.iter().flat_map(Item::items));
+        Ok(Item::array(all))
+    }
+
+    fn merge(&self, objects: &[Item<'a>]) -> Answer<Item<'a>> {
+        let mut members = self.list(objects.iter().map(|object| object.members().len()).sum())?;
+        members.extend(objects.iter().flat_map(|object| object.members()));
+        self.object(members)
+    }
+
+    fn keys(&self, value: Item<'a>) -> Answer<Item<'a>> {
+        let mut objects = self.list(0)?;
+        self.flatten(value, false, &mut objects, 0)?;
+        let members = self.merge(&objects)?.members();
+        self.collect(members.iter().map(|(key, _)| Ok(Item::text(key)))).map(Item::sequence)
+    }
+
+    pub fn zip(&self, arrays: &[Item<'a>]) -> Answer<Item<'a>> {
         let length = arrays.iter().map(|array| array.items().len()).min().unwrap_or(0);
         let row = |at| self.collect(arrays.iter().map(|it| Ok(it.items()[at]))).map(Item::array);
         self.collect((0..length).map(row)).map(Item::array)
@@ -137,7 +110,7 @@ impl<'a> Run<'a> {
                 self.push(&mut parts, item)?;
             }
             for member in item.members() {
-                self.push(&mut parts, self.object(self.collect([Ok(*member)].into_iter())?)?)?;
+                self.push(&mut parts, self.object(self.copy(&[*member])?)?)?;
             }
         }
         let stays_array = matches!(value, Item::Array([_, ..], _));
@@ -145,12 +118,12 @@ impl<'a> Run<'a> {
     }
 
     /// A stable sort whose comparison may fail, and need not be an order.
-    pub(super) fn merge_sort<T: Copy + 'a>(
+    pub fn merge_sort<T: Copy + 'a>(
         &self,
         items: &mut [T],
-        comes_after: &dyn Fn(T, T) -> Answer<bool>,
+        comes_after: impl Fn(T, T) -> Answer<bool>,
     ) -> Answer<()> {
-        let mut runs = self.collect(items.iter().copied().map(Ok))?;
+        let mut runs = self.copy(items)?;
         for width in (0..items.len().next_power_of_two().ilog2()).map(|pass| 1_usize << pass) {
             for (from, to) in runs.chunks(2 * width).zip(items.chunks_mut(2 * width)) {
                 let (mut left, mut right) = from.split_at(width.min(from.len()));
@@ -170,9 +143,8 @@ impl<'a> Run<'a> {
     }
 
     fn distinct(&self, value: Item<'a>) -> Answer<Item<'a>> {
-        let Item::Array(all @ [_, _, ..], _) = value else { return Ok(value) };
-        let (mut kept, mut seen) = (self.list(all.len())?, HashSet::new());
-        for item in all {
+        let (mut kept, mut seen) = (self.list(value.items().len())?, HashSet::new());
+        for item in value.items() {
             let mut identity = String::new();
             self.identify(*item, &mut identity, 0)?;
             kept.extend(seen.insert(identity).then_some(item));
@@ -202,16 +174,16 @@ impl<'a> Run<'a> {
             }
             Item::Object(object) => {
                 _ = write!(text, "{}{{", object.members.len());
-                let mut members = self.collect(object.members.iter().map(Ok))?;
+                let mut members = self.copy(object.members)?;
                 members.sort_unstable_by_key(|(key, _)| *key);
                 return self.below(depth, |depth| {
                     members.into_iter().try_for_each(|(key, member)| {
                         self.identify(Item::text(key), text, depth)?;
-                        self.identify(*member, text, depth)
+                        self.identify(member, text, depth)
                     })
                 });
             }
-            Item::Function(function) => write!(text, "{:p},", function.address()),
+            Item::Function(function) => write!(text, "{function:p},"),
             Item::Bool(flag) => write!(text, "{flag},"),
             Item::Null | Item::Undefined => write!(text, "null,"),
         };
@@ -225,8 +197,4 @@ fn single<'a>(items: &[Item<'a>]) -> Answer<Item<'a>> {
         [] => Failure::code("D3139"),
         _ => Failure::code("D3138"),
     }
-}
-
-fn is_sortable(items: &[Item<'_>]) -> bool {
-    ['n', 's'].iter().any(|letter| items.iter().all(|item| item.type_names().0 == *letter))
 }

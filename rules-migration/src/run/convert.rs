@@ -7,11 +7,13 @@ use crate::digits::number_from_double;
 
 impl<'a> Run<'a> {
     /// Each value of the record adds to the budget. Its text is borrowed.
-    pub(super) fn import(&self, value: ValueRef<'a>) -> Answer<Item<'a>> {
+    pub fn import(&self, value: ValueRef<'a>) -> Answer<Item<'a>> {
         let data = value.data();
         self.meter.allow_for(match data {
             Data::Str(text) | Data::Number(text) => text.len(),
             Data::Bytes(bytes) => 2 * bytes.len(),
+            // The room for the children is taken before they add to the budget.
+            Data::List | Data::Map => 4 * value.len(),
             _ => 0,
         });
         let origin = |was_bytes| self.alloc(Origin { was_bytes, provenance: value.provenance() });
@@ -20,10 +22,6 @@ impl<'a> Run<'a> {
             self.meter.allow_for(key.len());
             Ok((key, self.import(value)?))
         };
-        // The room for the children is taken before they add to the budget.
-        if matches!(data, Data::List | Data::Map) {
-            self.meter.allow_for(value.len() * ITEM / 8);
-        }
         Ok(match data {
             Data::Null => Item::Null,
             Data::Bool(flag) => Item::Bool(flag),
@@ -42,7 +40,7 @@ impl<'a> Run<'a> {
         })
     }
 
-    pub(super) fn export(&self, value: Item<'a>, depth: usize) -> Answer<Value> {
+    pub fn export(&self, value: Item<'a>, depth: usize) -> Answer<Value> {
         self.meter.make(2, ITEM)?;
         Ok(match value {
             Item::Null | Item::Undefined => Value::Null,

@@ -35,10 +35,6 @@ impl Failure {
         code.map_or(Self::Other(UNUSABLE_ARGUMENTS), |code| Self::Code(code.to_owned().into()))
     }
 
-    pub fn without_position(self) -> Self {
-        if let Self::At(_, failure) = self { *failure } else { self }
-    }
-
     pub fn at(self, position: Option<usize>) -> Self {
         match (position, &self) {
             (Some(position), Self::Code(_) | Self::Inexact | Self::Other(_)) => {

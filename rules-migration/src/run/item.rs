@@ -2,12 +2,9 @@
 
 use kafka_contracts_serdes::Provenance;
 
-use super::{
-    calls::Function,
-    meter::List,
-    numbers::Number,
-    objects::{Member, Object},
-};
+use super::{Answer, calls::Function, meter::List, numbers::Number, objects::Object};
+
+pub(super) type Member<'a> = (&'a str, Item<'a>);
 
 #[derive(Clone, Copy)]
 pub(super) enum Item<'a> {
@@ -18,7 +15,7 @@ pub(super) enum Item<'a> {
     String(&'a str, Option<&'a Origin>),
     Array(&'a [Item<'a>], Kind),
     Object(&'a Object<'a>),
-    Function(Function<'a>),
+    Function(&'a Function<'a>),
 }
 
 /// What a string of the record stood for. It lasts as long as the string is only moved.
@@ -79,6 +76,11 @@ impl<'a> Item<'a> {
         if let Self::Number(number) = self { Some(number) } else { None }
     }
 
+    /// The value of an optional argument that is a number.
+    pub fn to_f64(self) -> Answer<Option<f64>> {
+        self.as_number().map(Number::to_f64).transpose()
+    }
+
     /// The items of an array. Any other value is its own only item, and undefined has none.
     pub fn items(&self) -> &[Self] {
         match self {
@@ -91,6 +93,12 @@ impl<'a> Item<'a> {
     /// The members of an object. Any other value has none.
     pub fn members(self) -> &'a [Member<'a>] {
         if let Self::Object(object) = self { object.members } else { &[] }
+    }
+
+    /// The items of an array, or the values of an object's members.
+    pub fn children(self) -> impl Iterator<Item = Self> {
+        let items = if let Self::Array(items, _) = self { items } else { &[] };
+        items.iter().copied().chain(self.members().iter().map(|(_, value)| *value))
     }
 
     pub fn with_kind(self, kind: Kind) -> Self {

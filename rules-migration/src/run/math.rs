@@ -9,13 +9,13 @@ use super::{Answer, Failure, Item, Run, numbers::Number};
 use crate::digits::{MOST_DIGITS, TWO_TO_53, TWO_TO_64};
 
 impl<'a> Run<'a> {
-    pub(super) fn arithmetic(
+    pub fn arithmetic(
         &self,
         op: BinaryOp,
         left: Number<'a>,
         right: Number<'a>,
     ) -> Answer<Number<'a>> {
-        let in_decimal = || self.in_decimal(op, &self.decimal(left)?, &self.decimal(right)?);
+        let in_decimal = || self.in_decimal(op, left, right);
         if left.is_decimal() || right.is_decimal() {
             match in_decimal() {
                 // A quotient without end is left to floating point, and to `$round`.
@@ -57,7 +57,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub(super) fn negate(&self, value: Item<'a>) -> Answer<Item<'a>> {
+    pub fn negate(&self, value: Item<'a>) -> Answer<Item<'a>> {
         match value {
             Item::Undefined => Ok(value),
             Item::Number(number) => match number.small() {
@@ -69,14 +69,9 @@ impl<'a> Run<'a> {
     }
 
     /// The numeric function `name`.
-    pub(super) fn math(
-        &self,
-        name: &str,
-        number: Number<'a>,
-        second: Option<Number<'a>>,
-    ) -> Answer<Number<'a>> {
-        let second = second.map(Number::to_f64).transpose()?;
-        Ok(match (name, number.small(), second) {
+    pub fn math(&self, name: &str, number: Number<'a>, rest: &[Item<'a>]) -> Answer<Item<'a>> {
+        let second = rest.first().map_or(Ok(None), |second| second.to_f64())?;
+        Ok(Item::Number(match (name, number.small(), second) {
             ("abs", Some(small), _) => Number::Float(small.abs()),
             ("floor", Some(small), _) => Number::Float(small.floor()),
             ("ceil", Some(small), _) => Number::Float(small.ceil()),
@@ -89,15 +84,11 @@ impl<'a> Run<'a> {
             ("sqrt", ..) => Number::Float(number.to_f64()?.sqrt()),
             (_, _, Some(exponent)) => self.power(number, exponent)?,
             _ => return Failure::code("D3061"),
-        })
+        }))
     }
 
-    fn in_decimal(
-        &self,
-        op: BinaryOp,
-        left: &BigDecimal,
-        right: &BigDecimal,
-    ) -> Answer<BigDecimal> {
+    fn in_decimal(&self, op: BinaryOp, left: Number<'a>, right: Number<'a>) -> Answer<BigDecimal> {
+        let (left, right) = (&self.decimal(left)?, &self.decimal(right)?);
         Ok(match op {
             BinaryOp::Add => left + right,
             BinaryOp::Subtract => left - right,
@@ -143,7 +134,7 @@ impl<'a> Run<'a> {
     }
 
     /// `$sum`, `$average`, `$min` or `$max`.
-    pub(super) fn aggregate(&self, name: &str, items: &[Item<'a>]) -> Answer<Item<'a>> {
+    pub fn aggregate(&self, name: &str, items: &[Item<'a>]) -> Answer<Item<'a>> {
         self.meter.spend(items.len() as u64, 0)?;
         let mut numbers = items.iter().filter_map(|item| item.as_number());
         let Some(first) = numbers.next() else {

@@ -13,15 +13,12 @@ pub(super) type List<'a, T = Item<'a>> = bumpalo::collections::Vec<'a, T>;
 pub(super) const ITEM: usize = size_of::<Item<'_>>();
 /// The memory that comes with each step of `limits.expression.cost`.
 const BYTES_PER_STEP: u64 = 8;
-const STACK_PER_LEVEL: u64 = 2048;
 const STEPS_BETWEEN_CLOCK_READS: u64 = 4096;
 
 pub(super) struct Meter {
     steps: Cell<u64>,
     /// Allocations count as they are made, whether or not they are kept.
     bytes: Cell<u64>,
-    /// The levels of stack that are paid for and not in use.
-    spare_levels: Cell<usize>,
     steps_unclocked: Cell<u64>,
     timeout: Duration,
     /// The first reading of the clock, which a short evaluation never takes.
@@ -34,7 +31,6 @@ impl Meter {
         Self {
             steps: steps.into(),
             bytes: steps.saturating_mul(BYTES_PER_STEP).into(),
-            spare_levels: 64.into(),
             steps_unclocked: 0.into(),
             timeout: settings.timeout,
             start: OnceCell::new(),
@@ -49,13 +45,8 @@ impl Meter {
 
     #[inline]
     pub fn spend(&self, steps: u64, bytes: u64) -> Answer<()> {
-        let (Some(steps_left), Some(bytes_left)) =
-            (self.steps.get().checked_sub(steps), self.bytes.get().checked_sub(bytes))
-        else {
-            return Err(Failure::OverBudget);
-        };
-        self.steps.set(steps_left);
-        self.bytes.set(bytes_left);
+        self.steps.set(self.steps.get().checked_sub(steps).ok_or(Failure::OverBudget)?);
+        self.bytes.set(self.bytes.get().checked_sub(bytes).ok_or(Failure::OverBudget)?);
         let unclocked = self.steps_unclocked.get().saturating_add(steps);
         self.steps_unclocked.set(unclocked);
         if unclocked < STEPS_BETWEEN_CLOCK_READS { Ok(()) } else { self.read_clock() }
@@ -82,53 +73,42 @@ impl Meter {
         let bytes = count.checked_mul(size).filter(|bytes| isize::try_from(*bytes).is_ok());
         bytes.map_or(Err(Failure::OverBudget), |it| self.spend((it / ITEM) as u64, it as u64))
     }
-
-    pub fn descend(&self) -> Answer<()> {
-        match self.spare_levels.get().checked_sub(1) {
-            Some(spare) => self.spare_levels.set(spare),
-            None => self.spend(0, STACK_PER_LEVEL)?,
-        }
-        Ok(())
-    }
-
-    pub fn ascend(&self) {
-        self.spare_levels.update(|spare| spare + 1);
-    }
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn alloc<T>(&self, value: T) -> Answer<&'a T> {
+    pub fn alloc<T>(&self, value: T) -> Answer<&'a T> {
         self.meter.make(1, size_of::<T>())?;
         Ok(self.arena.alloc(value))
     }
 
     /// A new string.
-    pub(super) fn string(&self, text: &str) -> Answer<Item<'a>> {
+    pub fn string(&self, text: &str) -> Answer<Item<'a>> {
         self.meter.make_text(text.len())?;
         Ok(Item::text(self.arena.alloc_str(text)))
     }
 
-    pub(super) fn list<T>(&self, capacity: usize) -> Answer<List<'a, T>> {
+    pub fn list<T>(&self, capacity: usize) -> Answer<List<'a, T>> {
         self.meter.make(capacity, size_of::<T>())?;
         Ok(List::with_capacity_in(capacity, self.arena))
     }
 
-    pub(super) fn collect<T>(
-        &self,
-        values: impl ExactSizeIterator<Item = Answer<T>>,
-    ) -> Answer<List<'a, T>> {
-        let mut list = self.list(values.len())?;
-        for value in values {
+    pub fn collect<T>(&self, all: impl ExactSizeIterator<Item = Answer<T>>) -> Answer<List<'a, T>> {
+        let mut list = self.list(all.len())?;
+        for value in all {
             list.push(value?);
         }
         Ok(list)
     }
 
-    pub(super) fn push<T: Copy>(&self, list: &mut List<'a, T>, value: T) -> Answer<()> {
+    pub fn copy<T: Copy>(&self, values: &[T]) -> Answer<List<'a, T>> {
+        self.collect(values.iter().copied().map(Ok))
+    }
+
+    pub fn push<T: Copy>(&self, list: &mut List<'a, T>, value: T) -> Answer<()> {
         self.extend(list, &[value])
     }
 
-    pub(super) fn extend<T: Copy>(&self, list: &mut List<'a, T>, values: &[T]) -> Answer<()> {
+    pub fn extend<T: Copy>(&self, list: &mut List<'a, T>, values: &[T]) -> Answer<()> {
         let needed = list.len() + values.len();
         if needed > list.capacity() {
             let capacity = needed.max(2 * list.capacity());

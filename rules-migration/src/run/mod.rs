@@ -23,6 +23,7 @@ mod text;
 
 use std::{
     cell::{Cell, OnceCell},
+    panic::{AssertUnwindSafe, catch_unwind},
     time::Duration,
 };
 
@@ -33,13 +34,14 @@ use typed_arena::Arena;
 use failure::{Answer, Failure};
 use item::{Item, Kind};
 use meter::Meter;
-use scope::Scope;
+use scope::{Env, Frame, Scope};
 
 use crate::program::Program;
 
-/// The stack that must be left for the work between two checks, and how much is added when it is not.
+/// The stack that must be left for the work between two checks.
 const RED_ZONE: usize = if cfg!(debug_assertions) { 256 << 10 } else { 64 << 10 };
 const STACK_SEGMENT: usize = 2 << 20;
+const STACK_PER_LEVEL: u64 = 2048;
 
 /// The bounds of one evaluation.
 #[derive(Clone, Copy)]
@@ -74,10 +76,23 @@ pub(crate) fn evaluate(
         settings,
         meter: Meter::new(&settings),
         root: Cell::new(Item::Undefined),
+        globals: arena.alloc(Frame::default()),
         calls: Cell::new(0),
+        spare_levels: Cell::new(64),
         millis: OnceCell::new(),
     };
-    stacker::maybe_grow(2 * RED_ZONE, STACK_SEGMENT, || run.finish(program, input, bindings))
+    let finish = || {
+        run.root.set(input.map_or(Ok(Item::Undefined), |input| run.import(input))?);
+        for (name, value) in bindings.into_iter().flat_map(ValueRef::entries) {
+            run.bind(run.globals, name.as_str().unwrap_or_default(), run.import(value)?)?;
+        }
+        let env = run.globals.at(run.root.get().with_kind(Kind::Input));
+        let result = run.evaluate(&program.root, env)?;
+        result.is_defined().then(|| run.export(result, 0)).transpose()
+    };
+    // Nothing that a panic in a library could leave half-changed outlives the evaluation.
+    catch_unwind(AssertUnwindSafe(|| stacker::maybe_grow(2 * RED_ZONE, STACK_SEGMENT, finish)))
+        .unwrap_or(Err(Failure::Crashed))
         .map_err(|failure| failure.into_error(&settings))
 }
 
@@ -88,35 +103,24 @@ struct Run<'a> {
     settings: Settings,
     meter: Meter,
     root: Cell<Item<'a>>,
+    globals: Scope<'a>,
     /// How many calls are under way.
     calls: Cell<usize>,
+    /// The levels of stack that are paid for and not in use.
+    spare_levels: Cell<usize>,
     /// `$now` and `$millis` give one time throughout an evaluation.
     millis: OnceCell<f64>,
 }
 
-impl<'a> Run<'a> {
-    fn finish(
-        &self,
-        program: &'a Program,
-        input: Option<ValueRef<'a>>,
-        bindings: Option<ValueRef<'a>>,
-    ) -> Answer<Option<Value>> {
-        self.root.set(input.map_or(Ok(Item::Undefined), |input| self.import(input))?);
-        let scope = self.alloc(Scope::default())?;
-        for (name, value) in bindings.into_iter().flat_map(ValueRef::entries) {
-            self.bind(scope, name.as_str().unwrap_or_default(), self.import(value)?)?;
-        }
-        match self.evaluate(&program.root, self.root.get().with_kind(Kind::Input), scope)? {
-            Item::Undefined => Ok(None),
-            result => self.export(result, 0).map(Some),
-        }
-    }
-
+impl Run<'_> {
     /// Runs `inner` with enough stack, which counts as memory.
     fn nested<T>(&self, inner: impl FnOnce() -> Answer<T>) -> Answer<T> {
-        self.meter.descend()?;
+        match self.spare_levels.get().checked_sub(1) {
+            Some(spare) => self.spare_levels.set(spare),
+            None => self.meter.spend(0, STACK_PER_LEVEL)?,
+        }
         let result = stacker::maybe_grow(RED_ZONE, STACK_SEGMENT, inner);
-        self.meter.ascend();
+        self.spare_levels.update(|spare| spare + 1);
         result
     }
 

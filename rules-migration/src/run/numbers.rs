@@ -63,11 +63,7 @@ impl<'a> Number<'a> {
 
 impl<'a> Run<'a> {
     /// A number that comes out again exactly as it went in.
-    pub(super) fn keep(
-        &self,
-        data: Data<'a>,
-        provenance: Option<Provenance>,
-    ) -> Answer<Number<'a>> {
+    pub fn keep(&self, data: Data<'a>, provenance: Option<Provenance>) -> Answer<Number<'a>> {
         let (double, survives) = match data {
             Data::Int(number) if (number as f64).abs() < TWO_TO_53 => (Some(number as f64), true),
             Data::Double(number) if number.is_finite() => (Some(number), number.fract() != 0.0),
@@ -82,7 +78,7 @@ impl<'a> Run<'a> {
     }
 
     /// A new number, from digits in JSON's syntax.
-    pub(super) fn number(&self, digits: &str) -> Answer<Number<'a>> {
+    pub fn number(&self, digits: &str) -> Answer<Number<'a>> {
         self.meter.spend(20 + digits.len() as u64, digits.len() as u64)?;
         if let Some(double) = as_double(digits).filter(|double| double.abs() < TWO_TO_53) {
             return Ok(Number::Float(double));
@@ -92,12 +88,12 @@ impl<'a> Run<'a> {
     }
 
     /// An exact result.
-    pub(super) fn computed(&self, result: &BigDecimal) -> Answer<Number<'a>> {
+    pub fn computed(&self, result: &BigDecimal) -> Answer<Number<'a>> {
         self.number(&plain_digits(&result.normalized())?)
     }
 
     /// A number with which arithmetic is exact, however few digits it has.
-    pub(super) fn decimal_number(&self, number: &BigDecimal) -> Answer<Number<'a>> {
+    pub fn decimal_number(&self, number: &BigDecimal) -> Answer<Number<'a>> {
         let digits = plain_digits(number)?;
         self.meter.spend(20 + digits.len() as u64, digits.len() as u64)?;
         let (data, double) = (Data::Number(self.arena.alloc_str(&digits)), as_double(&digits));
@@ -105,14 +101,14 @@ impl<'a> Run<'a> {
     }
 
     /// The number's exact value. That of an `f64` is its shortest spelling.
-    pub(super) fn decimal(&self, number: Number<'a>) -> Answer<BigDecimal> {
+    pub fn decimal(&self, number: Number<'a>) -> Answer<BigDecimal> {
         let digits = number.digits().ok_or(Failure::Code("D1001".into()))?;
         let decimal = as_decimal(&digits).ok_or(Failure::Inexact)?;
         let size = digits.len() as u64 + decimal.fractional_digit_count().unsigned_abs();
         self.meter.spend(40 + size, 0).map(|()| decimal)
     }
 
-    pub(super) fn compare_numbers(&self, left: Number<'a>, right: Number<'a>) -> Answer<Ordering> {
+    pub fn compare_numbers(&self, left: Number<'a>, right: Number<'a>) -> Answer<Ordering> {
         match (left.double(), right.double()) {
             (Some(left), Some(right)) => left.partial_cmp(&right).ok_or(Failure::Inexact),
             _ => Ok(self.decimal(left)?.cmp(&self.decimal(right)?)),
@@ -120,7 +116,7 @@ impl<'a> Run<'a> {
     }
 
     /// `$number`. It is also how Protobuf's 64-bit integers, which are strings, become numbers.
-    pub(super) fn to_number(&self, value: Item<'a>) -> Answer<Number<'a>> {
+    pub fn to_number(&self, value: Item<'a>) -> Answer<Number<'a>> {
         if let Some(decimal) = self.stored_decimal(value)? {
             return self.decimal_number(&decimal);
         }
@@ -142,7 +138,7 @@ impl<'a> Run<'a> {
     }
 
     /// The number that `value` stands for, if it is an Avro decimal or a `confluent.type.Decimal`.
-    pub(super) fn stored_decimal(&self, value: Item<'a>) -> Answer<Option<BigDecimal>> {
+    pub fn stored_decimal(&self, value: Item<'a>) -> Answer<Option<BigDecimal>> {
         let Some((text, scale)) = unscaled_and_scale(value) else { return Ok(None) };
         if text.len() > 2 * MOST_DIGITS {
             return Err(Failure::Inexact);

@@ -1,19 +1,18 @@
-//! Objects: finding members, constructing and grouping, and the `|location|update, delete|` operator.
+//! Objects: their members, grouping, and the `|location|update, delete|` operator.
 
 use std::{collections::HashMap, ptr};
 
 use super::{
-    Answer, Failure, Item, Kind, Run, Scope,
+    Answer, Env, Failure, Item, Kind, Run, Scope,
+    item::Member,
     meter::{ITEM, List},
-    paths::Tuple,
+    paths::{Tuple, Tuples},
     scope::Bindings,
 };
-use crate::program::Node;
+use crate::program::{Node, Pair};
 
 /// Up to this many members, a scan is as quick as a search.
 const MOST_UNSORTED: usize = 16;
-
-pub(super) type Member<'a> = (&'a str, Item<'a>);
 
 pub(super) struct Object<'a> {
     pub members: &'a [Member<'a>],
@@ -26,7 +25,7 @@ type Edits<'a> = HashMap<*const Object<'a>, Vec<[Item<'a>; 2]>>;
 
 impl<'a> Run<'a> {
     /// An object. A key that is repeated keeps its first place and its last value.
-    pub(super) fn object(&self, mut members: List<'a, Member<'a>>) -> Answer<Item<'a>> {
+    pub fn object(&self, mut members: List<'a, Member<'a>>) -> Answer<Item<'a>> {
         let text: usize = members.iter().map(|(key, _)| 16 + key.len()).sum();
         self.meter.read_text(text.saturating_mul(members.len().max(2).ilog2() as usize) / 2)?;
         let mut by_key = self.list(0)?;
@@ -46,7 +45,7 @@ impl<'a> Run<'a> {
         Ok(Item::Object(self.alloc(Object { members, by_key })?))
     }
 
-    pub(super) fn member(&self, object: &Object<'a>, key: &str) -> Answer<Item<'a>> {
+    pub fn member(&self, object: &Object<'a>, key: &str) -> Answer<Item<'a>> {
         self.meter.read_text(key.len())?;
         let Object { members, by_key } = object;
         let found = if by_key.is_empty() {
@@ -58,7 +57,7 @@ impl<'a> Run<'a> {
     }
 
     /// A member of an object, or of each object in an array.
-    pub(super) fn lookup(&self, owner: Item<'a>, key: &str, depth: usize) -> Answer<Item<'a>> {
+    pub fn lookup(&self, owner: Item<'a>, key: &str, depth: usize) -> Answer<Item<'a>> {
         match owner {
             Item::Object(object) => self.member(object, key),
             Item::Array(items, _) => self.below(depth, |depth| {
@@ -73,9 +72,9 @@ impl<'a> Run<'a> {
     }
 
     /// `*`. Its result stays an array if a child is one.
-    pub(super) fn children(&self, owner: Item<'a>) -> Answer<Item<'a>> {
+    pub fn children(&self, owner: Item<'a>) -> Answer<Item<'a>> {
         let (mut found, mut kind) = (self.list(0)?, Kind::Sequence);
-        for child in children_of(owner) {
+        for child in owner.children() {
             kind = if let Item::Array(..) = child { Kind::Plain } else { kind };
             self.flatten(child, false, &mut found, 0)?;
         }
@@ -83,13 +82,13 @@ impl<'a> Run<'a> {
     }
 
     /// `**`.
-    pub(super) fn descendants(&self, owner: Item<'a>) -> Answer<Item<'a>> {
+    pub fn descendants(&self, owner: Item<'a>) -> Answer<Item<'a>> {
         let mut found = self.list(0)?;
         self.flatten(owner, true, &mut found, 0).map(|()| Item::sequence(found))
     }
 
     /// Adds the items of arrays at any depth, and with `into_objects` the members of objects too.
-    pub(super) fn flatten(
+    pub fn flatten(
         &self,
         value: Item<'a>,
         into_objects: bool,
@@ -104,36 +103,33 @@ impl<'a> Run<'a> {
             }
         }
         self.below(depth, |depth| {
-            children_of(value).try_for_each(|it| self.flatten(it, into_objects, found, depth))
+            value.children().try_for_each(|it| self.flatten(it, into_objects, found, depth))
         })
     }
 
-    /// Groups the items of `input` by the keys of `pairs`, and evaluates each value on its group.
-    pub(super) fn construct_object(
-        &self,
-        input: &'a Node,
-        pairs: &'a [[Node; 2]],
-        context: Item<'a>,
-        scope: &'a Scope<'a>,
-    ) -> Answer<Item<'a>> {
-        let mut tuples = match (input, context) {
-            (Node::Path(path), _) if path.first_binding.is_some() => {
-                self.tuples(path, context, scope)?
+    /// The items that an object constructor groups. Without any, it is evaluated on undefined.
+    pub fn to_group(&self, input: &'a Option<Box<Node>>, env: Env<'a>) -> Answer<Tuples<'a>> {
+        let value = match (input.as_deref(), env.context) {
+            (Some(Node::Path(path)), _) if path.first_binding.is_some() => {
+                return self.tuples(path, env);
             }
-            (Node::Context, Item::Array(_, Kind::Input)) => {
-                self.as_tuples(&[context.as_value()])?
+            (Some(input), _) => self.uncollapsed(input, env)?,
+            (None, Item::Array(_, Kind::Input)) => {
+                return self.as_tuples(&[env.context.as_value()]);
             }
-            _ => self.as_tuples(self.uncollapsed(input, context, scope)?.items())?,
+            (None, context) => context,
         };
-        if tuples.is_empty() {
-            self.push(&mut tuples, Item::Undefined.into())?;
-        }
+        self.as_tuples(if value.items().is_empty() { &[Item::Undefined] } else { value.items() })
+    }
+
+    /// Groups items by the keys of `pairs`, and evaluates each value on its group.
+    pub fn group(&self, all: Tuples<'a>, pairs: &'a [Pair], scope: Scope<'a>) -> Answer<Item<'a>> {
         // Each key with the number of its pair, and the first and the other items of its group.
         let mut groups = self.list::<(&str, usize, Tuple<'a>, List<'a, _>)>(pairs.len())?;
         let mut places = HashMap::new();
-        for tuple in &tuples {
+        for tuple in &all {
             for (pair, [key, _]) in pairs.iter().enumerate() {
-                let key = match self.evaluate_at(key, *tuple, scope)? {
+                let key = match self.evaluate(key, self.env_of(*tuple, scope)?)? {
                     Item::String(key, _) => key,
                     Item::Undefined => continue,
                     _ => return Failure::code("T1003"),
@@ -154,7 +150,7 @@ impl<'a> Run<'a> {
         let mut members = self.list(groups.len())?;
         for (key, pair, first, others) in groups {
             let group = if others.is_empty() { first } else { self.join_tuples(first, &others)? };
-            let value = self.evaluate_at(&pairs[pair][1], group, scope)?;
+            let value = self.evaluate(&pairs[pair][1], self.env_of(group, scope)?)?;
             members.extend(value.is_defined().then_some((key, value)));
         }
         self.object(members)
@@ -176,31 +172,27 @@ impl<'a> Run<'a> {
                 let found = tuple.bindings.iter().find(|(bound, _)| *bound == name);
                 Ok(found.map_or(Item::Undefined, |(_, value)| value))
             };
-            bindings = self.with_binding(bindings, name, join(&bound)?)?;
+            self.add(&mut bindings, name, join(&bound)?)?;
         }
         Ok(Tuple { value: join(&|tuple| Ok(tuple.value))?, bindings })
     }
 
-    pub(super) fn transform(
-        &self,
-        [location, update, delete]: &'a [Node; 3],
-        input: Item<'a>,
-        scope: &'a Scope<'a>,
-    ) -> Answer<Item<'a>> {
+    pub fn transform(&self, parts: &'a [Node; 3], env: Env<'a>) -> Answer<Item<'a>> {
+        let ([location, update, delete], Env { context: input, scope }) = (parts, env);
         if !matches!(input, Item::Undefined | Item::Array(..) | Item::Object(_)) {
             return Failure::code("T0410");
         }
         // Targets are known by their address, so no object may be in two places of the copy.
         let (mut edits, scope) = (Edits::new(), self.scope(scope, Bindings::default())?);
         let copy = self.rebuild(input, &mut edits, 0)?;
-        for target in self.evaluate(location, copy, scope)?.items() {
+        for target in self.evaluate(location, scope.at(copy))?.items() {
             self.meter.make(8, ITEM)?;
             let Item::Object(object) = target else { continue };
-            let update = self.evaluate(update, *target, scope)?;
+            let update = self.evaluate(update, scope.at(*target))?;
             if !matches!(update, Item::Undefined | Item::Object(_)) {
                 return Failure::code("T2011");
             }
-            let deletions = self.evaluate(delete, *target, scope)?;
+            let deletions = self.evaluate(delete, scope.at(*target))?;
             self.meter.spend(deletions.items().len() as u64, 0)?;
             if deletions.items().iter().any(|name| name.as_str().is_none()) {
                 return Failure::code("T2012");
@@ -220,7 +212,7 @@ impl<'a> Run<'a> {
             Item::Object(object) => self.below(depth, |depth| {
                 // They are taken out for the time being, as an update may hold its own target.
                 let own = edits.remove(&ptr::from_ref(object));
-                let mut members = self.collect(object.members.iter().copied().map(Ok))?;
+                let mut members = self.copy(object.members)?;
                 for [update, deletions] in own.iter().flatten() {
                     self.extend(&mut members, update.members())?;
                     for name in deletions.items().iter().filter_map(|name| name.as_str()) {
@@ -237,9 +229,4 @@ impl<'a> Run<'a> {
             scalar => Ok(scalar),
         }
     }
-}
-
-fn children_of<'a>(owner: Item<'a>) -> impl Iterator<Item = Item<'a>> {
-    let items = if let Item::Array(items, _) = owner { items } else { &[] };
-    items.iter().copied().chain(owner.members().iter().map(|(_, value)| *value))
 }

@@ -7,12 +7,7 @@ use jsonata_core::ast::BinaryOp;
 use super::{Answer, Failure, Item, Run, numbers::Number};
 
 impl<'a> Run<'a> {
-    pub(super) fn operate(
-        &self,
-        op: BinaryOp,
-        left: Item<'a>,
-        right: Item<'a>,
-    ) -> Answer<Item<'a>> {
+    pub fn operate(&self, op: BinaryOp, left: Item<'a>, right: Item<'a>) -> Answer<Item<'a>> {
         use BinaryOp::*;
         let either_undefined = !left.is_defined() || !right.is_defined();
         match op {
@@ -51,7 +46,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    pub(super) fn truth(&self, value: Item<'a>, depth: usize) -> Answer<bool> {
+    pub fn truth(&self, value: Item<'a>, depth: usize) -> Answer<bool> {
         self.meter.spend(1, 0)?;
         Ok(match value {
             Item::Bool(flag) => flag,
@@ -82,12 +77,12 @@ impl<'a> Run<'a> {
             {
                 !any(left.members, |(key, left)| differ(*left, self.member(right, key)?))?
             }
-            (Item::Function(left), Item::Function(right)) => left.address() == right.address(),
+            (Item::Function(left), Item::Function(right)) => ptr::eq(left, right),
             _ => false,
         })
     }
 
-    pub(super) fn compare(&self, left: Item<'a>, right: Item<'a>) -> Answer<Ordering> {
+    pub fn compare(&self, left: Item<'a>, right: Item<'a>) -> Answer<Ordering> {
         match (left, right) {
             (Item::Number(left), Item::Number(right)) => self.compare_numbers(left, right),
             (Item::String(left, _), Item::String(right, _)) => {

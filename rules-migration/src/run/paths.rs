@@ -1,9 +1,9 @@
 //! Paths: steps, filters and sorts.
 
-use std::{cmp::Ordering, slice};
+use std::slice;
 
-use super::{Answer, Failure, Item, Kind, Run, Scope, meter::List, scope::Bindings};
-use crate::program::{Action, Node, Path, Stage, Step};
+use super::{Answer, Env, Failure, Item, Kind, Run, Scope, meter::List, scope::Bindings};
+use crate::program::{Node, Path, Stage, Step};
 
 /// An item of a path, with the variables that `@`, `#` and `%` have bound on the way to it.
 #[derive(Clone, Copy)]
@@ -12,6 +12,8 @@ pub(super) struct Tuple<'a> {
     pub bindings: Bindings<'a>,
 }
 
+pub(super) type Tuples<'a> = List<'a, Tuple<'a>>;
+
 impl<'a> From<Item<'a>> for Tuple<'a> {
     fn from(value: Item<'a>) -> Self {
         Self { value, bindings: Bindings::default() }
@@ -19,18 +21,10 @@ impl<'a> From<Item<'a>> for Tuple<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn path(
-        &self,
-        path: &'a Path,
-        context: Item<'a>,
-        scope: &'a Scope<'a>,
-    ) -> Answer<Item<'a>> {
+    pub fn path(&self, path: &'a Path, env: Env<'a>) -> Answer<Item<'a>> {
         let result = match path.first_binding {
-            None => self.steps(path, path.steps.len(), context, scope)?,
-            Some(_) => {
-                let tuples = self.tuples(path, context, scope)?;
-                Item::sequence(self.collect(tuples.iter().map(|tuple| Ok(tuple.value)))?)
-            }
+            None => self.steps(path, path.steps.len(), env)?,
+            Some(_) => self.values(&self.tuples(path, env)?)?,
         };
         Ok(match result {
             _ if !path.keeps_array => result,
@@ -41,52 +35,45 @@ impl<'a> Run<'a> {
     }
 
     /// An array of one item.
-    pub(super) fn only(&self, item: Item<'a>, kind: Kind) -> Answer<Item<'a>> {
+    pub fn only(&self, item: Item<'a>, kind: Kind) -> Answer<Item<'a>> {
         Ok(Item::Array(slice::from_ref(self.alloc(item)?), kind))
     }
 
     /// The result of the first `count` steps, none of which binds a variable.
-    fn steps(
-        &self,
-        path: &'a Path,
-        count: usize,
-        context: Item<'a>,
-        scope: &'a Scope<'a>,
-    ) -> Answer<Item<'a>> {
-        let (whole, mut result) = (context.as_value(), Item::Undefined);
+    fn steps(&self, path: &'a Path, count: usize, env: Env<'a>) -> Answer<Item<'a>> {
+        let (whole, mut result) = (env.context.as_value(), Item::Undefined);
         for (at, step) in path.steps[..count].iter().enumerate() {
             let inputs = match at {
-                0 => mapped_items(step, context).unwrap_or(slice::from_ref(&whole)),
-                _ if result.items().is_empty() => break,
+                0 => mapped_items(step, env.context).unwrap_or(slice::from_ref(&whole)),
+                _ if result.items().is_empty() && step.order.is_empty() => break,
                 _ => result.items(),
             };
-            result = match &step.action {
-                Action::Map(node) | Action::MapWithBindings(node) => {
-                    self.map_step(node, &step.stages, inputs, at + 1 == path.steps.len(), scope)?
-                }
-                Action::Sort(keys) => {
-                    let sorted = Item::sequence(self.order_by(inputs, keys, scope)?);
-                    self.filter(sorted, &step.stages, scope)?
-                }
+            // A constructor that starts a path is its result if it is empty.
+            let keeps = at + 1 == path.steps.len() || matches!(step.node, Node::Array(_, false));
+            result = if step.order.is_empty() {
+                self.map_step(step, inputs, keeps, env.scope)?
+            } else {
+                let sorted = self.sort(step, &self.as_tuples(inputs)?, env.scope)?;
+                self.filter(self.values(&sorted)?, &step.stages, env.scope)?
             };
         }
         Ok(result)
     }
 
-    /// The values of `node` for all `inputs`, flattened. A last step that finds just one array
-    /// gives it as it is.
+    /// The step's values for all `inputs`, flattened. If it `keeps` arrays and finds just one, it
+    /// gives that as it is.
     fn map_step(
         &self,
-        node: &'a Node,
-        stages: &'a [Stage],
+        step: &'a Step,
         inputs: &[Item<'a>],
-        is_last: bool,
-        scope: &'a Scope<'a>,
+        keeps: bool,
+        scope: Scope<'a>,
     ) -> Answer<Item<'a>> {
-        let value_for = |input| self.filter(self.evaluate(node, input, scope)?, stages, scope);
+        let value_for =
+            |input| self.filter(self.evaluate(&step.node, scope.at(input))?, &step.stages, scope);
         if let [input] = inputs {
             return match value_for(*input)? {
-                value if is_last && !value.is_sequence() => Ok(value),
+                value if keeps && !value.is_sequence() => Ok(value),
                 value @ Item::Array(_, Kind::Constructed) => self.only(value, Kind::Sequence),
                 value => Ok(value.with_kind(Kind::Sequence)),
             };
@@ -101,29 +88,26 @@ impl<'a> Run<'a> {
             }
             (found, latest) = (found + 1, value);
         }
-        let stands_alone = is_last && found == 1 && !latest.is_sequence();
+        let stands_alone = keeps && found == 1 && !latest.is_sequence();
         Ok(if stands_alone { latest } else { Item::sequence(results) })
     }
 
     /// The items of a path, each with its bindings.
-    pub(super) fn tuples(
-        &self,
-        path: &'a Path,
-        context: Item<'a>,
-        scope: &'a Scope<'a>,
-    ) -> Answer<List<'a, Tuple<'a>>> {
+    pub fn tuples(&self, path: &'a Path, env: Env<'a>) -> Answer<Tuples<'a>> {
         let first = path.first_binding.unwrap_or(path.steps.len());
-        let (whole, before) = (context.as_value(), self.steps(path, first, context, scope)?);
+        let (whole, before) = (env.context.as_value(), self.steps(path, first, env)?);
         let inputs = match path.steps.first().filter(|_| first == 0) {
-            Some(step) => mapped_items(step, context).unwrap_or(slice::from_ref(&whole)),
+            Some(step) => mapped_items(step, env.context).unwrap_or(slice::from_ref(&whole)),
             None => before.items(),
         };
         let mut tuples = self.as_tuples(inputs)?;
         for step in &path.steps[first..] {
-            tuples = self.tuple_step(step, &tuples, scope)?;
+            self.meter.spend(1 + step.stages.len() as u64, 0)?;
+            let take = if step.order.is_empty() { Self::advance } else { Self::sort };
+            tuples = take(self, step, &tuples, env.scope)?;
             for stage in &step.stages {
                 match stage {
-                    Stage::Filter(test) => tuples = self.select(&tuples, test, scope)?,
+                    Stage::Filter(test) => tuples = self.select(&tuples, test, env.scope)?,
                     Stage::Index(name) => self.number_tuples(&mut tuples, name)?,
                 }
             }
@@ -131,46 +115,30 @@ impl<'a> Run<'a> {
         Ok(tuples)
     }
 
-    pub(super) fn as_tuples(&self, items: &[Item<'a>]) -> Answer<List<'a, Tuple<'a>>> {
+    pub fn as_tuples(&self, items: &[Item<'a>]) -> Answer<Tuples<'a>> {
         self.collect(items.iter().map(|item| Ok((*item).into())))
     }
 
-    fn tuple_step(
-        &self,
-        step: &'a Step,
-        inputs: &[Tuple<'a>],
-        scope: &'a Scope<'a>,
-    ) -> Answer<List<'a, Tuple<'a>>> {
-        let node = match &step.action {
-            Action::Map(node) | Action::MapWithBindings(node) => node,
-            Action::Sort(keys) => {
-                let mut sorted = self.order_by(inputs, keys, scope)?;
-                step.index.iter().try_for_each(|name| self.number_tuples(&mut sorted, name))?;
-                return Ok(sorted);
-            }
-        };
+    fn values(&self, tuples: &[Tuple<'a>]) -> Answer<Item<'a>> {
+        self.collect(tuples.iter().map(|tuple| Ok(tuple.value))).map(Item::sequence)
+    }
+
+    /// The step's values for `all` its inputs, each with the bindings of its input and of the step.
+    fn advance(&self, step: &'a Step, all: &[Tuple<'a>], scope: Scope<'a>) -> Answer<Tuples<'a>> {
         let mut results = self.list(0)?;
-        for input in inputs {
-            let (mut node, mut scope) = (node, self.scope_of(*input, scope)?);
-            if let Action::MapWithBindings(_) = step.action {
-                (node, scope) = self.up_to_last(node, input.value, scope)?;
-            }
-            let found = match (&step.action, node) {
-                (Action::MapWithBindings(_), Node::Path(path)) => {
-                    self.nested(|| self.tuples(path, input.value, scope))?
-                }
-                _ => self.as_tuples(self.evaluate(node, input.value, scope)?.items())?,
+        for input in all {
+            let (last, env) = self.up_to_last(&step.node, self.env_of(*input, scope)?)?;
+            let found = match last {
+                Node::Path(it) if step.keeps_bindings => self.nested(|| self.tuples(it, env))?,
+                _ => self.as_tuples(self.evaluate(last, env)?.items())?,
             };
+            let names = [&step.focus, &step.index, &step.ancestor];
             for (at, found) in found.iter().enumerate() {
-                let own = [
-                    (&step.focus, found.value),
-                    (&step.index, Item::count(at)),
-                    (&step.ancestor, input.value),
-                ];
-                let own = own.into_iter().filter_map(|(name, it)| Some((name.as_deref()?, it)));
+                let own = (names.iter().zip([found.value, Item::count(at), input.value]))
+                    .filter_map(|(name, value)| Some((name.as_deref()?, value)));
                 let mut bindings = input.bindings;
                 for (name, value) in found.bindings.iter().chain(own) {
-                    bindings = self.with_binding(bindings, name, value)?;
+                    self.add(&mut bindings, name, value)?;
                 }
                 let value = if step.focus.is_some() { input.value } else { found.value };
                 self.push(&mut results, Tuple { value, bindings })?;
@@ -180,34 +148,17 @@ impl<'a> Run<'a> {
     }
 
     fn number_tuples(&self, tuples: &mut [Tuple<'a>], name: &'a str) -> Answer<()> {
-        for (at, tuple) in tuples.iter_mut().enumerate() {
-            tuple.bindings = self.with_binding(tuple.bindings, name, Item::count(at))?;
-        }
-        Ok(())
+        (tuples.iter_mut().enumerate())
+            .try_for_each(|(at, tuple)| self.add(&mut tuple.bindings, name, Item::count(at)))
     }
 
-    fn scope_of(&self, tuple: Tuple<'a>, outer: &'a Scope<'a>) -> Answer<&'a Scope<'a>> {
-        match tuple.bindings.iter().next() {
-            Some(_) => self.scope(outer, tuple.bindings),
-            None => Ok(outer),
-        }
+    pub fn env_of(&self, tuple: Tuple<'a>, outer: Scope<'a>) -> Answer<Env<'a>> {
+        let binds = tuple.bindings.iter().next().is_some();
+        Ok(if binds { self.scope(outer, tuple.bindings)? } else { outer }.at(tuple.value))
     }
 
-    pub(super) fn evaluate_at(
-        &self,
-        node: &'a Node,
-        tuple: Tuple<'a>,
-        scope: &'a Scope<'a>,
-    ) -> Answer<Item<'a>> {
-        self.evaluate(node, tuple.value, self.scope_of(tuple, scope)?)
-    }
-
-    pub(super) fn filter(
-        &self,
-        mut value: Item<'a>,
-        stages: &'a [Stage],
-        scope: &'a Scope<'a>,
-    ) -> Answer<Item<'a>> {
+    pub fn filter(&self, all: Item<'a>, stages: &'a [Stage], scope: Scope<'a>) -> Answer<Item<'a>> {
+        let mut value = all;
         for stage in stages {
             let (Stage::Filter(test), true) = (stage, value.is_defined()) else { break };
             let selected = self.select(value.items(), test, scope)?;
@@ -225,7 +176,7 @@ impl<'a> Run<'a> {
         &self,
         items: &[T],
         test: &'a Node,
-        scope: &'a Scope<'a>,
+        scope: Scope<'a>,
     ) -> Answer<List<'a, T>> {
         let place = |index: f64| index.floor() + if index < 0.0 { items.len() as f64 } else { 0.0 };
         self.meter.spend(1, 0)?;
@@ -235,7 +186,7 @@ impl<'a> Run<'a> {
         }
         let mut selected = self.list(0)?;
         for (at, item) in items.iter().enumerate() {
-            let verdict = self.evaluate_at(test, (*item).into(), scope)?;
+            let verdict = self.evaluate(test, self.env_of((*item).into(), scope)?)?;
             self.meter.spend(verdict.items().len() as u64, 0)?;
             if verdict.items().iter().all(|index| index.as_number().is_some()) {
                 for index in verdict.items().iter().filter_map(|index| index.as_number()) {
@@ -251,17 +202,16 @@ impl<'a> Run<'a> {
     }
 
     /// `^(…)`. Items without a key come last.
-    fn order_by<T: Copy + Into<Tuple<'a>> + 'a>(
-        &self,
-        items: &[T],
-        keys: &'a [(Node, bool)],
-        scope: &'a Scope<'a>,
-    ) -> Answer<List<'a, T>> {
-        let mut sorted = self.collect(items.iter().map(|item| Ok(*item)))?;
-        self.merge_sort(&mut sorted, &|left, right| {
-            for (key, ascends) in keys {
-                let left = self.evaluate_at(key, left.into(), scope)?;
-                let right = self.evaluate_at(key, right.into(), scope)?;
+    fn sort(&self, step: &'a Step, all: &[Tuple<'a>], scope: Scope<'a>) -> Answer<Tuples<'a>> {
+        let order = if all.len() > 1 { &*step.order } else { &[] };
+        let mut keyed = self.collect(all.iter().map(|tuple| {
+            let env = self.env_of(*tuple, scope)?;
+            let keys = self.collect(order.iter().map(|(key, _)| self.evaluate(key, env)))?;
+            Ok((*tuple, keys.into_bump_slice()))
+        }))?;
+        self.merge_sort(&mut keyed, |(_, left), (_, right)| {
+            for ((&left, &right), (_, ascends)) in left.iter().zip(right).zip(order) {
+                self.meter.spend(1, 0)?;
                 let order = match (left.type_names().0, right.type_names().0) {
                     ('m', _) | (_, 'm') => right.is_defined().cmp(&left.is_defined()),
                     ('n', 'n') | ('s', 's') if *ascends => self.compare(left, right)?,
@@ -269,12 +219,14 @@ impl<'a> Run<'a> {
                     ('n' | 's', 'n' | 's') => return Failure::code("T2007"),
                     _ => return Failure::code("T2008"),
                 };
-                if order != Ordering::Equal {
+                if order.is_ne() {
                     return Ok(order.is_gt());
                 }
             }
             Ok(false)
         })?;
+        let mut sorted = self.collect(keyed.iter().map(|(tuple, _)| Ok(*tuple)))?;
+        step.index.iter().try_for_each(|name| self.number_tuples(&mut sorted, name))?;
         Ok(sorted)
     }
 }
@@ -282,9 +234,9 @@ impl<'a> Run<'a> {
 /// The items of the context that a first step maps over, unless it takes the context as a whole.
 fn mapped_items<'a>(first: &Step, context: Item<'a>) -> Option<&'a [Item<'a>]> {
     let Item::Array(items, kind) = context else { return None };
-    let takes_whole = matches!(&first.action, Action::Map(node) if matches!(
-        node.unfiltered(),
+    let takes_whole = matches!(
+        first.node.unfiltered(),
         Node::Context | Node::Root | Node::Variable(..) | Node::Array(..)
-    ));
+    );
     (kind != Kind::Input && !takes_whole).then_some(items)
 }

@@ -3,8 +3,6 @@
 //! Their arguments are checked first. On what is refused here, they would overflow an integer or
 //! cut a character in two.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use jsonata_core::{
     ast::AstNode,
     evaluator::{Evaluator, EvaluatorError},
@@ -21,13 +19,12 @@ const MOST_LETTERS: usize = 11;
 const WIDEST_YEAR: usize = 18;
 
 impl<'a> Run<'a> {
-    pub(super) fn formatted(&self, name: &str, args: &[Item<'a>]) -> Answer<Item<'a>> {
+    pub fn formatted(&self, name: &str, args: &[Item<'a>]) -> Answer<Item<'a>> {
         let given = args.iter().rposition(|arg| arg.is_defined()).map_or(0, |last| last + 1);
         let args = args[..given].iter().map(|arg| self.argument(*arg));
         let args = args.collect::<Answer<Vec<_>>>()?;
         self.admit_picture(name, &args)?;
-        // Nothing that a panic could leave half-changed outlives the call.
-        match catch_unwind(AssertUnwindSafe(|| call(name, &args))).or(Err(Failure::Crashed))?? {
+        match call(name, &args)? {
             JValue::String(text) => self.string(&text),
             JValue::Number(number) if number.abs() >= TWO_TO_53 => Err(Failure::Inexact),
             JValue::Number(number) => Ok(Item::float(number)),

@@ -4,10 +4,20 @@ use std::{cell::Cell, iter::successors};
 
 use super::{Answer, Item, Run};
 
+/// Where a node is evaluated.
+#[derive(Clone, Copy)]
+pub(super) struct Env<'a> {
+    /// The value of `$`.
+    pub context: Item<'a>,
+    pub scope: Scope<'a>,
+}
+
+pub(super) type Scope<'a> = &'a Frame<'a>;
+
 /// The variables of a block, a call or one item of a path.
 #[derive(Default)]
-pub(super) struct Scope<'a> {
-    parent: Option<&'a Scope<'a>>,
+pub(super) struct Frame<'a> {
+    parent: Option<Scope<'a>>,
     bindings: Cell<Bindings<'a>>,
 }
 
@@ -21,7 +31,11 @@ impl<'a> Bindings<'a> {
     }
 }
 
-impl<'a> Scope<'a> {
+impl<'a> Frame<'a> {
+    pub fn at(&'a self, context: Item<'a>) -> Env<'a> {
+        Env { context, scope: self }
+    }
+
     /// The bindings of this scope and of each one around it.
     pub fn levels(&'a self) -> impl Iterator<Item = Bindings<'a>> {
         successors(Some(self), |scope| scope.parent).map(|scope| scope.bindings.get())
@@ -29,25 +43,20 @@ impl<'a> Scope<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn scope(&self, parent: &'a Scope<'a>, own: Bindings<'a>) -> Answer<&'a Scope<'a>> {
-        self.alloc(Scope { parent: Some(parent), bindings: own.into() })
+    pub fn scope(&self, parent: Scope<'a>, own: Bindings<'a>) -> Answer<Scope<'a>> {
+        self.alloc(Frame { parent: Some(parent), bindings: own.into() })
     }
 
-    pub(super) fn with_binding(
-        &self,
-        older: Bindings<'a>,
-        name: &'a str,
-        value: Item<'a>,
-    ) -> Answer<Bindings<'a>> {
-        Ok(Bindings(Some(self.alloc((name, value, older))?)))
+    pub fn add(&self, list: &mut Bindings<'a>, name: &'a str, value: Item<'a>) -> Answer<()> {
+        self.alloc((name, value, *list)).map(|newest| *list = Bindings(Some(newest)))
     }
 
-    pub(super) fn bind(&self, scope: &Scope<'a>, name: &'a str, value: Item<'a>) -> Answer<()> {
-        scope.bindings.set(self.with_binding(scope.bindings.get(), name, value)?);
-        Ok(())
+    pub fn bind(&self, scope: Scope<'a>, name: &'a str, value: Item<'a>) -> Answer<()> {
+        let mut list = scope.bindings.get();
+        self.add(&mut list, name, value).map(|()| scope.bindings.set(list))
     }
 
-    pub(super) fn variable(&self, scope: &'a Scope<'a>, name: &str) -> Answer<Option<Item<'a>>> {
+    pub fn variable(&self, scope: Scope<'a>, name: &str) -> Answer<Option<Item<'a>>> {
         let mut passed = 0;
         let found = scope.levels().find_map(|bindings| {
             passed += 1;

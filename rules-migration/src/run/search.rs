@@ -5,7 +5,7 @@ use std::{borrow::Cow, ops::Range};
 
 use jsonata_core::functions::string::{RegexMatch, RegexMatches, substitute_capture_groups};
 
-use super::{Answer, Failure, Item, Run, calls::Function, meter::List, numbers::Number};
+use super::{Answer, Failure, Item, Run, calls::Function};
 use crate::program::Pattern;
 
 struct Match<'a> {
@@ -17,78 +17,68 @@ struct Match<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn search(&self, name: &str, text: &'a str, rest: &[Item<'a>]) -> Answer<Item<'a>> {
-        let limit =
-            rest.last().and_then(|limit| limit.as_number()).map(Number::to_f64).transpose()?;
+    pub fn search(&self, name: &str, text: &'a str, rest: &[Item<'a>]) -> Answer<Item<'a>> {
+        let limit = rest.last().map_or(Ok(None), |limit| limit.to_f64())?;
         let limit = match (name, limit.unwrap_or(f64::INFINITY)) {
             ("split", ..0.0) => return Failure::code("D3020"),
             ("match", ..0.0) => return Failure::code("D3040"),
             (_, ..0.0) => return Failure::code("D3011"),
             (_, limit) => limit as usize,
         };
-        match rest.first() {
-            Some(Item::Function(Function::Regex(pattern))) => self.pay_search(pattern, text)?,
-            Some(Item::String(part, _)) => self.meter.read_text(text.len() + part.len())?,
-            _ => {}
-        }
-        match (name, rest) {
-            ("contains", [Item::Undefined]) => Ok(Item::Undefined),
-            ("contains", [Item::String(part, _)]) => Ok(Item::Bool(text.contains(part))),
-            ("contains", [Item::Function(Function::Regex(it))]) => {
-                Ok(Item::Bool(it.regex.is_match(text)))
-            }
-            ("contains", [Item::Function(matcher)]) => {
-                Ok(Item::Bool(!self.matches(*matcher, text, 1)?.is_empty()))
-            }
-            ("split", [Item::String("", _), _]) => {
-                self.parts(text.split_inclusive(|_| true), limit)
-            }
-            ("split", [Item::String(separator, _), _]) => self.parts(text.split(separator), limit),
-            ("split", [Item::Function(Function::Regex(it)), _]) => {
-                self.parts(it.regex.split(text), limit)
-            }
-            ("split", [Item::Function(matcher), _]) => {
-                self.parts(between(text, &self.matches(*matcher, text, limit)?), limit)
-            }
-            ("match", [Item::Function(matcher), _]) => {
-                let objects = self
-                    .matches(*matcher, text, limit)?
-                    .into_iter()
-                    .map(|found| self.match_object(&found, &[("index", found.units.start)]));
-                self.collect(objects).map(Item::sequence)
-            }
-            ("replace", [Item::String("", _), ..]) => Failure::code("D3010"),
-            ("replace", [Item::String(old, _), Item::String(new, _), _]) => {
-                let parts = self.parts(text.splitn(limit.saturating_add(1), old), usize::MAX)?;
-                self.join(parts.items(), new)
-            }
-            ("replace", [Item::Function(matcher), replacement, _]) => {
-                let matches = self.matches(*matcher, text, limit)?;
-                let mut parts = self.list(2 * matches.len() + 1)?;
-                for (at, kept) in between(text, &matches).enumerate() {
-                    parts.push(Item::text(kept));
-                    parts.extend(
-                        matches.get(at).map(|it| self.replacement(it, *replacement)).transpose()?,
-                    );
+        match rest {
+            [Item::String(part, _), rest @ ..] => {
+                self.meter.read_text(text.len() + part.len())?;
+                match (name, *part, rest) {
+                    ("contains", ..) => Ok(Item::Bool(text.contains(part))),
+                    ("split", "", _) => self.parts(text.split_inclusive(|_| true).take(limit)),
+                    ("split", ..) => self.parts(text.split(part).take(limit)),
+                    (_, "", _) => Failure::code("D3010"),
+                    (.., [Item::String(new, _), _]) => {
+                        let parts = self.parts(text.splitn(limit.saturating_add(1), part))?;
+                        self.join(parts.items(), new)
+                    }
+                    _ => Failure::code("T0410"),
                 }
-                self.join(&parts, "")
             }
+            [Item::Function(Function::Regex(pattern))] => {
+                self.pay_search(pattern, text).map(|()| Item::Bool(pattern.regex.is_match(text)))
+            }
+            [Item::Function(Function::Regex(pattern)), _] if name == "split" => {
+                self.pay_search(pattern, text)?;
+                self.parts(pattern.regex.split(text).take(limit))
+            }
+            [Item::Function(matcher), rest @ ..] => {
+                let all =
+                    self.matches(matcher, text, if name == "contains" { 1 } else { limit })?;
+                let object = |it: &Match<'a>| self.match_object(it, &[("index", it.units.start)]);
+                match (name, rest) {
+                    ("contains", _) => Ok(Item::Bool(!all.is_empty())),
+                    ("split", _) => self.parts(between(text, &all).take(limit)),
+                    ("replace", [replacement, _]) => self.replace(text, &all, *replacement),
+                    _ => self.collect(all.iter().map(object)).map(Item::sequence),
+                }
+            }
+            _ if name == "contains" => Ok(Item::Undefined),
             _ => Failure::code("T0410"),
         }
     }
 
+    fn replace(&self, text: &'a str, all: &[Match<'a>], replacement: Item<'a>) -> Answer<Item<'a>> {
+        let mut parts = self.list(2 * all.len() + 1)?;
+        for (at, kept) in between(text, all).enumerate() {
+            parts.push(Item::text(kept));
+            parts.extend(all.get(at).map(|it| self.replacement(it, replacement)).transpose()?);
+        }
+        self.join(&parts, "")
+    }
+
     /// A regular expression, called as a function.
-    pub(super) fn first_match(
-        &self,
-        pattern: &Pattern,
-        text: Item<'a>,
-        from: Item<'a>,
-    ) -> Answer<Item<'a>> {
+    pub fn first_match(&self, pattern: &Pattern, text: Item<'a>, from: f64) -> Answer<Item<'a>> {
         let Some(text) = self.stringify(text, false)?.as_str() else { return Ok(Item::Undefined) };
         self.pay_search(pattern, text)?;
-        let from = from.as_number().map_or(Ok(0.0), Number::to_f64)? as usize;
         let matches = RegexMatches::new(&pattern.regex, text).counting_utf16();
-        let found = matches.starting_at(from, true).map(|mut matches| matches.next_match());
+        let found =
+            matches.starting_at(from as usize, true).map(|mut matches| matches.next_match());
         let Some(found) = found.transpose()?.flatten() else { return Ok(Item::Undefined) };
         self.span_object(&self.regex_match(&found)?)
     }
@@ -98,16 +88,12 @@ impl<'a> Run<'a> {
         self.meter.spend(steps / 32, 0)
     }
 
-    fn matches(
-        &self,
-        matcher: Function<'a>,
-        text: &'a str,
-        limit: usize,
-    ) -> Answer<Vec<Match<'a>>> {
+    fn matches(&self, finder: &Function<'a>, text: &'a str, most: usize) -> Answer<Vec<Match<'a>>> {
         let mut all = Vec::new();
-        if let Function::Regex(pattern) = matcher {
+        if let Function::Regex(pattern) = finder {
+            self.pay_search(pattern, text)?;
             let mut matches = RegexMatches::new(&pattern.regex, text).counting_utf16();
-            while all.len() < limit
+            while all.len() < most
                 && let Some(found) = matches.next_match()?
             {
                 all.push(self.regex_match(&found)?);
@@ -115,15 +101,12 @@ impl<'a> Run<'a> {
             return Ok(all);
         }
         // A function gives its first match, with a function for the next one.
-        let mut found = self.apply(matcher, &[Item::text(text)])?;
-        while all.len() < limit && self.truth(found, 0)? {
+        let mut found = self.apply(finder, &[Item::text(text)])?;
+        while all.len() < most && self.truth(found, 0)? {
             let Item::Object(object) = found else { return Failure::code("T1010") };
-            let unit = |name| match self.member(object, name)? {
-                Item::Number(unit) => Ok(unit.to_f64()? as usize),
-                _ => Failure::code("T1010"),
-            };
+            let unit = |it| self.member(object, it)?.to_f64()?.ok_or(Failure::Code("T1010".into()));
             self.meter.spend(text.len() as u64 / 4, 2 * size_of::<Match<'_>>() as u64)?;
-            let units = unit("start")?..unit("end")?;
+            let units = unit("start")? as usize..unit("end")? as usize;
             all.push(Match {
                 text: self.member(object, "match")?.as_str().unwrap_or_default(),
                 bytes: byte_offset(text, units.start)..byte_offset(text, units.end),
@@ -162,20 +145,16 @@ impl<'a> Run<'a> {
             Item::String(text, _) => return self.meter.read_text(text.len()).map(|()| replacement),
             Item::Function(function) => {
                 let result = self.apply(function, &[self.span_object(found)?])?;
-                return if let Item::String(..) = result {
-                    Ok(result)
-                } else {
-                    Failure::code("D3012")
-                };
+                return result.as_str().map_or(Failure::code("D3012"), |_| Ok(result));
             }
             _ => return Failure::code("T0410"),
         };
         // Each `$n` of the template can stand for the longest group.
         let groups = found.groups.items();
-        let lengths = groups.iter().filter_map(|group| group.as_str()).map(str::len);
+        let texts = groups.iter().filter_map(|group| group.as_str());
+        let longest = texts.map(str::len).fold(found.text.len(), usize::max);
         self.meter.spend((groups.len() + template.len() / 8) as u64, 0)?;
-        self.meter
-            .make(template.matches('$').count(), lengths.fold(found.text.len(), usize::max))?;
+        self.meter.make(template.matches('$').count(), longest)?;
         let mut text = String::new();
         substitute_capture_groups(&mut text, template, found.text, groups.len(), |at| {
             Answer::Ok(groups.get(at).and_then(|group| group.as_str()).map(Cow::Borrowed))
@@ -183,10 +162,9 @@ impl<'a> Run<'a> {
         self.string(&text)
     }
 
-    fn parts(&self, parts: impl Iterator<Item = &'a str>, limit: usize) -> Answer<Item<'a>> {
-        let mut all: List<'a> = self.list(0)?;
-        parts.take(limit).try_for_each(|part| self.push(&mut all, Item::text(part)))?;
-        Ok(Item::array(all))
+    fn parts(&self, mut parts: impl Iterator<Item = &'a str>) -> Answer<Item<'a>> {
+        let mut all = self.list(0)?;
+        parts.try_for_each(|part| self.push(&mut all, Item::text(part))).map(|()| Item::array(all))
     }
 }
 

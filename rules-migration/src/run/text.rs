@@ -1,6 +1,6 @@
 //! `$string`, and the built-in functions on strings that do not search with a pattern.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt::Write};
 
 use jsonata_core::{
     functions::{encoding, string},
@@ -15,12 +15,7 @@ use super::{
 };
 
 impl<'a> Run<'a> {
-    pub(super) fn text_function(
-        &self,
-        name: &str,
-        text: &'a str,
-        rest: &[Item<'a>],
-    ) -> Answer<Item<'a>> {
+    pub fn on_text(&self, name: &str, text: &'a str, rest: &[Item<'a>]) -> Answer<Item<'a>> {
         let lengths = rest.iter().filter_map(|arg| arg.as_str()).map(str::len);
         self.meter.read_text(2 * (text.len() + lengths.sum::<usize>()))?;
         let result = match (name, rest) {
@@ -58,7 +53,7 @@ impl<'a> Run<'a> {
     }
 
     /// Joins the strings among `parts`.
-    pub(super) fn join(&self, parts: &[Item<'a>], separator: &str) -> Answer<Item<'a>> {
+    pub fn join(&self, parts: &[Item<'a>], separator: &str) -> Answer<Item<'a>> {
         let parts = || parts.iter().filter_map(|part| part.as_str());
         let sizes = parts().map(|part| part.len() + separator.len());
         let length = sizes.fold(0, usize::saturating_add);
@@ -71,7 +66,7 @@ impl<'a> Run<'a> {
         Ok(Item::text(joined.into_bump_str()))
     }
 
-    pub(super) fn stringify(&self, value: Item<'a>, pretty: bool) -> Answer<Item<'a>> {
+    pub fn stringify(&self, value: Item<'a>, pretty: bool) -> Answer<Item<'a>> {
         match value {
             Item::String(..) if let Some(decimal) = self.stored_decimal(value)? => {
                 self.string(&plain_digits(&decimal)?)
@@ -99,13 +94,9 @@ impl<'a> Run<'a> {
         };
         let spelled = string::string(&JValue::Number(double), None)?;
         let spelled = spelled.as_str().unwrap_or_default();
+        let loses_digits = |data| matches!(data, Data::Number(_)) && spelled.parse() != Ok(double);
         match number {
-            Number::Exact(exact) if exact.provenance.is_some() => digits(),
-            Number::Exact(exact)
-                if matches!(exact.data, Data::Number(_)) && spelled.parse() != Ok(double) =>
-            {
-                digits()
-            }
+            Number::Exact(it) if it.provenance.is_some() || loses_digits(it.data) => digits(),
             _ => Ok(spelled.to_owned().into()),
         }
     }
@@ -113,44 +104,28 @@ impl<'a> Run<'a> {
     fn print(&self, value: Item<'a>, pretty: bool, depth: usize, out: &mut String) -> Answer<()> {
         // Indentation grows with the depth.
         self.meter.spend(4, (ITEM + 8 * depth) as u64)?;
-        let new_line = |out: &mut String, depth| {
-            if pretty {
-                out.push('\n');
-                out.extend(std::iter::repeat_n("  ", depth));
-            }
+        let (open, close) = match value {
+            Item::Array(..) => ('[', ']'),
+            Item::Object(_) => ('{', '}'),
+            Item::String(text, _) => return self.quote(text, out),
+            Item::Function(_) => return self.quote("", out),
+            Item::Number(number) => return self.spell(number, "D1001").map(|it| *out += &it),
+            Item::Bool(flag) => return write!(out, "{flag}").or(Err(Failure::Crashed)),
+            Item::Null | Item::Undefined => return write!(out, "null").or(Err(Failure::Crashed)),
         };
-        let mut enclose = |[open, close]: [char; 2], parts: &mut dyn Iterator<Item = Part<'a>>| {
-            let mut is_empty = true;
-            out.push(open);
-            for (key, part) in parts {
-                out.extend((!std::mem::take(&mut is_empty)).then_some(','));
-                new_line(out, depth + 1);
-                if let Some(key) = key {
-                    self.quote(key, out)?;
-                    out.push_str(if pretty { ": " } else { ":" });
-                }
-                self.below(depth, |depth| self.print(part, pretty, depth, out))?;
+        let new_line = |depth| if pretty { format!("\n{}", "  ".repeat(depth)) } else { "".into() };
+        let mut last_line = String::new();
+        out.push(open);
+        for (at, child) in value.children().enumerate() {
+            out.extend([if at == 0 { "" } else { "," }, &new_line(depth + 1)]);
+            if let Some((key, _)) = value.members().get(at) {
+                self.quote(key, out)?;
+                out.push_str(if pretty { ": " } else { ":" });
             }
-            if !is_empty {
-                new_line(out, depth);
-            }
-            out.push(close);
-            Ok(())
-        };
-        match value {
-            Item::Array(items, _) => {
-                return enclose(['[', ']'], &mut items.iter().map(|item| (None, *item)));
-            }
-            Item::Object(object) => {
-                return enclose(['{', '}'], &mut object.members.iter().map(|&(k, v)| (Some(k), v)));
-            }
-            Item::String(text, _) => self.quote(text, out)?,
-            Item::Number(number) => out.push_str(&self.spell(number, "D1001")?),
-            Item::Bool(flag) => out.push_str(if flag { "true" } else { "false" }),
-            Item::Null | Item::Undefined => out.push_str("null"),
-            Item::Function(_) => out.push_str("\"\""),
+            self.below(depth, |depth| self.print(child, pretty, depth, out))?;
+            last_line = new_line(depth);
         }
-        Ok(())
+        write!(out, "{last_line}{close}").or(Err(Failure::Crashed))
     }
 
     fn quote(&self, text: &str, out: &mut String) -> Answer<()> {
@@ -162,16 +137,13 @@ impl<'a> Run<'a> {
     }
 }
 
-/// An item of an array, or a member of an object with its key.
-type Part<'a> = (Option<&'a str>, Item<'a>);
-
 /// It counts characters, and a negative start counts from the end.
 fn substring<'a>(text: &'a str, start: Item<'a>, length: Item<'a>) -> Answer<&'a str> {
     let offset = |text: &str, count: f64| {
         text.char_indices().nth(count as usize).map_or(text.len(), |(offset, _)| offset)
     };
-    let start = start.as_number().map_or(Ok(0.0), Number::to_f64)?.trunc();
-    let rest = &text
-        [offset(text, if start < 0.0 { start + text.chars().count() as f64 } else { start })..];
-    Ok(&rest[..offset(rest, length.as_number().map_or(Ok(f64::INFINITY), Number::to_f64)?)])
+    let start = start.to_f64()?.unwrap_or(0.0).trunc();
+    let start = if start < 0.0 { start + text.chars().count() as f64 } else { start };
+    let rest = &text[offset(text, start)..];
+    Ok(&rest[..offset(rest, length.to_f64()?.unwrap_or(f64::INFINITY))])
 }

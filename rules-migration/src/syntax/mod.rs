@@ -19,6 +19,7 @@ const LONGEST_SOURCE: usize = 256 << 10;
 /// A parsed expression.
 pub(crate) struct Syntax {
     pub tree: AstNode,
+    pub source: String,
     pub lexemes: Vec<Lexeme>,
     /// The digits of each literal that `f64` would round, by the variable that stands for it.
     pub long_numbers: HashMap<String, String>,
@@ -51,7 +52,7 @@ impl Syntax {
         if !long_numbers.is_empty() {
             tree = parser::parse(&(replaced + &source[copied..])).map_err(refuse)?;
         }
-        Ok(Self { tree, lexemes, long_numbers })
+        Ok(Self { tree, source: source.to_owned(), lexemes, long_numbers })
     }
 }
 

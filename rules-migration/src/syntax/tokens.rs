@@ -6,8 +6,8 @@ use std::{
 };
 
 use jsonata_core::{
-    ast::BinaryOp,
-    parser::{Lexer, Token},
+    ast::{AstNode, BinaryOp},
+    parser::{self, Lexer, Token},
 };
 
 /// A token in its place.
@@ -22,12 +22,12 @@ pub(crate) struct Lexeme {
 pub(crate) struct Positions(HashMap<String, VecDeque<usize>>);
 
 impl Positions {
-    pub fn new(lexemes: &[Lexeme]) -> Self {
+    pub fn new(source: &str, lexemes: &[Lexeme]) -> Self {
         let mut positions = HashMap::<_, VecDeque<_>>::new();
         let mut after_operand = false;
         for (at, lexeme) in lexemes.iter().enumerate() {
             let is_called = lexemes.get(at + 1).is_some_and(|next| next.token == Token::LeftParen);
-            let operator = operator(&lexeme.token).filter(|_| after_operand);
+            let operator = after_operand.then(|| operator(&source[lexeme.bytes.clone()])).flatten();
             let key = match (&lexeme.token, operator) {
                 (_, Some(operator)) => Some(format!("{operator:?}")),
                 (Token::Variable(name), _) if is_called => Some(format!("${name}")),
@@ -43,23 +43,9 @@ impl Positions {
         Self(positions)
     }
 
-    pub fn call(&mut self, name: &str) -> Option<usize> {
-        self.take(&format!("${name}"))
-    }
-
-    pub fn operator(&mut self, operator: BinaryOp) -> Option<usize> {
-        self.take(&format!("{operator:?}"))
-    }
-
-    pub fn negation(&mut self) -> Option<usize> {
-        self.take("-")
-    }
-
-    pub fn regex(&mut self) -> Option<usize> {
-        self.take("/")
-    }
-
-    fn take(&mut self, key: &str) -> Option<usize> {
+    /// The next position of a call (`$name`), an operator (its name in [`BinaryOp`]), a negation
+    /// (`-`) or a regular expression (`/`).
+    pub fn take(&mut self, key: &str) -> Option<usize> {
         self.0.get_mut(key)?.pop_front()
     }
 }
@@ -135,28 +121,10 @@ fn number_length(text: &[u8]) -> usize {
     end
 }
 
-/// What the token means after an operand.
-fn operator(token: &Token) -> Option<BinaryOp> {
-    Some(match token {
-        Token::Plus => BinaryOp::Add,
-        Token::Minus => BinaryOp::Subtract,
-        Token::Star => BinaryOp::Multiply,
-        Token::Slash => BinaryOp::Divide,
-        Token::Percent => BinaryOp::Modulo,
-        Token::Equal => BinaryOp::Equal,
-        Token::NotEqual => BinaryOp::NotEqual,
-        Token::LessThan => BinaryOp::LessThan,
-        Token::LessThanOrEqual => BinaryOp::LessThanOrEqual,
-        Token::GreaterThan => BinaryOp::GreaterThan,
-        Token::GreaterThanOrEqual => BinaryOp::GreaterThanOrEqual,
-        Token::Ampersand => BinaryOp::Concatenate,
-        Token::DotDot => BinaryOp::Range,
-        Token::TildeArrow => BinaryOp::ChainPipe,
-        Token::Identifier(word) if word == "in" => BinaryOp::In,
-        Token::Identifier(word) if word == "and" => BinaryOp::And,
-        Token::Identifier(word) if word == "or" => BinaryOp::Or,
-        _ => return None,
-    })
+/// What the parser takes `text` for between two operands.
+fn operator(text: &str) -> Option<BinaryOp> {
+    let Ok(AstNode::Binary { op, .. }) = parser::parse(&format!("a {text} b")) else { return None };
+    Some(op)
 }
 
 fn ends_operand(token: &Token) -> bool {

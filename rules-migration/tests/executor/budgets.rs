@@ -87,6 +87,21 @@ fn a_large_record_brings_its_own_budget() {
 }
 
 #[test]
+fn deep_evaluation_fits_a_small_stack() {
+    let check = || {
+        let recursion =
+            |body: &str| format!("($f := function($n) {{$n = 0 ? 0 : {body}}}; $f(900))");
+        assert_eq!(result(&recursion("1 + $f($n - 1)"), "{}").unwrap(), "900");
+        let nested = "-(".repeat(100) + "$f($n - 1)" + &")".repeat(100);
+        assert_eq!(error(&recursion(&nested), "{}").kind(), ErrorKind::Limit);
+        let closures = "($wrap := function($f, $n) {$n = 0 ? $f : $wrap(function() {$f()}, $n - 1)}; \
+            $wrap(function() {7}, 20000)())";
+        assert_eq!(result(closures, "{}").unwrap(), "7");
+    };
+    std::thread::Builder::new().stack_size(64 << 10).spawn(check).unwrap().join().unwrap();
+}
+
+#[test]
 fn deep_or_long_source_is_refused_on_a_small_stack() {
     let nested = |open: &str, close: &str| open.repeat(20_000) + "1" + &close.repeat(20_000);
     let sources = [

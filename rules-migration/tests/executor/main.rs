@@ -3,6 +3,7 @@
 mod budgets;
 mod compiling;
 mod idioms;
+mod language;
 mod lineage;
 mod numbers;
 mod outcomes;
