@@ -10,9 +10,9 @@ use kafka_contracts_serdes::{
 
 use crate::{
     fields, idioms, lineage,
-    program::Program,
+    program::{Program, with_parser_stack},
     run::{self, Settings},
-    syntax::{Syntax, with_parser_stack},
+    syntax,
 };
 
 /// Runs `JSONATA` rules: migrations, and conditions and transforms on the whole message.
@@ -45,15 +45,14 @@ impl Executor for JsonataExecutor {
         let source = source(context)?;
         let settings = Settings::new(context.settings, context.limits)?;
         let is_condition = rule.kind == RuleKind::Condition;
+        let program = syntax::parse(source, [])?.checked()?;
         with_parser_stack(|| {
-            let syntax = Syntax::parse(source)?;
-            let program = Program::new(&syntax, [])?;
             // An UPDOWN expression serves two schemas, so it may name what one of them lacks.
             if let Some(message) = context.message_type.filter(|_| rule.mode != RuleMode::UpDown) {
-                fields::check(&syntax, message)?;
+                fields::check(&program.root, message)?;
             }
             let reshape = (context.fast_paths && !is_condition)
-                .then(|| idioms::recognise(&syntax, context.message_type))
+                .then(|| idioms::recognise(&program.root, context.message_type))
                 .flatten();
             let rule = JsonataRule { program, settings, is_condition, reshape };
             Ok(CompiledRule::Message(Box::new(rule)))
@@ -66,10 +65,11 @@ impl Executor for JsonataExecutor {
 
     fn analyse(&self, context: &RuleContext<'_>) -> Option<Analysis> {
         let kind = context.rule.kind;
-        let lineage = with_parser_stack(|| match source(context).and_then(Syntax::parse) {
-            Ok(syntax) => lineage::of_rule(&syntax, kind),
+        let lineage = match source(context).and_then(|source| syntax::parse(source, [])?.checked())
+        {
+            Ok(program) => with_parser_stack(|| lineage::of_rule(&program.root, kind)),
             Err(error) => Lineage::of_refused_rule(&error, kind),
-        });
+        };
         Some(Analysis { lineage, selector: None, guard_texts: Vec::new() })
     }
 }
@@ -87,9 +87,8 @@ pub fn evaluate(
     settings: &Properties,
     limits: Limits,
 ) -> Result<Option<Value>> {
-    let program = with_parser_stack(|| {
-        Program::new(&Syntax::parse(source)?, bindings.iter().map(|(name, _)| name.as_str()))
-    })?;
+    let program =
+        syntax::parse(source, bindings.iter().map(|(name, _)| name.as_str()))?.checked()?;
     let settings = Settings::new(settings, limits)?;
     let both =
         Value::List([Value::Map(bindings.to_vec())].into_iter().chain(input.cloned()).collect());

@@ -2,10 +2,6 @@
 
 use std::collections::HashSet;
 
-use jsonata_core::{
-    ast::{AstNode, BinaryOp, PathStep, Stage},
-    parser::Token,
-};
 use kafka_contracts_serdes::{
     Format, Result,
     rules::MessageType,
@@ -14,15 +10,15 @@ use kafka_contracts_serdes::{
 };
 
 use crate::{
-    program::Builtin,
-    syntax::{Syntax, invalid},
+    program::{Binary, BinaryOp, Node, Position, Stage, Step},
+    syntax::invalid,
 };
 
-pub(crate) fn check(syntax: &Syntax, message: MessageType<'_>) -> Result<()> {
+pub(crate) fn check(tree: &Node, message: MessageType<'_>) -> Result<()> {
     let mut reads = Reads { message, missing: Vec::new(), tested: HashSet::new() };
-    reads.visit(&syntax.tree, message.node, false);
+    reads.visit(tree, message.node, false);
     let is_unexpected = |missing: &&Missing<'_>| !reads.tested.contains(missing.name);
-    let Some(&Missing { name, after, owner }) = reads.missing.iter().find(is_unexpected) else {
+    let Some(&Missing { name, position, owner }) = reads.missing.iter().find(is_unexpected) else {
         return Ok(());
     };
     let members = reads.members(owner).unwrap_or_default();
@@ -35,7 +31,7 @@ pub(crate) fn check(syntax: &Syntax, message: MessageType<'_>) -> Result<()> {
         let owner = if owner == message.node { "the message".into() } else { format!("`{label}`") };
         format!("{owner} has no field `{name}`{}", did_you_mean(name, names))
     };
-    Err(invalid(position(syntax, name, after), what))
+    Err(invalid(position, what))
 }
 
 /// The message's type, if its JSON form is an object of its fields.
@@ -48,11 +44,6 @@ pub(crate) fn json_name(field: &Field) -> &str {
     field.protobuf.as_ref().map_or(&field.name, |protobuf| &protobuf.json_name)
 }
 
-/// Whether the node is `$` or `$$`, which are the same outside any path step.
-pub(crate) fn is_root(node: &AstNode) -> bool {
-    matches!(node, AstNode::Variable(name) | AstNode::ParentVariable(name) if name.is_empty())
-}
-
 struct Reads<'a> {
     message: MessageType<'a>,
     missing: Vec<Missing<'a>>,
@@ -62,77 +53,88 @@ struct Reads<'a> {
 
 struct Missing<'a> {
     name: &'a str,
-    /// The name before it in its path.
-    after: Option<&'a str>,
+    position: Position,
     owner: NodeId,
 }
 
 impl<'a> Reads<'a> {
     /// Visits only what runs whenever there is a value of type `context`.
-    fn visit(&mut self, node: &'a AstNode, context: NodeId, as_test: bool) {
+    fn visit(&mut self, node: &'a Node, context: NodeId, as_test: bool) {
         match node {
-            AstNode::Path { steps } => self.path(steps, context, as_test),
-            AstNode::Binary { op, lhs, rhs } => match op {
-                BinaryOp::And | BinaryOp::Or | BinaryOp::Coalesce | BinaryOp::Default => {
-                    self.visit(lhs, context, true);
+            Node::Path(path) => self.path(&path.steps, context, as_test),
+            Node::Filtered(value, stages, _) => {
+                let items = self.step(value, context, as_test);
+                self.filters(stages, items);
+            }
+            Node::Binary(binary) => {
+                let Binary { op, left, right, .. } = &**binary;
+                match op {
+                    BinaryOp::And | BinaryOp::Or | BinaryOp::Coalesce | BinaryOp::Default => {
+                        self.visit(left, context, true);
+                    }
+                    BinaryOp::ChainPipe => self.visit(left, context, is_test(right)),
+                    _ => self.visit_all([left, right], context, false),
                 }
-                BinaryOp::ChainPipe => self.visit(lhs, context, is_test(rhs)),
-                // A variable may be tested later.
-                BinaryOp::ColonEqual => self.visit(rhs, context, true),
-                _ => self.visit_all([&**lhs, &**rhs], context, false),
-            },
-            AstNode::Conditional { condition, .. } => self.visit(condition, context, true),
-            AstNode::Function { args, .. } => self.visit_all(args, context, is_test(node)),
-            AstNode::FunctionApplication(inner) => self.visit(inner, context, as_test),
-            AstNode::Block(items) | AstNode::Array(items) | AstNode::ArrayGroup(items) => {
-                self.visit_all(items, context, as_test);
             }
-            AstNode::Object(pairs) => {
-                self.visit_all(pairs.iter().flat_map(|(key, value)| [key, value]), context, false);
+            // A variable may be tested later.
+            Node::Bind(_, value) => self.visit(value, context, true),
+            Node::Condition(parts) => self.visit(&parts[0], context, true),
+            Node::Call(call) => self.visit_all(&call.arguments, context, is_test(&call.callee)),
+            Node::Block(items, _) | Node::Array(items, _) => {
+                self.visit_all(items, context, as_test)
             }
-            AstNode::Unary { operand: input, .. }
-            | AstNode::Sort { input, .. }
-            | AstNode::ObjectTransform { input, .. } => self.visit(input, context, false),
+            Node::Object(None, pairs) => self.visit_all(pairs.as_flattened(), context, false),
+            Node::Negate(input, _) | Node::Object(Some(input), _) => {
+                self.visit(input, context, false)
+            }
             _ => {}
         }
     }
 
     fn visit_all(
         &mut self,
-        nodes: impl IntoIterator<Item = &'a AstNode>,
+        nodes: impl IntoIterator<Item = &'a Node>,
         context: NodeId,
         as_test: bool,
     ) {
         nodes.into_iter().for_each(|node| self.visit(node, context, as_test));
     }
 
-    fn path(&mut self, steps: &'a [PathStep], mut context: NodeId, as_test: bool) {
-        let mut after = None;
+    fn path(&mut self, steps: &'a [Step], mut context: NodeId, as_test: bool) {
         for step in steps {
-            context = match &step.node {
-                AstNode::Name(name) => {
-                    self.tested.extend(as_test.then_some(name.as_str()));
-                    self.member(context, name, after.replace(name.as_str()))
-                }
-                AstNode::Variable(name) if name.is_empty() => context,
-                root if is_root(root) => self.message.node,
-                other => {
-                    self.visit(other, context, as_test);
-                    NodeId::UNTYPED
-                }
-            };
-            for stage in &step.stages {
-                if let Stage::Filter(filter) = stage {
-                    self.visit(filter, context, true);
-                }
-            }
+            context = self.step(&step.node, context, as_test);
+            self.filters(&step.stages, context);
             if step.focus.is_some() {
                 context = NodeId::UNTYPED;
             }
         }
     }
 
-    fn member(&mut self, mut owner: NodeId, name: &'a str, after: Option<&'a str>) -> NodeId {
+    /// Visits the node of a step, and gives the type of its value if that is known.
+    fn step(&mut self, node: &'a Node, context: NodeId, as_test: bool) -> NodeId {
+        match node {
+            Node::Name(name, position) => {
+                self.tested.extend(as_test.then_some(name.as_str()));
+                self.member(context, name, *position)
+            }
+            Node::Context => context,
+            Node::Root => self.message.node,
+            other => {
+                self.visit(other, context, as_test);
+                NodeId::UNTYPED
+            }
+        }
+    }
+
+    fn filters(&mut self, stages: &'a [Stage], context: NodeId) {
+        for stage in stages {
+            if let Stage::Filter(filter) = stage {
+                self.visit(filter, context, true);
+            }
+        }
+    }
+
+    fn member(&mut self, mut owner: NodeId, name: &'a str, position: Position) -> NodeId {
         // A path looks through an array.
         if let Kind::Array(item) = self.message.shape[owner].kind {
             owner = item;
@@ -141,7 +143,7 @@ impl<'a> Reads<'a> {
         let found = members.into_iter().find(|(member, _)| *member == name);
         let is_open = self.message.shape.record(owner).is_some_and(|it| it.others.is_some());
         if found.is_none() && !is_open {
-            self.missing.push(Missing { name, after, owner });
+            self.missing.push(Missing { name, position, owner });
         }
         found.map_or(NodeId::UNTYPED, |(_, node)| node)
     }
@@ -158,22 +160,9 @@ impl<'a> Reads<'a> {
     }
 }
 
-/// Where `after.name` stands, else the first `name`.
-fn position(syntax: &Syntax, name: &str, after: Option<&str>) -> Option<usize> {
-    let is = |token: &Token, name: &str| matches!(token, Token::Identifier(word) if word == name);
-    let lexemes = &syntax.lexemes;
-    let mut in_its_path = lexemes.windows(3).filter_map(|three| {
-        (is(&three[0].token, after?) && is(&three[2].token, name)).then_some(&three[2])
-    });
-    (in_its_path.next())
-        .or_else(|| lexemes.iter().find(|lexeme| is(&lexeme.token, name)))
-        .or_else(|| lexemes.iter().find(|lexeme| lexeme.token == Token::String(name.to_owned())))
-        .map(|lexeme| lexeme.position)
-}
-
 /// Whether it is a function that may only ask if its argument is there. The expression's own
 /// functions may.
-fn is_test(function: &AstNode) -> bool {
-    let (AstNode::Function { name, .. } | AstNode::Variable(name)) = function else { return true };
-    matches!(name.as_str(), "exists" | "not" | "boolean" | "type") || Builtin::named(name).is_none()
+fn is_test(function: &Node) -> bool {
+    let Node::Variable(name, Some(_)) = function else { return true };
+    matches!(name.as_str(), "exists" | "not" | "boolean" | "type")
 }

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use jsonata_core::ast::{AstNode, BinaryOp, UnaryOp};
 use kafka_contracts_serdes::{
     Format, Value,
     rules::{MessageType, Reshape, Source},
@@ -10,16 +9,15 @@ use kafka_contracts_serdes::{
 
 use crate::{
     digits::{number_from_digits, number_from_double},
-    fields::{is_root, json_name, json_object},
-    syntax::{Syntax, is_bare},
+    fields::{json_name, json_object},
+    program::{Binary, BinaryOp, Lambda, Node},
 };
 
 /// The expression as a [`Reshape`], if that gives the same result for every object.
-pub(crate) fn recognise(syntax: &Syntax, message: Option<MessageType<'_>>) -> Option<Reshape> {
-    let idioms = Idioms(syntax);
-    let tree = unbracketed(&syntax.tree);
-    if let Some([AstNode::Array(parts)]) = arguments(tree, "merge").as_deref() {
-        return idioms.merge(parts);
+pub(crate) fn recognise(tree: &Node, message: Option<MessageType<'_>>) -> Option<Reshape> {
+    let tree = unbracketed(tree);
+    if let Some([Node::Array(parts, _)]) = arguments(tree, "merge").as_deref() {
+        return merge(parts);
     }
     if let Some(dropped) = sift(tree) {
         // A `$sift` that keeps nothing is undefined, which fails the record.
@@ -27,68 +25,56 @@ pub(crate) fn recognise(syntax: &Syntax, message: Option<MessageType<'_>>) -> Op
         return keeps_a_member.then(|| keeping(dropped));
     }
     match tree {
-        AstNode::Object(_) => idioms.merge(std::slice::from_ref(tree)),
-        AstNode::Binary { op: BinaryOp::ChainPipe, lhs, rhs } if is_root(unbracketed(lhs)) => {
-            idioms.transform(unbracketed(rhs))
+        Node::Object(..) => merge(std::slice::from_ref(tree)),
+        Node::Binary(it) if it.op == BinaryOp::ChainPipe && unbracketed(&it.left).is_root() => {
+            transform(unbracketed(&it.right))
         }
         _ => None,
     }
 }
 
-struct Idioms<'a>(&'a Syntax);
-
-impl Idioms<'_> {
-    /// `$merge([first, {…}, …])`, where `first` is the message, a `$sift` of it, or `{…}`.
-    fn merge(&self, parts: &[AstNode]) -> Option<Reshape> {
-        let (first, others) = parts.split_first()?;
-        let kept = if is_root(unbracketed(first)) { Some(Vec::new()) } else { sift(first) };
-        let (mut reshape, objects) = match kept {
-            Some(dropped) => (keeping(dropped), others),
-            None => (Reshape { keep_others: false, ..keeping(Vec::new()) }, parts),
-        };
-        for object in objects {
-            reshape.assigned.extend(self.assignments(object)?);
-        }
-        Some(reshape)
+/// `$merge([first, {…}, …])`, where `first` is the message, a `$sift` of it, or `{…}`.
+fn merge(parts: &[Node]) -> Option<Reshape> {
+    let (first, others) = parts.split_first()?;
+    let kept = if unbracketed(first).is_root() { Some(Vec::new()) } else { sift(first) };
+    let (mut reshape, objects) = match kept {
+        Some(dropped) => (keeping(dropped), others),
+        None => (Reshape { keep_others: false, ..keeping(Vec::new()) }, parts),
+    };
+    for object in objects {
+        reshape.assigned.extend(assignments(object)?);
     }
+    Some(reshape)
+}
 
-    /// `|$|{…}, […]|`, which deletes after it updates.
-    fn transform(&self, node: &AstNode) -> Option<Reshape> {
-        let AstNode::Transform { location, update, delete } = node else { return None };
-        if !matches!(unbracketed(location), AstNode::Variable(name) if name.is_empty()) {
-            return None;
-        }
-        let dropped = delete.as_deref().map_or(Some(Vec::new()), strings)?;
-        let mut assigned = self.assignments(update)?;
-        assigned.retain(|(name, _)| !dropped.contains(name));
-        Some(Reshape { assigned, ..keeping(dropped) })
-    }
+/// `|$|{…}, […]|`, which deletes after it updates.
+fn transform(node: &Node) -> Option<Reshape> {
+    let Node::Transform(parts) = node else { return None };
+    let [Node::Context, update, delete] = parts.each_ref().map(unbracketed) else { return None };
+    let dropped = if let Node::Undefined = delete { Vec::new() } else { strings(delete)? };
+    let mut assigned = assignments(update)?;
+    assigned.retain(|(name, _)| !dropped.contains(name));
+    Some(Reshape { assigned, ..keeping(dropped) })
+}
 
-    fn assignments(&self, object: &AstNode) -> Option<Vec<(String, Source)>> {
-        members(object, |value| match member(value) {
-            Some(name) => Some(Source::Member(name.to_owned())),
-            None => self.constant(value).map(Source::Constant),
-        })
-    }
+fn assignments(object: &Node) -> Option<Vec<(String, Source)>> {
+    members(object, |value| match member(value) {
+        Some(name) => Some(Source::Member(name.to_owned())),
+        None => constant(value).map(Source::Constant),
+    })
+}
 
-    fn constant(&self, node: &AstNode) -> Option<Value> {
-        Some(match node {
-            AstNode::Null => Value::Null,
-            AstNode::Boolean(flag) => Value::Bool(*flag),
-            AstNode::String(text) => Value::String(text.clone()),
-            AstNode::Number(number) => number_from_double(*number),
-            AstNode::Variable(name) => number_from_digits(self.0.long_numbers.get(name)?),
-            AstNode::Unary { op: UnaryOp::Negate, operand } => match **operand {
-                AstNode::Number(number) => number_from_double(-number),
-                _ => return None,
-            },
-            AstNode::Array(items) => {
-                Value::List(items.iter().map(|item| self.constant(item)).collect::<Option<_>>()?)
-            }
-            AstNode::Object(_) => Value::Map(members(node, |value| self.constant(value))?),
-            _ => return None,
-        })
-    }
+fn constant(node: &Node) -> Option<Value> {
+    Some(match node {
+        Node::Null => Value::Null,
+        Node::Bool(flag) => Value::Bool(*flag),
+        Node::String(text, _) => Value::String(text.clone()),
+        Node::Number(number) => number_from_double(*number),
+        Node::LongNumber(digits) => number_from_digits(digits),
+        Node::Array(items, _) => Value::List(items.iter().map(constant).collect::<Option<_>>()?),
+        Node::Object(..) => Value::Map(members(node, constant)?),
+        _ => return None,
+    })
 }
 
 fn keeping(dropped: Vec<String>) -> Reshape {
@@ -104,33 +90,35 @@ fn always_present(message: MessageType<'_>) -> impl Iterator<Item = &str> {
 }
 
 /// The names that `$sift($, function($v, $k) {…})` drops.
-fn sift(node: &AstNode) -> Option<Vec<String>> {
+fn sift(node: &Node) -> Option<Vec<String>> {
     let test = match *arguments(unbracketed(node), "sift")? {
         [test] => test,
-        [object, test] if is_root(object) => test,
+        [object, test] if object.is_root() => test,
         _ => return None,
     };
-    let AstNode::Lambda { params, body, signature: None, .. } = test else { return None };
+    let Node::Lambda(lambda) = test else { return None };
+    let Lambda { parameters: params, body, signature: None } = &**lambda else { return None };
     let [_, key, others @ ..] = params.as_slice() else { return None };
-    let is_usable = !key.is_empty() && !others.contains(key) && !params.contains(&"not".into());
+    let is_usable = !others.contains(key) && !params.contains(&"not".into());
     is_usable.then(|| names_where(false, body, key))?
 }
 
 /// The values of `$key` for which `test` is `outcome`, if it is the opposite for all others.
-fn names_where(outcome: bool, test: &AstNode, key: &str) -> Option<Vec<String>> {
+fn names_where(outcome: bool, test: &Node, key: &str) -> Option<Vec<String>> {
     let test = unbracketed(test);
     if let Some([negated]) = arguments(test, "not").as_deref() {
         return names_where(!outcome, negated, key);
     }
-    let AstNode::Binary { op, lhs, rhs } = test else { return None };
+    let Node::Binary(binary) = test else { return None };
+    let Binary { op, left: lhs, right: rhs, .. } = &**binary;
     let (lhs, rhs) = (unbracketed(lhs), unbracketed(rhs));
-    let is_key = |node: &AstNode| matches!(node, AstNode::Variable(name) if name == key);
+    let is_key = |node: &Node| matches!(node, Node::Variable(name, _) if name == key);
     match (op, outcome) {
         (BinaryOp::And, false) | (BinaryOp::Or, true) => {
             Some([names_where(outcome, lhs, key)?, names_where(outcome, rhs, key)?].concat())
         }
         (BinaryOp::NotEqual, false) | (BinaryOp::Equal, true) => match (lhs, rhs) {
-            (AstNode::String(name), other) | (other, AstNode::String(name)) if is_key(other) => {
+            (Node::String(name, _), other) | (other, Node::String(name, _)) if is_key(other) => {
                 Some(vec![name.clone()])
             }
             _ => None,
@@ -141,53 +129,50 @@ fn names_where(outcome: bool, test: &AstNode, key: &str) -> Option<Vec<String>> 
 }
 
 /// The arguments of `$function(…)` or of `first ~> $function(…)`.
-fn arguments<'a>(node: &'a AstNode, function: &str) -> Option<Vec<&'a AstNode>> {
-    let (first, call) = match node {
-        AstNode::Binary { op: BinaryOp::ChainPipe, lhs, rhs } => (Some(&**lhs), &**rhs),
-        call => (None, call),
-    };
-    let AstNode::Function { name, args, is_builtin: true } = call else { return None };
-    (name == function).then(|| first.into_iter().chain(args).map(unbracketed).collect())
+fn arguments<'a>(node: &'a Node, function: &str) -> Option<Vec<&'a Node>> {
+    let Node::Call(call) = node else { return None };
+    let is_it = matches!(&call.callee, Node::Variable(name, _) if name == function);
+    is_it.then(|| call.arguments.iter().map(unbracketed).collect())
 }
 
 /// The members of an object constructor whose keys are distinct literals.
-fn members<T>(node: &AstNode, read: impl Fn(&AstNode) -> Option<T>) -> Option<Vec<(String, T)>> {
-    let AstNode::Object(pairs) = unbracketed(node) else { return None };
+fn members<T>(node: &Node, read: impl Fn(&Node) -> Option<T>) -> Option<Vec<(String, T)>> {
+    let Node::Object(None, pairs) = unbracketed(node) else { return None };
     let mut seen = HashSet::new();
     (pairs.iter())
-        .map(|(key, value)| match key {
-            AstNode::String(key) if seen.insert(key) => Some((key.clone(), read(value)?)),
+        .map(|[key, value]| match key {
+            Node::String(key, _) if seen.insert(key) => Some((key.clone(), read(value)?)),
             _ => None,
         })
         .collect()
 }
 
 /// The name in `name`, `$.name` or `$$.name`.
-fn member(node: &AstNode) -> Option<&str> {
-    let AstNode::Path { steps } = unbracketed(node) else { return None };
-    let last = match steps.as_slice() {
+fn member(node: &Node) -> Option<&str> {
+    let Node::Path(path) = unbracketed(node) else { return None };
+    let last = match &path.steps[..] {
         [last] => last,
-        [root, last] if is_root(&root.node) => last,
+        [root, last] if root.node.is_root() => last,
         _ => return None,
     };
-    let AstNode::Name(name) = &last.node else { return None };
-    steps.iter().all(is_bare).then_some(name)
+    let Node::Name(name, _) = &last.node else { return None };
+    path.is_bare().then_some(name)
 }
 
 /// A string literal, or an array of them.
-fn strings(node: &AstNode) -> Option<Vec<String>> {
+fn strings(node: &Node) -> Option<Vec<String>> {
     let items = match unbracketed(node) {
-        AstNode::Array(items) => items.as_slice(),
+        Node::Array(items, _) => items.as_slice(),
         single => std::slice::from_ref(single),
     };
     (items.iter())
-        .map(|item| if let AstNode::String(text) = item { Some(text.clone()) } else { None })
+        .map(|item| if let Node::String(text, _) = item { Some(text.clone()) } else { None })
         .collect()
 }
 
-fn unbracketed(node: &AstNode) -> &AstNode {
+fn unbracketed(node: &Node) -> &Node {
     match node {
-        AstNode::Block(items) if items.len() == 1 => unbracketed(&items[0]),
+        Node::Block(items, _) if items.len() == 1 => unbracketed(&items[0]),
         other => other,
     }
 }

@@ -1,7 +1,7 @@
 //! JSONata rules and migrations for `kafka-contracts`, which re-exports the public part.
 //!
-//! `jsonata-core` parses an expression (`syntax`). Its evaluator holds numbers as `f64` and has no
-//! budget, so the tree is compiled (`program`) for an evaluator of our own (`run`).
+//! An expression is parsed (`syntax`) into a tree (`program`). The evaluator (`run`) keeps numbers
+//! exact and stays within a budget. The other modules tell what a tree does without running it.
 
 mod digits;
 mod executor;

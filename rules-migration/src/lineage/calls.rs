@@ -1,30 +1,17 @@
 //! Traces calls, and knows what each built-in function keeps of its arguments.
 
-use jsonata_core::ast::{AstNode, PathStep};
 use kafka_contracts_serdes::rules::lineage::{Kept, Step, Trace, Untraceable};
 
 use super::{Abstract, Function, Known, Scope, Traced, Walk, objects::Edit, operators::boolean};
-use crate::program::Builtin;
+use crate::program::{Builtin, Call, Node};
 
 /// How many turns `$reduce` gets to reach a result that another turn would not add to.
 const REDUCE_TURNS: usize = 8;
 
 impl<'a> Walk<'a, '_> {
-    /// A call, with `first` before its own arguments.
-    pub(super) fn call(
-        &mut self,
-        first: Option<Abstract<'a>>,
-        node: &'a AstNode,
-        scope: &Scope<'a>,
-    ) -> Traced<'a> {
-        let (callee, args) = match node {
-            AstNode::Function { name, args, is_builtin: true } => {
-                (self.variable(name, scope)?, args)
-            }
-            AstNode::Call { procedure, args } => (self.trace(procedure, scope)?, args),
-            _ => return Err(Untraceable),
-        };
-        let args: Vec<_> = first.into_iter().chain(self.trace_all(args, scope)?).collect();
+    pub(super) fn call(&mut self, call: &'a Call, scope: &Scope<'a>) -> Traced<'a> {
+        let (callee, args) =
+            (self.trace(&call.callee, scope)?, self.trace_all(&call.arguments, scope)?);
         match &callee.known {
             Known::Function(function) if let Function::Builtin(builtin) = **function => {
                 self.builtin(builtin, args, &scope.context)
@@ -37,26 +24,12 @@ impl<'a> Walk<'a, '_> {
     pub(super) fn pipe(
         &mut self,
         left: Abstract<'a>,
-        rhs: &'a AstNode,
+        rhs: &'a Node,
         scope: &Scope<'a>,
     ) -> Traced<'a> {
         left.data()?;
-        let is_call =
-            |node: &AstNode| matches!(node, AstNode::Function { .. } | AstNode::Call { .. });
-        match rhs {
-            call if is_call(call) => self.call(Some(left), call, scope),
-            AstNode::Path { steps }
-                if let [PathStep { node, stages, .. }] = &**steps
-                    && is_call(node) =>
-            {
-                let mut result = self.call(Some(left), node, scope)?;
-                self.filter(&mut result, stages, &mut scope.clone()).map(|()| result)
-            }
-            _ => {
-                let function = self.trace(rhs, scope)?;
-                self.apply(&function, vec![left])
-            }
-        }
+        let function = self.trace(rhs, scope)?;
+        self.apply(&function, vec![left])
     }
 
     /// Calls a test, and gives its result if that is the same in every record.
@@ -88,9 +61,9 @@ impl<'a> Walk<'a, '_> {
                 walk.block(std::slice::from_ref(body), &scope)
             }
             Function::Regex => walk.compute(&args, Kept::Part).map(Abstract::from),
-            Function::Transform { location, update, delete, scope } => {
+            Function::Transform([location, update, delete], scope) => {
                 let input = args.first().ok_or(Untraceable)?.data()?;
-                walk.transform(input, location, Edit { update, delete: *delete }, scope)
+                walk.transform(input, location, Edit { update, delete }, scope)
             }
         })
     }

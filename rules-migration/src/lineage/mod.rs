@@ -9,13 +9,12 @@ mod operators;
 mod paths;
 mod value;
 
-use jsonata_core::ast::{AstNode, BinaryOp, UnaryOp};
 use kafka_contracts_serdes::{
     RuleKind,
     rules::lineage::{Kept, Lineage, Step, Trace, Tracer, Untraceable},
 };
 
-use crate::{program::Builtin, syntax::Syntax};
+use crate::program::{Builtin, Lambda, Node};
 use value::{Abstract, Function, Known, Scope};
 
 /// How deep the nodes of the expression and of the functions that it calls may nest.
@@ -23,17 +22,16 @@ const DEEPEST: usize = 200;
 
 type Traced<'a> = Result<Abstract<'a>, Untraceable>;
 
-/// Call it inside [`with_parser_stack`](crate::syntax::with_parser_stack).
-pub(crate) fn of_rule(syntax: &Syntax, kind: RuleKind) -> Lineage {
+/// Call it inside [`with_parser_stack`](crate::program::with_parser_stack).
+pub(crate) fn of_rule(tree: &Node, kind: RuleKind) -> Lineage {
     Tracer::run(kind, |tracer| {
         let scope = Scope::root();
-        let mut walk = Walk { syntax, tracer, depth: 0, closures: 0, compared_names: Vec::new() };
-        Ok(walk.block(std::slice::from_ref(&syntax.tree), &scope)?.trace)
+        let mut walk = Walk { tracer, depth: 0, closures: 0, compared_names: Vec::new() };
+        Ok(walk.block(std::slice::from_ref(tree), &scope)?.trace)
     })
 }
 
 struct Walk<'a, 't> {
-    syntax: &'a Syntax,
     tracer: &'t mut Tracer,
     depth: usize,
     /// How many functions have captured a scope so far.
@@ -54,55 +52,48 @@ impl<'a> Walk<'a, '_> {
         self.tracer.pay_for(&value.trace).map(|()| value)
     }
 
-    fn trace(&mut self, node: &'a AstNode, scope: &Scope<'a>) -> Traced<'a> {
+    fn trace(&mut self, node: &'a Node, scope: &Scope<'a>) -> Traced<'a> {
         self.nested(|walk| walk.trace_unpaid(node, scope))
     }
 
-    fn trace_unpaid(&mut self, node: &'a AstNode, scope: &Scope<'a>) -> Traced<'a> {
+    fn trace_unpaid(&mut self, node: &'a Node, scope: &Scope<'a>) -> Traced<'a> {
         let context = &scope.context.trace;
         Ok(match node {
-            AstNode::String(text) => Abstract::constant(Known::Literal(text)),
-            AstNode::Number(_) => Abstract::constant(Known::Number),
-            AstNode::Boolean(truth) => Abstract::constant(Known::Truth(*truth)),
-            AstNode::Null => Abstract::constant(Known::Nothing),
-            AstNode::Undefined => Abstract::default(),
-            AstNode::Regex { .. } => Abstract::function(Function::Regex),
-            AstNode::Variable(name) if name.is_empty() => (*scope.context).clone(),
-            AstNode::ParentVariable(name) if name.is_empty() => Trace::message().into(),
-            AstNode::Variable(name) | AstNode::Parent(name) => self.variable(name, scope)?,
-            AstNode::Name(name) => self.member(context, name)?.into(),
-            AstNode::Wildcard => context.children().and(context.through_lists().children()).into(),
-            AstNode::Descendant => context.unstructured(Kept::Whole).into(),
-            AstNode::Path { steps } => self.path(steps, scope)?,
-            AstNode::FunctionApplication(inner) => self.trace(inner, scope)?,
-            AstNode::Sort { input, terms } => {
-                let input = self.trace(input, scope)?.data()?.clone();
-                let each = scope.at(input.items());
-                terms.iter().try_for_each(|(term, _)| self.test(term, &each).map(drop))?;
-                input.into()
+            Node::String(text, _) => Abstract::constant(Known::Literal(text)),
+            Node::Number(_) | Node::LongNumber(_) => Abstract::constant(Known::Number),
+            Node::Bool(truth) => Abstract::constant(Known::Truth(*truth)),
+            Node::Null => Abstract::constant(Known::Nothing),
+            Node::Undefined => Abstract::default(),
+            Node::Regex(_) => Abstract::function(Function::Regex),
+            Node::Context => (*scope.context).clone(),
+            Node::Root => Trace::message().into(),
+            Node::Variable(name, _) => self.variable(name, scope)?,
+            Node::Name(name, _) => self.member(context, name)?.into(),
+            Node::Wildcard => context.children().and(context.through_lists().children()).into(),
+            Node::Descendants => context.unstructured(Kept::Whole).into(),
+            Node::Path(path) => self.path(path, scope)?,
+            Node::Filtered(value, stages, _) => {
+                let mut items = self.trace(value, scope)?.data()?.clone().into();
+                self.filter(&mut items, stages, &mut scope.clone()).map(|()| items)?
             }
-            AstNode::Binary { op, lhs, rhs } => self.operator(*op, lhs, rhs, scope)?,
-            AstNode::Unary { op: UnaryOp::Not, operand } => {
-                operators::boolean(self.test(operand, scope)?.map(|truth| !truth))
-            }
-            AstNode::Unary { op: UnaryOp::Negate, operand } => {
+            Node::Binary(binary) => self.operator(binary.op, &binary.left, &binary.right, scope)?,
+            Node::Negate(operand, _) => {
                 let Abstract { trace, is_defined, .. } = self.trace(operand, scope)?;
                 let trace = self.tracer.compute(&trace, Kept::Whole);
                 Abstract { trace, known: Known::Number, is_defined }
             }
-            AstNode::Conditional { condition, then_branch, else_branch } => {
-                let truth = self.test(condition, scope)?;
-                let then = self.trace(then_branch, scope)?;
-                let otherwise = else_branch.as_ref().map(|branch| self.trace(branch, scope));
-                let otherwise = otherwise.transpose()?.unwrap_or_default();
+            Node::Condition(parts) => {
+                let truth = self.test(&parts[0], scope)?;
+                let (then, otherwise) =
+                    (self.trace(&parts[1], scope)?, self.trace(&parts[2], scope)?);
                 match truth {
                     Some(true) => then,
                     Some(false) => otherwise,
                     None => then.or(&otherwise)?,
                 }
             }
-            AstNode::Block(statements) => self.block(statements, scope)?,
-            AstNode::Array(elements) | AstNode::ArrayGroup(elements) => {
+            Node::Block(statements, _) => self.block(statements, scope)?,
+            Node::Array(elements, _) => {
                 let elements = self.trace_all(elements, scope)?;
                 let mut items = Trace::default();
                 for element in &elements {
@@ -110,51 +101,48 @@ impl<'a> Walk<'a, '_> {
                 }
                 Abstract { trace: items, known: Known::Array(elements.into()), is_defined: true }
             }
-            AstNode::Object(pairs) => self.object(pairs, scope)?,
-            AstNode::ObjectTransform { input, pattern } => {
+            Node::Object(None, pairs) => self.object(pairs, scope)?,
+            Node::Object(Some(input), pairs) => {
                 let group = self.trace(input, scope)?.data()?.clone();
-                self.object(pattern, &scope.at(group))?.trace.into()
+                self.object(pairs, &scope.at(group))?.trace.into()
             }
-            AstNode::Lambda { params, body, signature, .. } => {
+            Node::Lambda(lambda) => {
+                let Lambda { parameters: params, signature, body } = &**lambda;
                 // With `-` in its signature, a function may take the context of its call.
-                if signature.as_ref().is_some_and(|signature| signature.contains('-')) {
+                if signature.iter().flat_map(|it| &it.parameters).any(|it| it.takes_context) {
                     return Err(Untraceable);
                 }
                 self.closure(Function::Lambda { params, body, scope: scope.clone() })
             }
-            AstNode::Transform { location, update, delete } => {
-                let (delete, scope) = (delete.as_deref(), scope.clone());
-                self.closure(Function::Transform { location, update, delete, scope })
-            }
-            AstNode::Function { .. } | AstNode::Call { .. } => self.call(None, node, scope)?,
-            AstNode::Placeholder | AstNode::ParentVariable(_) => return Err(Untraceable),
+            Node::Transform(parts) => self.closure(Function::Transform(parts, scope.clone())),
+            Node::Call(call) => self.call(call, scope)?,
+            Node::Placeholder | Node::Bind(..) => return Err(Untraceable),
         })
     }
 
     fn trace_all(
         &mut self,
-        nodes: &'a [AstNode],
+        nodes: &'a [Node],
         scope: &Scope<'a>,
     ) -> Result<Vec<Abstract<'a>>, Untraceable> {
         nodes.iter().map(|node| self.trace(node, scope)).collect()
     }
 
     /// Reads the node's value, and gives its truth if that is the same in every record.
-    fn test(&mut self, node: &'a AstNode, scope: &Scope<'a>) -> Result<Option<bool>, Untraceable> {
+    fn test(&mut self, node: &'a Node, scope: &Scope<'a>) -> Result<Option<bool>, Untraceable> {
         let value = self.trace(node, scope)?;
         self.tracer.read(&value.trace);
         Ok(value.truth())
     }
 
-    fn block(&mut self, statements: &'a [AstNode], scope: &Scope<'a>) -> Traced<'a> {
+    fn block(&mut self, statements: &'a [Node], scope: &Scope<'a>) -> Traced<'a> {
         let (mut scope, closures, mut last) = (scope.clone(), self.closures, Abstract::default());
         for statement in statements {
-            let AstNode::Binary { op: BinaryOp::ColonEqual, lhs, rhs } = statement else {
+            let Node::Bind(name, value) = statement else {
                 last = self.trace(statement, &scope)?;
                 continue;
             };
-            let AstNode::Variable(name) = &**lhs else { return Err(Untraceable) };
-            last = self.trace(rhs, &scope)?;
+            last = self.trace(value, &scope)?;
             // A function that was made earlier in this block would see the new value.
             if self.closures > closures && self.variable(name, &scope).is_ok() {
                 return Err(Untraceable);
@@ -166,9 +154,6 @@ impl<'a> Walk<'a, '_> {
 
     /// A name that is not bound yet may be bound by the time that a function uses it.
     fn variable(&self, name: &str, scope: &Scope<'a>) -> Traced<'a> {
-        if self.syntax.long_numbers.contains_key(name) {
-            return Ok(Abstract::constant(Known::Number));
-        }
         let builtin = || Builtin::named(name).map(|it| Abstract::function(Function::Builtin(it)));
         scope.get(name).cloned().or_else(builtin).ok_or(Untraceable)
     }

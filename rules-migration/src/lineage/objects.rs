@@ -2,16 +2,16 @@
 
 use std::{collections::BTreeSet, rc::Rc};
 
-use jsonata_core::ast::{AstNode, PathStep};
 use kafka_contracts_serdes::rules::lineage::{Kept, Step, Trace, Untraceable};
 
 use super::{Abstract, Known, Scope, Traced, Walk, value::Members};
+use crate::program::{Node, Pair, Step as PathStep};
 
 /// The parts of `|location|update, delete|` that apply to each target.
 #[derive(Clone, Copy)]
 pub(super) struct Edit<'a> {
-    pub update: &'a AstNode,
-    pub delete: Option<&'a AstNode>,
+    pub update: &'a Node,
+    pub delete: &'a Node,
 }
 
 /// What a transform's location selects.
@@ -23,13 +23,9 @@ struct Targets {
 }
 
 impl<'a> Walk<'a, '_> {
-    pub(super) fn object(
-        &mut self,
-        pairs: &'a [(AstNode, AstNode)],
-        scope: &Scope<'a>,
-    ) -> Traced<'a> {
+    pub(super) fn object(&mut self, pairs: &'a [Pair], scope: &Scope<'a>) -> Traced<'a> {
         let (mut trace, mut members, mut is_named) = (Trace::default(), Members::default(), true);
-        for (key, value) in pairs {
+        for [key, value] in pairs {
             let (key, value) = (self.trace(key, scope)?, self.trace(value, scope)?);
             let member = if let Known::Literal(name) = key.known {
                 self.tracer.pay(name.len() / 64)?;
@@ -87,19 +83,23 @@ impl<'a> Walk<'a, '_> {
     pub(super) fn transform(
         &mut self,
         input: &Trace,
-        location: &'a AstNode,
+        location: &'a Node,
         edit: Edit<'a>,
         scope: &Scope<'a>,
     ) -> Traced<'a> {
         let targets = self.trace(location, &scope.at(input.clone()))?.data()?.items();
         let steps = match location {
-            AstNode::Variable(name) if name.is_empty() => Some(&[][..]),
-            AstNode::Path { steps } if steps.iter().all(is_member) => Some(&**steps),
+            Node::Context => Some(&[][..]),
+            Node::Path(path)
+                if path.first_binding.is_none() && path.steps.iter().all(is_member) =>
+            {
+                Some(&*path.steps)
+            }
             _ => None,
         };
         if let Some(steps) = steps {
             let is_filtered = steps.iter().any(|step| !step.stages.is_empty());
-            let is_input = !steps.iter().any(|step| matches!(step.node, AstNode::Name(_)));
+            let is_input = !steps.iter().any(|step| matches!(step.node, Node::Name(..)));
             return self.edit_at(input, steps, Targets { is_filtered, is_input }, edit, scope);
         }
         let (update, _) = self.changes(edit, &scope.at(targets))?;
@@ -127,7 +127,7 @@ impl<'a> Walk<'a, '_> {
                     edited.and(value.under_lists(1 + usize::from(which.is_input)).partly());
                 Ok(if which.is_filtered { edited.or(value) } else { edited }.into())
             }
-            [PathStep { node: AstNode::Name(name), .. }, rest @ ..] => {
+            [PathStep { node: Node::Name(name, _), .. }, rest @ ..] => {
                 let targets = walk.member(value, name)?.items();
                 let edited = walk.edit_at(&targets, rest, which, edit, scope)?.trace;
                 let edited = edited.inside(&Step::Item).inside(&Step::Member(name.clone()));
@@ -144,8 +144,10 @@ impl<'a> Walk<'a, '_> {
         target: &Scope<'a>,
     ) -> Result<(Abstract<'a>, Option<BTreeSet<String>>), Untraceable> {
         let update = self.trace(edit.update, target)?;
-        let Some(delete) = edit.delete else { return Ok((update, Some(BTreeSet::new()))) };
-        let names = self.trace(delete, target)?;
+        if let Node::Undefined = edit.delete {
+            return Ok((update, Some(BTreeSet::new())));
+        }
+        let names = self.trace(edit.delete, target)?;
         self.tracer.read(&names.trace);
         Ok((update, names.literals().map(|names| names.into_iter().map(str::to_owned).collect())))
     }
@@ -173,8 +175,7 @@ impl<'a> Walk<'a, '_> {
 
 /// Whether the step is a name or `$`, with filters at most.
 fn is_member(step: &PathStep) -> bool {
-    let is_context = matches!(&step.node, AstNode::Variable(name) if name.is_empty());
-    (is_context || matches!(step.node, AstNode::Name(_))) && !step.is_tuple && step.focus.is_none()
+    matches!(step.node, Node::Context | Node::Name(..))
 }
 
 fn if_kept(value: Trace, is_kept: Option<bool>) -> Trace {

@@ -1,16 +1,16 @@
 //! Traces the binary operators.
 
-use jsonata_core::ast::{AstNode, BinaryOp};
 use kafka_contracts_serdes::rules::lineage::{Kept, Untraceable};
 
 use super::{Abstract, Known, Scope, Traced, Walk};
+use crate::program::{BinaryOp, Node};
 
 impl<'a> Walk<'a, '_> {
     pub(super) fn operator(
         &mut self,
         op: BinaryOp,
-        lhs: &'a AstNode,
-        rhs: &'a AstNode,
+        lhs: &'a Node,
+        rhs: &'a Node,
         scope: &Scope<'a>,
     ) -> Traced<'a> {
         use BinaryOp::*;
@@ -23,7 +23,7 @@ impl<'a> Walk<'a, '_> {
             return Ok(boolean(Some(truth)));
         }
         let both = left.trace.clone().and(right.trace.clone());
-        let is_factor = |node: &AstNode| matches!(node, AstNode::Number(it) if it.is_normal());
+        let is_factor = |node: &Node| matches!(node, Node::Number(it) if it.is_normal());
         let kept = match op {
             Coalesce | Default => {
                 if op == Default {
@@ -44,7 +44,7 @@ impl<'a> Walk<'a, '_> {
             Multiply if is_factor(lhs) || is_factor(rhs) => Kept::Whole,
             Divide if is_factor(rhs) => Kept::Whole,
             Add | Subtract | Multiply | Divide | Modulo | Range => Kept::Part,
-            ColonEqual | FocusBind | IndexBind | ChainPipe => return Err(Untraceable),
+            ChainPipe => return Err(Untraceable),
         };
         let is_number = kept != Kept::Nothing && op != Range;
         Ok(Abstract {

@@ -1,24 +1,28 @@
 //! Traces paths, with their filters and bindings.
 
-use jsonata_core::ast::{AstNode, PathStep, Stage};
 use kafka_contracts_serdes::rules::lineage::{Step, Trace, Untraceable};
 
 use super::{Abstract, Known, Scope, Traced, Walk};
+use crate::program::{Node, Path, Stage};
 
 impl<'a> Walk<'a, '_> {
-    pub(super) fn path(&mut self, steps: &'a [PathStep], scope: &Scope<'a>) -> Traced<'a> {
+    pub(super) fn path(&mut self, path: &'a Path, scope: &Scope<'a>) -> Traced<'a> {
         let (mut scope, mut value) = (scope.clone(), (*scope.context).clone());
-        for (at, step) in steps.iter().enumerate() {
+        for (at, step) in path.steps.iter().enumerate() {
             let input = value;
-            if let Some(label) = &step.ancestor_label {
+            for label in &step.ancestors {
                 self.bind_in_path(&mut scope, label, input.trace.items().into())?;
             }
             value = self.nested(|walk| match &step.node {
-                AstNode::String(name) if steps.len() > 1 => Ok(input.trace.member(name).into()),
+                _ if !step.order.is_empty() => {
+                    let each = scope.at(input.data()?.items());
+                    step.order.iter().try_for_each(|(key, _)| walk.test(key, &each).map(drop))?;
+                    Ok(input.trace.clone().into())
+                }
                 node if at == 0 => walk.trace(node, &scope),
                 node => walk.step(node, input.data()?, &scope).map(Abstract::from),
             })?;
-            if let Some(name) = &step.index_var {
+            if let Some(name) = &step.index {
                 self.bind_in_path(&mut scope, name, Abstract::constant(Known::Number))?;
             }
             if let Some(name) = &step.focus {
@@ -27,7 +31,7 @@ impl<'a> Walk<'a, '_> {
             }
             self.filter(&mut value, &step.stages, &mut scope)?;
         }
-        Ok(value)
+        if path.keeps_array { Ok(value.data()?.clone().into()) } else { Ok(value) }
     }
 
     /// Applies the stages of a step to its value.
@@ -45,7 +49,7 @@ impl<'a> Walk<'a, '_> {
                     self.test(test, &scope.at(items.items()))?;
                     items.partly().into()
                 }
-                Stage::KeepArray => items.clone().into(),
+
                 Stage::Index(name) => {
                     self.bind_in_path(scope, name, Abstract::constant(Known::Number))?;
                     continue;
@@ -58,19 +62,19 @@ impl<'a> Walk<'a, '_> {
     /// A step after the first, which is evaluated for each item of `input`.
     fn step(
         &mut self,
-        node: &'a AstNode,
+        node: &'a Node,
         input: &Trace,
         scope: &Scope<'a>,
     ) -> Result<Trace, Untraceable> {
         let each = match node {
-            AstNode::Name(name) => return Ok(input.member(name)),
-            AstNode::Wildcard => input.through_lists().children(),
+            Node::Name(name, _) => return Ok(input.member(name)),
+            Node::Wildcard => input.through_lists().children(),
             _ => self.trace(node, &scope.at(input.items()))?.data()?.clone(),
         };
         Ok(each.inside(&Step::Item))
     }
 
-    /// Such a binding lasts into a sort or a grouping that follows the path. There it is not found,
+    /// Such a binding lasts into a grouping that follows the path. There it is not found,
     /// so it must not hide a variable that would be.
     fn bind_in_path(
         &self,

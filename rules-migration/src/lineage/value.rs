@@ -2,11 +2,10 @@
 
 use std::{collections::BTreeSet, rc::Rc};
 
-use jsonata_core::ast::AstNode;
 use kafka_contracts_serdes::rules::lineage::{Trace, Untraceable};
 
 use super::Traced;
-use crate::program::Builtin;
+use crate::program::{Builtin, Node};
 
 #[derive(Clone, Default)]
 pub(super) struct Abstract<'a> {
@@ -42,18 +41,9 @@ pub(super) struct Members {
 
 pub(super) enum Function<'a> {
     Builtin(&'static Builtin),
-    Lambda {
-        params: &'a [String],
-        body: &'a AstNode,
-        scope: Scope<'a>,
-    },
+    Lambda { params: &'a [String], body: &'a Node, scope: Scope<'a> },
     Regex,
-    Transform {
-        location: &'a AstNode,
-        update: &'a AstNode,
-        delete: Option<&'a AstNode>,
-        scope: Scope<'a>,
-    },
+    Transform(&'a [Node; 3], Scope<'a>),
 }
 
 /// The context `$` and the variables.

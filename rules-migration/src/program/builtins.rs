@@ -49,7 +49,7 @@ pub(crate) struct Builtin {
 
 impl Builtin {
     fn new((family, declaration): (Family, &'static str)) -> Option<Self> {
-        let (name, signature) = declaration.split_at(declaration.find('<')?);
+        let (name, signature) = declaration.split_once('<')?;
         let signature = Signature::parse(signature).ok()?;
         let required = signature.parameters.iter().filter(|it| !it.is_optional).count();
         let arity = match name {

@@ -2,17 +2,12 @@
 //! signatures compiled, and a position wherever evaluation can fail.
 
 mod builtins;
-mod compile;
 mod pattern;
 mod signature;
-
-use jsonata_core::ast::BinaryOp;
 
 pub(crate) use builtins::{Builtin, Family};
 pub(crate) use pattern::Pattern;
 pub(crate) use signature::{Parameter, Signature};
-
-use crate::syntax::with_parser_stack;
 
 /// An expression that is ready to run, on any thread.
 pub(crate) struct Program {
@@ -26,8 +21,14 @@ impl Drop for Program {
     }
 }
 
+/// Runs `work` on a stack that holds any walk of a tree as deep as the parser allows.
+pub(crate) fn with_parser_stack<T>(work: impl FnOnce() -> T) -> T {
+    const SIZE: usize = if cfg!(debug_assertions) { 64 << 20 } else { 16 << 20 };
+    stacker::grow(SIZE, work)
+}
+
 /// A place in the source, in characters from 1.
-pub(crate) type Position = Option<usize>;
+pub(crate) type Position = usize;
 
 /// A key and its value.
 pub(crate) type Pair = [Node; 2];
@@ -39,7 +40,7 @@ pub(crate) enum Node {
     Number(f64),
     /// The digits of a literal that `f64` would round.
     LongNumber(String),
-    String(String),
+    String(String, Position),
     Regex(Box<Pattern>),
     /// `$`.
     Context,
@@ -47,7 +48,7 @@ pub(crate) enum Node {
     Root,
     /// A variable, and the built-in function that it names where it is not bound.
     Variable(String, Option<&'static Builtin>),
-    Name(String),
+    Name(String, Position),
     Wildcard,
     Descendants,
     Path(Path),
@@ -72,7 +73,7 @@ pub(crate) enum Node {
     Placeholder,
 }
 
-#[derive(Default)]
+/// Steps with dots between them. It has at least one.
 pub(crate) struct Path {
     pub steps: Vec<Step>,
     /// Whether a step has `[]`, so that a result of one item stays an array.
@@ -92,8 +93,8 @@ pub(crate) struct Step {
     pub focus: Option<String>,
     /// The variable of `#`.
     pub index: Option<String>,
-    /// The variable through which a later `%` reads this step's context.
-    pub ancestor: Option<String>,
+    /// The variables through which later `%` operators read this step's context.
+    pub ancestors: Vec<String>,
 }
 
 pub(crate) enum Stage {
@@ -107,6 +108,32 @@ pub(crate) struct Binary {
     pub left: Node,
     pub right: Node,
     pub position: Position,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum BinaryOp {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Modulo,
+    Equal,
+    NotEqual,
+    LessThan,
+    LessThanOrEqual,
+    GreaterThan,
+    GreaterThanOrEqual,
+    In,
+    And,
+    Or,
+    Concatenate,
+    Range,
+    /// `??`.
+    Coalesce,
+    /// `?:`.
+    Default,
+    /// `~>`.
+    ChainPipe,
 }
 
 pub(crate) struct Lambda {
@@ -126,5 +153,36 @@ impl Node {
     /// The node without the filters after it.
     pub fn unfiltered(&self) -> &Self {
         if let Self::Filtered(value, ..) = self { value } else { self }
+    }
+
+    pub fn unfiltered_mut(&mut self) -> &mut Self {
+        if let Self::Filtered(value, ..) = self { value } else { self }
+    }
+
+    /// Whether it is `$` or `$$`, which are the same outside any path step.
+    pub fn is_root(&self) -> bool {
+        matches!(self, Self::Context | Self::Root)
+    }
+}
+
+impl Path {
+    /// Whether it only selects, with no filter, sort or binding.
+    pub fn is_bare(&self) -> bool {
+        let is_bare = |step: &Step| step.stages.is_empty() && step.order.is_empty();
+        !self.keeps_array && self.first_binding.is_none() && self.steps.iter().all(is_bare)
+    }
+
+    pub fn only_name(&self) -> Option<&str> {
+        match &self.steps[..] {
+            [Step { node: Node::Name(name, _), .. }] if self.is_bare() => Some(name),
+            _ => None,
+        }
+    }
+}
+
+impl Step {
+    pub fn new(node: Node) -> Self {
+        let (order, keeps_bindings, stages, focus, index, ancestors) = Default::default();
+        Self { node, order, keeps_bindings, stages, focus, index, ancestors }
     }
 }

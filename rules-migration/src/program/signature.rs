@@ -18,8 +18,9 @@ pub(crate) struct Parameter {
 }
 
 impl Signature {
+    /// `text` is what follows the first `<`.
     pub fn parse(text: &str) -> Result<Self, &'static str> {
-        let (mut parameters, mut letters) = (Vec::<Parameter>::new(), text.chars().skip(1));
+        let (mut parameters, mut letters) = (Vec::<Parameter>::new(), text.chars());
         while let Some(letter) = letters.next() {
             let types = match (letter, parameters.last_mut()) {
                 (':', _) => break,

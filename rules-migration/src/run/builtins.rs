@@ -6,8 +6,8 @@ use typed_arena::Arena;
 
 use super::{Answer, Env, Failure, Item, Kind, Run, meter::ITEM, scope::Bindings};
 use crate::{
-    program::{Builtin, Family, Program},
-    syntax::{Syntax, with_parser_stack},
+    program::{Builtin, Family},
+    syntax,
 };
 
 impl<'a> Run<'a> {
@@ -58,7 +58,7 @@ impl<'a> Run<'a> {
         })
     }
 
-    fn millis(&self) -> Item<'a> {
+    pub fn millis(&self) -> Item<'a> {
         let now = || SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis();
         Item::float(*self.millis.get_or_init(|| now() as f64))
     }
@@ -70,17 +70,16 @@ impl<'a> Run<'a> {
             .spend(2000 + 100 * length + 200_000 * regexes, 1000 * length + (regexes << 21))?;
         let variables = || scope.levels().flat_map(Bindings::iter).map(|(name, _)| name);
         self.meter.make_text(variables().map(|name| 2 * ITEM + name.len()).sum())?;
-        let program = with_parser_stack(|| {
-            let syntax = Syntax::parse(source).or(Failure::code("D3120"))?;
-            Program::new(&syntax, variables().map(|name| name as &str)).or(Failure::code("D3121"))
-        })?;
+        let program = syntax::parse(source, variables().map(|name| name as &str))
+            .or(Failure::code("D3120"))?;
+        let program = program.checked().or(Failure::code("D3121"))?;
         let program = self.programs.get_or_init(Arena::new).alloc(program);
         let result =
             self.evaluate(&program.root, self.scope(scope, Bindings::default())?.at(context));
         // A position in the argument would be taken for one in the rule.
         result.map_err(|failure| match failure {
             Failure::At(_, inner) if !matches!(*inner, Failure::Code(_)) => *inner,
-            Failure::Code(_) | Failure::At(..) => Failure::Code("D3121".into()),
+            Failure::Code(_) | Failure::At(..) => Failure::Code("D3121"),
             other => other,
         })
     }

@@ -49,11 +49,11 @@ impl<'a> Run<'a> {
 
     fn operands(&self, call: &'a Call, env: Env<'a>) -> Answer<(&'a Function<'a>, List<'a>)> {
         let Item::Function(function) = self.evaluate(&call.callee, env)? else {
-            let lacks_dollar = matches!(&call.callee, Node::Name(name)
+            let lacks_dollar = matches!(&call.callee, Node::Name(name, _)
                 if Builtin::named(name).is_some() || self.variable(env.scope, name)?.is_some());
             let codes = if lacks_dollar { ["T1005", "T1007"] } else { ["T1006", "T1008"] };
             let code = codes[usize::from(call.is_partial)];
-            return Err(Failure::Code(code.into()).at(call.position));
+            return Err(Failure::Code(code).at(call.position));
         };
         Ok((function, self.collect(call.arguments.iter().map(|arg| self.evaluate(arg, env)))?))
     }

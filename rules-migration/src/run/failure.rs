@@ -1,19 +1,14 @@
 //! Why an evaluation ended. No failure holds a value.
 
-use std::borrow::Cow;
-
-use jsonata_core::{evaluator::error_code_prefix, functions::FunctionError};
 use kafka_contracts_serdes::{Error, ErrorKind};
 
 use super::Settings;
-
-const UNUSABLE_ARGUMENTS: &str = "a function cannot work with its arguments";
 
 pub(super) type Answer<T> = Result<T, Failure>;
 
 pub(super) enum Failure {
     /// A letter and four digits, from JSONata's list.
-    Code(Cow<'static, str>),
+    Code(&'static str),
     /// A number would have been rounded.
     Inexact,
     Other(&'static str),
@@ -27,19 +22,12 @@ pub(super) enum Failure {
 
 impl Failure {
     pub fn code<T>(code: &'static str) -> Answer<T> {
-        Err(Self::Code(code.into()))
+        Err(Self::Code(code))
     }
 
-    /// The messages of `jsonata-core` quote values, so only the code is passed on.
-    pub fn of_library(code: Option<&str>) -> Self {
-        code.map_or(Self::Other(UNUSABLE_ARGUMENTS), |code| Self::Code(code.to_owned().into()))
-    }
-
-    pub fn at(self, position: Option<usize>) -> Self {
-        match (position, &self) {
-            (Some(position), Self::Code(_) | Self::Inexact | Self::Other(_)) => {
-                Self::At(position, Box::new(self))
-            }
+    pub fn at(self, position: usize) -> Self {
+        match self {
+            Self::Code(_) | Self::Inexact | Self::Other(_) => Self::At(position, Box::new(self)),
             _ => self,
         }
     }
@@ -64,23 +52,12 @@ impl Failure {
                     "the expression is over budget: it takes longer than `jsonata.timeout.ms`";
                 return Error::new(ErrorKind::Limit, format!("{why} allows ({millis})"));
             }
-            Self::Code(code) => format!("{code}: {}", meaning(&code)),
+            Self::Code(code) => format!("{code}: {}", meaning(code)),
             Self::Inexact => "a number has more digits than this operation can keep exact".into(),
             Self::Other(why) => why.into(),
             Self::Crashed | Self::At(..) => "the engine met an internal fault".into(),
         };
         Error::new(ErrorKind::RuleFailed, format!("JSONata failed{place}: {why}"))
-    }
-}
-
-impl From<FunctionError> for Failure {
-    fn from(error: FunctionError) -> Self {
-        use FunctionError::{ArgumentError, RuntimeError, TypeError};
-        Self::of_library(match &error {
-            ArgumentError(text) | RuntimeError(text) | TypeError(text) => error_code_prefix(text),
-            #[allow(unreachable_patterns, reason = "a feature of the crate adds a variant")]
-            _ => None,
-        })
     }
 }
 
@@ -110,6 +87,9 @@ fn meaning(code: &str) -> &'static str {
         "T2009" | "T2010" => "only two numbers or two strings can be compared",
         "T2011" => "the update of a transform is not an object",
         "T2012" => "the deletions of a transform are not strings",
-        _ => UNUSABLE_ARGUMENTS,
+        _ if code.starts_with("D308") || code.starts_with("D309") || code.starts_with("D313") => {
+            "the picture is not valid"
+        }
+        _ => "a function cannot work with its arguments",
     }
 }

@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
+use crate::program::BinaryOp;
 use bigdecimal::{BigDecimal, RoundingMode, Zero};
-use jsonata_core::ast::BinaryOp;
 
 use super::{Answer, Failure, Item, Run, numbers::Number};
 use crate::digits::{MOST_DIGITS, TWO_TO_53, TWO_TO_64};
@@ -44,8 +44,11 @@ impl<'a> Run<'a> {
         {
             return self.computed(&exact);
         }
+        // A fraction beside a number that no integer type holds is floating-point arithmetic.
+        let is_floating = left.abs().max(right.abs()) > TWO_TO_64
+            && (left.fract() != 0.0 || right.fract() != 0.0);
         // An infinite result fails where it is used.
-        if is_small || result.is_infinite() {
+        if is_small || is_floating || result.is_infinite() {
             return Ok(Number::Float(result));
         }
         let may_round = op == BinaryOp::Divide

@@ -7,6 +7,7 @@ mod builtins;
 mod calls;
 mod collections;
 mod convert;
+mod encodings;
 mod failure;
 mod item;
 mod math;

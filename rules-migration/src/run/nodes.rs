@@ -1,6 +1,6 @@
 //! Evaluates each kind of node.
 
-use jsonata_core::ast::BinaryOp;
+use crate::program::BinaryOp;
 
 use super::{Answer, Env, Failure, Item, Kind, Run, calls::Function, scope::Bindings};
 use crate::program::{Binary, Node};
@@ -22,7 +22,7 @@ impl<'a> Run<'a> {
             Node::Bool(flag) => Item::Bool(*flag),
             Node::Number(number) => Item::float(*number),
             Node::LongNumber(digits) => Item::Number(self.number(digits)?),
-            Node::String(text) => Item::text(text),
+            Node::String(text, _) => Item::text(text),
             Node::Regex(pattern) => self.function(Function::Regex(pattern))?,
             Node::Context => context.as_value(),
             Node::Root => self.root.get(),
@@ -30,7 +30,7 @@ impl<'a> Run<'a> {
                 (None, Some(builtin)) => self.function(Function::Builtin(builtin))?,
                 (bound, _) => bound.unwrap_or(Item::Undefined),
             },
-            Node::Name(name) => self.lookup(context, name, 0)?,
+            Node::Name(name, _) => self.lookup(context, name, 0)?,
             Node::Wildcard => self.children(context)?,
             Node::Descendants => self.descendants(context.as_value())?,
             Node::Lambda(lambda) => self.function(Function::Lambda((lambda, env)))?,
@@ -101,7 +101,7 @@ impl<'a> Run<'a> {
             BinaryOp::ChainPipe => match (left, right()?) {
                 (Item::Function(a), Item::Function(b)) => self.function(Function::Chain(a, b))?,
                 (_, Item::Function(f)) => self.apply(f, &[left]).map_err(|it| it.at(position))?,
-                _ => return Err(Failure::Code("T2006".into()).at(position)),
+                _ => return Err(Failure::Code("T2006").at(position)),
             },
             _ => self.operate(op, left, right()?).map_err(|it| it.at(position))?,
         })

@@ -3,7 +3,6 @@
 use std::{borrow::Cow, cmp::Ordering};
 
 use bigdecimal::{BigDecimal, FromPrimitive, num_bigint::BigInt};
-use jsonata_core::{functions::numeric, value::JValue};
 use kafka_contracts_serdes::{Data, Provenance};
 
 use super::{Answer, Failure, Item, Run};
@@ -102,7 +101,7 @@ impl<'a> Run<'a> {
 
     /// The number's exact value. That of an `f64` is its shortest spelling.
     pub fn decimal(&self, number: Number<'a>) -> Answer<BigDecimal> {
-        let digits = number.digits().ok_or(Failure::Code("D1001".into()))?;
+        let digits = number.digits().ok_or(Failure::Code("D1001"))?;
         let decimal = as_decimal(&digits).ok_or(Failure::Inexact)?;
         let size = digits.len() as u64 + decimal.fractional_digit_count().unsigned_abs();
         self.meter.spend(40 + size, 0).map(|()| decimal)
@@ -128,12 +127,20 @@ impl<'a> Run<'a> {
             }
             _ => return Failure::code("T0410"),
         };
-        let rounded = numeric::number(&JValue::string(digits))?.as_f64();
-        let is_in_other_base = digits.contains(['x', 'X', 'o', 'O', 'b', 'B']);
-        let is_exact = is_in_other_base || (digits.len() <= 15 && !digits.contains(['e', 'E']));
-        match rounded.filter(|number| is_exact && number.abs() < TWO_TO_53) {
-            Some(number) => Ok(Number::Float(number)),
-            None => self.computed(&as_decimal(digits).ok_or(Failure::Inexact)?),
+        let radix = match digits.get(..2) {
+            Some("0x" | "0X") => 16,
+            Some("0o" | "0O") => 8,
+            Some("0b" | "0B") => 2,
+            _ => 10,
+        };
+        let rounded = match radix {
+            10 => digits.parse::<f64>().ok().filter(|number| number.is_finite()),
+            _ => u128::from_str_radix(&digits[2..], radix).ok().map(|number| number as f64),
+        };
+        let is_exact = radix != 10 || (digits.len() <= 15 && !digits.contains(['e', 'E']));
+        match rounded.ok_or(Failure::Code("D3030"))? {
+            number if is_exact && number.abs() < TWO_TO_53 => Ok(Number::Float(number)),
+            _ => self.computed(&as_decimal(digits).ok_or(Failure::Inexact)?),
         }
     }
 

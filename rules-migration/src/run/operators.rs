@@ -2,7 +2,7 @@
 
 use std::{cmp::Ordering, ptr};
 
-use jsonata_core::ast::BinaryOp;
+use crate::program::BinaryOp;
 
 use super::{Answer, Failure, Item, Run, numbers::Number};
 

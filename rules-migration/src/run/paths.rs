@@ -132,10 +132,11 @@ impl<'a> Run<'a> {
                 Node::Path(it) if step.keeps_bindings => self.nested(|| self.tuples(it, env))?,
                 _ => self.as_tuples(self.evaluate(last, env)?.items())?,
             };
-            let names = [&step.focus, &step.index, &step.ancestor];
+
             for (at, found) in found.iter().enumerate() {
-                let own = (names.iter().zip([found.value, Item::count(at), input.value]))
-                    .filter_map(|(name, value)| Some((name.as_deref()?, value)));
+                let own = (step.focus.iter().map(|name| (&**name, found.value)))
+                    .chain(step.index.iter().map(|name| (&**name, Item::count(at))))
+                    .chain(step.ancestors.iter().map(|name| (&**name, input.value)));
                 let mut bindings = input.bindings;
                 for (name, value) in found.bindings.iter().chain(own) {
                     self.add(&mut bindings, name, value)?;

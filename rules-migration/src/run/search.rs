@@ -1,9 +1,7 @@
 //! `$contains`, `$split`, `$match` and `$replace`, which take a string, a regular expression or a
 //! function that matches.
 
-use std::{borrow::Cow, ops::Range};
-
-use jsonata_core::functions::string::{RegexMatch, RegexMatches, substitute_capture_groups};
+use std::ops::Range;
 
 use super::{Answer, Failure, Item, Run, calls::Function};
 use crate::program::Pattern;
@@ -76,11 +74,10 @@ impl<'a> Run<'a> {
     pub fn first_match(&self, pattern: &Pattern, text: Item<'a>, from: f64) -> Answer<Item<'a>> {
         let Some(text) = self.stringify(text, false)?.as_str() else { return Ok(Item::Undefined) };
         self.pay_search(pattern, text)?;
-        let matches = RegexMatches::new(&pattern.regex, text).counting_utf16();
+        let start = byte_offset(text, from as usize);
         let found =
-            matches.starting_at(from as usize, true).map(|mut matches| matches.next_match());
-        let Some(found) = found.transpose()?.flatten() else { return Ok(Item::Undefined) };
-        self.span_object(&self.regex_match(&found)?)
+            self.next_match(pattern, text, (start, text[..start].encode_utf16().count()))?;
+        found.map_or(Ok(Item::Undefined), |found| self.span_object(&found))
     }
 
     fn pay_search(&self, pattern: &Pattern, text: &str) -> Answer<()> {
@@ -92,11 +89,16 @@ impl<'a> Run<'a> {
         let mut all = Vec::new();
         if let Function::Regex(pattern) = finder {
             self.pay_search(pattern, text)?;
-            let mut matches = RegexMatches::new(&pattern.regex, text).counting_utf16();
+            let mut from = (0, 0);
             while all.len() < most
-                && let Some(found) = matches.next_match()?
+                && (all.is_empty() || from.0 < text.len())
+                && let Some(found) = self.next_match(pattern, text, from)?
             {
-                all.push(self.regex_match(&found)?);
+                if found.text.is_empty() && !all.is_empty() {
+                    return Failure::code("D1004");
+                }
+                from = (found.bytes.end, found.units.end);
+                all.push(found);
             }
             return Ok(all);
         }
@@ -104,7 +106,7 @@ impl<'a> Run<'a> {
         let mut found = self.apply(finder, &[Item::text(text)])?;
         while all.len() < most && self.truth(found, 0)? {
             let Item::Object(object) = found else { return Failure::code("T1010") };
-            let unit = |it| self.member(object, it)?.to_f64()?.ok_or(Failure::Code("T1010".into()));
+            let unit = |it| self.member(object, it)?.to_f64()?.ok_or(Failure::Code("T1010"));
             self.meter.spend(text.len() as u64 / 4, 2 * size_of::<Match<'_>>() as u64)?;
             let units = unit("start")? as usize..unit("end")? as usize;
             all.push(Match {
@@ -119,12 +121,21 @@ impl<'a> Run<'a> {
         Ok(all)
     }
 
-    fn regex_match(&self, found: &RegexMatch<'a>) -> Answer<Match<'a>> {
+    /// The first match from a place on, which is given in bytes and in UTF-16 units.
+    fn next_match(
+        &self,
+        pattern: &Pattern,
+        text: &'a str,
+        (byte, unit): (usize, usize),
+    ) -> Answer<Option<Match<'a>>> {
+        let Some(found) = pattern.regex.captures_at(text, byte) else { return Ok(None) };
         self.meter.make(2, size_of::<Match<'_>>())?;
-        let groups = found.groups.iter().map(|it| Ok(it.map_or(Item::Undefined, Item::text)));
-        let (groups, (start, end)) = (self.collect(groups)?, found.utf16_span.unwrap_or_default());
-        let bytes = found.byte_start..found.byte_end;
-        Ok(Match { text: found.text, bytes, units: start..end, groups: Item::array(groups) })
+        let group = |at| Ok(found.get(at).map_or(Item::Undefined, |it| Item::text(it.as_str())));
+        let (groups, whole) =
+            (Item::array(self.collect((1..found.len()).map(group))?), found.get_match());
+        let start = unit + text[byte..whole.start()].encode_utf16().count();
+        let units = start..start + whole.as_str().encode_utf16().count();
+        Ok(Some(Match { text: whole.as_str(), bytes: whole.range(), units, groups }))
     }
 
     fn span_object(&self, found: &Match<'a>) -> Answer<Item<'a>> {
@@ -155,17 +166,35 @@ impl<'a> Run<'a> {
         let longest = texts.map(str::len).fold(found.text.len(), usize::max);
         self.meter.spend((groups.len() + template.len() / 8) as u64, 0)?;
         self.meter.make(template.matches('$').count(), longest)?;
-        let mut text = String::new();
-        substitute_capture_groups(&mut text, template, found.text, groups.len(), |at| {
-            Answer::Ok(groups.get(at).and_then(|group| group.as_str()).map(Cow::Borrowed))
-        })?;
-        self.string(&text)
+        self.string(&substitute(template, found.text, groups))
     }
 
     fn parts(&self, mut parts: impl Iterator<Item = &'a str>) -> Answer<Item<'a>> {
         let mut all = self.list(0)?;
         parts.try_for_each(|part| self.push(&mut all, Item::text(part))).map(|()| Item::array(all))
     }
+}
+
+/// Replaces `$0` with the whole match, `$1` with the first group, and `$$` with a dollar sign.
+fn substitute(mut template: &str, whole: &str, groups: &[Item<'_>]) -> String {
+    let mut text = String::new();
+    while let Some((before, rest)) = template.split_once('$') {
+        // The number is the longest that names a group, and has at least one digit.
+        let digits = rest.bytes().take(5).take_while(u8::is_ascii_digit).count();
+        let mut numbers =
+            (1..=digits).rev().filter_map(|it| Some((rest[..it].parse::<usize>().ok()?, it)));
+        let (piece, length) = match numbers.find(|&(number, it)| number <= groups.len() || it == 1)
+        {
+            None => ("$", usize::from(rest.starts_with('$'))),
+            Some(_) if rest.starts_with('0') => (whole, 1),
+            Some((number, length)) => {
+                (groups.get(number - 1).and_then(|it| it.as_str()).unwrap_or_default(), length)
+            }
+        };
+        text.extend([before, piece]);
+        template = &rest[length..];
+    }
+    text + template
 }
 
 /// The text before each match, and after the last.

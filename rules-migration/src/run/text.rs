@@ -2,14 +2,10 @@
 
 use std::{borrow::Cow, fmt::Write};
 
-use jsonata_core::{
-    functions::{encoding, string},
-    value::JValue,
-};
 use kafka_contracts_serdes::Data;
 
 use super::{
-    Answer, Failure, Item, Run,
+    Answer, Failure, Item, Run, encodings,
     meter::ITEM,
     numbers::{Number, plain_digits},
 };
@@ -18,29 +14,24 @@ impl<'a> Run<'a> {
     pub fn on_text(&self, name: &str, text: &'a str, rest: &[Item<'a>]) -> Answer<Item<'a>> {
         let lengths = rest.iter().filter_map(|arg| arg.as_str()).map(str::len);
         self.meter.read_text(2 * (text.len() + lengths.sum::<usize>()))?;
-        let result = match (name, rest) {
-            ("length", _) => return Ok(Item::count(text.chars().count())),
-            ("uppercase", _) => return self.string(&text.to_uppercase()),
-            ("lowercase", _) => return self.string(&text.to_lowercase()),
-            ("substring", [start, length]) => {
-                return substring(text, *start, *length).map(Item::text);
-            }
+        match (name, rest) {
+            ("length", _) => Ok(Item::count(text.chars().count())),
+            ("uppercase", _) => self.string(&text.to_uppercase()),
+            ("lowercase", _) => self.string(&text.to_lowercase()),
+            ("substring", [start, length]) => substring(text, *start, *length).map(Item::text),
             ("substringBefore" | "substringAfter", [separator]) => {
                 let halves = separator.as_str().and_then(|separator| text.split_once(separator));
                 let (before, after) = halves.unwrap_or((text, text));
-                return Ok(Item::text(if name == "substringBefore" { before } else { after }));
+                Ok(Item::text(if name == "substringBefore" { before } else { after }))
             }
-            ("pad", [Item::Number(width), fill]) => return self.pad(text, width.to_f64()?, *fill),
-            ("trim", _) => string::trim(text),
-            ("base64encode", _) => encoding::base64encode(text),
-            ("base64decode", _) => encoding::base64decode(text),
-            ("encodeUrl", _) => encoding::encode_url(text),
-            ("decodeUrl", _) => encoding::decode_url(text),
-            ("encodeUrlComponent", _) => encoding::encode_url_component(text),
-            ("decodeUrlComponent", _) => encoding::decode_url_component(text),
-            _ => return Failure::code("T0410"),
-        };
-        self.string(result?.as_str().unwrap_or_default())
+            ("pad", [Item::Number(width), fill]) => self.pad(text, width.to_f64()?, *fill),
+            ("trim", _) => {
+                let words = text.split([' ', '\t', '\n', '\r']).filter(|word| !word.is_empty());
+                self.string(&words.collect::<Vec<_>>().join(" "))
+            }
+            (_, []) => self.string(&encodings::apply(name, text)?),
+            _ => Failure::code("T0410"),
+        }
     }
 
     fn pad(&self, text: &'a str, width: f64, fill: Item<'a>) -> Answer<Item<'a>> {
@@ -86,18 +77,17 @@ impl<'a> Run<'a> {
     fn spell(&self, number: Number<'a>, if_not_finite: &'static str) -> Answer<Cow<'a, str>> {
         self.meter.spend(10, 0)?;
         let digits = || {
-            let digits = number.digits().ok_or(Failure::Code(if_not_finite.into()))?;
+            let digits = number.digits().ok_or(Failure::Code(if_not_finite))?;
             self.meter.make_text(digits.len()).map(|()| digits)
         };
         let Some(double) = number.double().filter(|double| double.is_finite()) else {
             return digits();
         };
-        let spelled = string::string(&JValue::Number(double), None)?;
-        let spelled = spelled.as_str().unwrap_or_default();
+        let spelled = as_javascript(double);
         let loses_digits = |data| matches!(data, Data::Number(_)) && spelled.parse() != Ok(double);
         match number {
             Number::Exact(it) if it.provenance.is_some() || loses_digits(it.data) => digits(),
-            _ => Ok(spelled.to_owned().into()),
+            _ => Ok(spelled.into()),
         }
     }
 
@@ -134,6 +124,17 @@ impl<'a> Run<'a> {
         self.meter.make_text(2 * (text.len() + 5 * escapes))?;
         out.push_str(&serde_json::to_string(text).or(Err(Failure::Crashed))?);
         Ok(())
+    }
+}
+
+/// As JSONata prints a finite number: JavaScript's notation, after rounding a fraction to 15 digits.
+fn as_javascript(number: f64) -> String {
+    let rounded = (number.fract() != 0.0).then(|| format!("{number:.14e}").parse().ok()).flatten();
+    match rounded.unwrap_or(number) {
+        0.0 => "0".to_owned(),
+        number if number.abs() >= 1e21 => format!("{number:e}").replace('e', "e+"),
+        number if number.abs() < 1e-6 => format!("{number:e}"),
+        number => number.to_string(),
     }
 }
 

@@ -98,6 +98,8 @@ fn long_numbers_are_compared_printed_and_computed_exactly() {
         ("$string(b)", r#""9007199254740992""#),
         ("$string({'a': [a, d]})", r#""{\"a\":[9007199254740993,12345678901234567.89]}""#),
         ("$string(f)", r#""12345678901234.56""#),
+        ("$formatNumber(a, '#,##0.00')", r#""9,007,199,254,740,993.00""#),
+        ("1e22 + 0.2 = 1e22", "true"),
         ("'id-' & a", r#""id-9007199254740993""#),
     ];
     for (source, expected) in cases {
@@ -111,7 +113,7 @@ fn what_cannot_be_exact_is_an_error() {
     let sources = [
         "a / 7",
         "$sqrt(a)",
-        "$formatNumber(a, '0')",
+        "$formatInteger(a, '0')",
         "$formatBase(a, 16)",
         "$parseInteger('9007199254740993', '0')",
         "$number('0x20000000000001')",

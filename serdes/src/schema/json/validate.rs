@@ -2,7 +2,6 @@
 
 use std::{borrow::Cow, slice};
 
-use bigdecimal::BigDecimal;
 use jsonschema::{
     JsonType, Registry, ValidationError, Validator,
     error::ValidationErrorKind as Violation,
@@ -311,7 +310,7 @@ fn nearest_double(digits: &str) -> Option<f64> {
         return Some(rounded);
     }
     let is_above = match parse_decimal(digits) {
-        Some(exact) => exact > BigDecimal::from(rounded as i64),
+        Some(exact) => exact > rounded as i64,
         None => !digits.starts_with('-'),
     };
     Some(if is_above { rounded.next_up() } else { rounded.next_down() })
