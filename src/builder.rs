@@ -3,7 +3,7 @@
 use std::{fmt, sync::Arc, time::Duration};
 
 use kafka_contracts_serdes::{
-    Parts,
+    internal::{ContractsExt, Parts, PropertiesExt},
     rules::{Action, DeadLetterSink, Executor},
 };
 

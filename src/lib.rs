@@ -82,9 +82,10 @@ pub mod kms {
 
 /// Where contracts and wrapped keys are kept.
 pub mod registry {
+    #[cfg(feature = "embedded-registry")]
+    pub use kafka_contracts_registry::EmbeddedRegistry;
     pub use kafka_contracts_registry::{
-        Compatibility, CompatibilityPolicy, Deletion, EmbeddedRegistry, RegistryAdmin,
-        RegistryConfig,
+        Compatibility, CompatibilityPolicy, Deletion, RegistryAdmin, RegistryConfig,
     };
     #[cfg(feature = "registry-server")]
     pub use kafka_contracts_registry::{Fault, ReceivedRequest, RegistryServer};

@@ -1,6 +1,6 @@
 //! Refuses settings that look like ours and are not, since a typo would otherwise do nothing.
 
-use kafka_contracts_serdes::support::did_you_mean;
+use kafka_contracts_serdes::internal::{PropertiesExt, support::did_you_mean};
 
 use crate::{Error, ErrorKind, Properties, Result};
 
@@ -107,7 +107,7 @@ fn is_wrong(key: &str) -> bool {
 
 fn known() -> impl Iterator<Item = &'static str> {
     let lists = [
-        kafka_contracts_serdes::config::PROPERTY_NAMES,
+        kafka_contracts_serdes::internal::PROPERTY_NAMES,
         kafka_contracts_registry::PROPERTY_NAMES,
         kafka_contracts_rules_encryption::PROPERTY_NAMES,
         kafka_contracts_kms_providers::PROPERTY_NAMES,

@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use kafka_contracts_serdes::{Direction, Phase, Result, support::Printable};
+use kafka_contracts_serdes::{
+    Direction, Phase, Result,
+    internal::{ErrorExt, support::Printable},
+};
 use serde::Serialize;
 
 use crate::{

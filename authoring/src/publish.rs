@@ -5,7 +5,7 @@ use std::{collections::HashMap, fmt, pin::Pin, sync::Arc};
 use kafka_contracts_registry::{Deletion, RegistryAdmin, RegistryConfig};
 use kafka_contracts_serdes::{
     Contract, ContractVersion, Deleted, Error, ErrorKind, Result, Subject, Version,
-    support::Printable,
+    internal::{ErrorExt, support::Printable},
 };
 use serde::Serialize;
 

@@ -2,7 +2,10 @@
 
 use std::io::{BufRead, Cursor, Read};
 
-use kafka_contracts_serdes::{Error, ErrorKind, Limits, Result, support::decode_text};
+use kafka_contracts_serdes::{
+    Error, ErrorKind, Limits, Result,
+    internal::{LimitsExt, support::decode_text},
+};
 
 /// The text of each JSON value in a file, with the line that it begins on.
 ///

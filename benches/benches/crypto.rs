@@ -13,8 +13,8 @@ use kafka_contracts_rules_encryption::{GCM_BACKEND, Keyring};
 use kafka_contracts_serdes::{
     Algorithm, Contract, Dek, DekId, Deleted, Direction, Format, Kek, KeyStore, Limits, Properties,
     Result, Rule, RuleMode, Value, Version, async_trait,
+    internal::{FieldRefExt, RuleContextExt, ValueExt, support::runtime::block_on},
     rules::{CompiledRule, FieldRef, FieldRule, FieldType, Output, RuleContext},
-    support::runtime::block_on,
 };
 
 const SIZES: [usize; 5] = [16, 256, 4 << 10, 64 << 10, 1 << 20];

@@ -11,7 +11,7 @@ use kafka_contracts::{
     authoring::{ContractFile, Unmapped},
     registry::HttpRegistry,
 };
-use kafka_contracts_serdes::support::printable_lines;
+use kafka_contracts_serdes::internal::support::printable_lines;
 use serde::Serialize;
 
 use crate::{

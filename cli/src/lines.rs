@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Stdout, Write};
 
 use kafka_contracts::{Error, ErrorKind, PlainJson, Received, Result};
-use kafka_contracts_serdes::support::printable_lines;
+use kafka_contracts_serdes::internal::support::printable_lines;
 use serde_json::json;
 
 use crate::outcome::{Outcome, io_error};

@@ -6,7 +6,7 @@ use std::{
 };
 
 use kafka_contracts::Error;
-use kafka_contracts_serdes::support::Printable;
+use kafka_contracts_serdes::internal::support::Printable;
 
 /// One line, which keeps standard output for the result.
 pub fn note(text: impl Display) {

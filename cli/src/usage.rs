@@ -4,7 +4,7 @@ use clap::{
     ArgMatches, Command, Parser,
     error::{ContextKind, ContextValue, ErrorKind},
 };
-use kafka_contracts_serdes::support::is_printable;
+use kafka_contracts_serdes::internal::support::is_printable;
 
 const HIDDEN: &str = "…";
 /// The arguments that may have a URL with a password.

@@ -4,7 +4,7 @@ use kafka_contracts::{
     Contract, Format, Limits, PlainJson, Properties, Rule, RuleMode, authoring::ContractFile,
     registry::EmbeddedRegistry,
 };
-use kafka_contracts_serdes::{coverage::TagPatterns, schema::Schema};
+use kafka_contracts_serdes::internal::{coverage::TagPatterns, schema::Schema};
 
 pub fn schemas(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use kafka_contracts_serdes::{Header, Incoming, RecordPart};
+use kafka_contracts_serdes::{Header, Incoming, RecordPart, internal::IncomingExt};
 use rdkafka::{Message, message::Headers};
 
 /// A copy of a consumed record, with no contract applied.

@@ -8,7 +8,7 @@ use std::{
 use futures_util::future::{Either, select};
 use kafka_contracts_serdes::{
     Error, Result,
-    support::{RetryPolicy, runtime},
+    internal::support::{RetryPolicy, runtime},
 };
 
 pub(crate) async fn sleep(duration: Duration) -> Result<()> {

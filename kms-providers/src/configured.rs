@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use kafka_contracts_rules_encryption::{Kms, KmsKey};
-use kafka_contracts_serdes::{Properties, Result, Secret, support::PerProcess};
+use kafka_contracts_serdes::{Properties, Result, Secret, internal::support::PerProcess};
 
 use crate::{KmsRetry, LocalKms};
 

@@ -5,7 +5,7 @@ use std::{fmt, str::FromStr};
 use async_trait::async_trait;
 use kafka_contracts_serdes::{
     Contract, Deleted, Error, ErrorKind, Metadata, Registry, Result, RuleSet, Subject, Version,
-    support::did_you_mean,
+    internal::support::did_you_mean,
 };
 use serde::{Deserialize, Serialize};
 

@@ -3,8 +3,10 @@
 //! Depend on `kafka-contracts`, which re-exports the public part of this crate.
 
 mod admin;
+#[cfg(feature = "embedded")]
 #[doc(hidden)]
 pub mod compatibility;
+#[cfg(feature = "embedded")]
 mod embedded;
 #[cfg(feature = "http")]
 mod http;
@@ -13,7 +15,9 @@ mod property_names;
 mod server;
 
 pub use admin::{Compatibility, CompatibilityPolicy, Deletion, RegistryAdmin, RegistryConfig};
+#[cfg(feature = "embedded")]
 pub use embedded::EmbeddedRegistry;
+#[cfg(feature = "embedded")]
 #[doc(hidden)]
 pub use embedded::{
     inheritance::inherit,

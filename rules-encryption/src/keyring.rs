@@ -7,7 +7,8 @@ use std::{
 
 use kafka_contracts_serdes::{
     Algorithm, Dek, DekId, Deleted, Error, ErrorKind, Kek, KeyStore, Properties, Result, Subject,
-    Version, support::runtime,
+    Version,
+    internal::{PropertiesExt, support::runtime},
 };
 use moka::{policy::EvictionPolicy, sync::Cache};
 

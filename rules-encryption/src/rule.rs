@@ -6,11 +6,11 @@ use base64_simd::{STANDARD, STANDARD_NO_PAD};
 use futures_util::{FutureExt, future::BoxFuture};
 use kafka_contracts_serdes::{
     Data, Direction, Error, ErrorKind, RecordPart, Result,
+    internal::support::runtime,
     rules::{
         CompiledRule, Executor, FieldOutcome, FieldRef, FieldRule, FieldType, Halt, Output,
         PayloadRule, Protection, RuleContext,
     },
-    support::runtime,
 };
 
 use crate::{

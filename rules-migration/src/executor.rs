@@ -2,10 +2,11 @@
 
 use kafka_contracts_serdes::{
     Error, ErrorKind, Limits, Properties, Result, RuleKind, RuleMode, Value, ValueRef,
-    rules::{
-        CompiledRule, Executor, Halt, MessageRule, Outcome, Protection, Reshape, RuleContext,
+    internal::{
+        Reshape, ValueExt,
         lineage::{Analysis, Lineage},
     },
+    rules::{CompiledRule, Executor, Halt, MessageRule, Outcome, Protection, RuleContext},
 };
 
 use crate::{

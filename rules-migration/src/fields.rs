@@ -4,9 +4,11 @@ use std::collections::HashSet;
 
 use kafka_contracts_serdes::{
     Format, Result,
-    rules::MessageType,
-    shape::{Field, Kind, NodeId, Record},
-    support::did_you_mean,
+    internal::{
+        MessageType,
+        shape::{Field, Kind, NodeId, Record},
+        support::did_you_mean,
+    },
 };
 
 use crate::{

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use kafka_contracts_serdes::{
     Format, Value,
-    rules::{MessageType, Reshape, Source},
+    internal::{MessageType, Reshape, Source},
 };
 
 use crate::{

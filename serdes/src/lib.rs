@@ -1,30 +1,43 @@
 //! The contract model, framing, codecs and rule engine of `kafka-contracts`.
 //!
-//! Depend on `kafka-contracts`, which re-exports the public part of this crate. The rest is shared
-//! between the project's crates and may change in any release.
+//! Depend on `kafka-contracts`, which re-exports the API of this crate.
+
+// The code of a format is compiled in any case. Its feature adds the parser, and the crates for that.
+#![cfg_attr(
+    not(all(feature = "json-schema", feature = "protobuf")),
+    allow(dead_code, unused_imports)
+)]
 
 mod client;
-pub mod config;
-pub mod coverage;
+mod config;
+mod coverage;
 mod engine;
 mod error;
 mod formats;
 mod framing;
+#[doc(hidden)]
+pub mod internal;
 mod model;
 mod record;
 mod resolve;
 pub mod rules;
-pub mod schema;
+mod schema;
 pub mod service_levels;
-pub mod shape;
-pub mod support;
+mod shape;
+mod support;
 
 pub use async_trait::async_trait;
-pub use client::*;
+pub use client::{
+    Contracts, Decode, Deserializer, Encode, FromProtobuf, Incoming, Outgoing, PlainJson, Protobuf,
+    Received, Serialized, Serializer, Written,
+};
 pub use config::{IdLocation, Properties, Selection, SubjectStrategy, TagReach};
 pub use error::{Error, ErrorKind, Result};
-pub use formats::findings::Problem;
-pub use framing::id_header;
-pub use model::*;
-pub use record::{Data, FieldKey, ValueRef};
-pub use resolve::MAJOR_VERSION_PROPERTIES;
+pub use model::{
+    Algorithm, Contract, ContractVersion, Dek, DekId, Deleted, Direction, EnableAt, Format, Guid,
+    Header, Kek, KeyStore, Lifecycle, Limits, Metadata, Phase, RecordPart, Reference, Registry,
+    Rule, RuleKind, RuleMode, RuleSet, SchemaId, Secret, Subject, Value, Version,
+};
+pub(crate) use model::{Framing, Logical, Provenance, TimeUnit};
+pub(crate) use record::FieldKey;
+pub use record::{Data, ValueRef};

@@ -58,7 +58,8 @@ fn root_names(path: &Path, is_top_level: bool) -> Vec<String> {
 /// The module behind each name that the root of a crate re-exports.
 fn re_exports(source: &Path) -> BTreeMap<String, String> {
     let uses = |code: String| -> Vec<String> {
-        code.split("pub use ")
+        code.replace("pub(crate) use ", "pub use ")
+            .split("pub use ")
             .skip(1)
             .filter_map(|it| Some(it.split_once(';')?.0.to_owned()))
             .collect()

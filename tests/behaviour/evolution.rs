@@ -5,7 +5,7 @@ use kafka_contracts::{
     registry::{Compatibility, CompatibilityPolicy, RegistryConfig},
 };
 use kafka_contracts_registry::compatibility::{problems, read_problems};
-use kafka_contracts_serdes::schema::Schema;
+use kafka_contracts_serdes::internal::schema::Schema;
 use serde_json::{Value as Json, json};
 
 use crate::{
@@ -186,7 +186,9 @@ fn base64(value: &Json) -> String {
     String::from_utf8(bytes).unwrap_or_else(|cause| format!("{:?}", cause.as_bytes()))
 }
 
-fn types<const N: usize>(all: [(Json, Json, fn(&Json) -> String); N]) -> Vec<Type> {
+type Meaning = fn(&Json) -> String;
+
+fn types<const N: usize>(all: [(Json, Json, Meaning); N]) -> Vec<Type> {
     let values = |list: Json| list.as_array().unwrap().clone();
     all.map(|(text, list, meaning)| Type { text, values: values(list), meaning }).into()
 }

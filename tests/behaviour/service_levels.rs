@@ -10,6 +10,7 @@ use kafka_contracts::{
     Contract, Direction, Format, PlainJson, Selection,
     service_levels::{Measurement, Objective, ServiceLevelMonitor},
 };
+use kafka_contracts_serdes::internal::ServiceLevelMonitorExt;
 use metrics_util::debugging::{DebugValue, DebuggingRecorder};
 use serde_json::json;
 

@@ -4,7 +4,7 @@
 use kafka_contracts_rules_encryption::RuleParameters;
 use kafka_contracts_serdes::{
     Direction, Result, Rule,
-    coverage::{Loss, Mask, Route},
+    internal::coverage::{Loss, Mask, Route},
     rules::Protection,
 };
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use kafka_contracts_registry::{Compatibility, compatibility, normalized_schema};
-use kafka_contracts_serdes::{Direction, Result, shape::Kind};
+use kafka_contracts_serdes::{Direction, Result, internal::shape::Kind};
 
 use super::{Area, Change, Side, metadata::new_major_version, rules::has_own_migration};
 use crate::{

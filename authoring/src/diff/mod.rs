@@ -6,7 +6,10 @@ mod metadata;
 mod report;
 mod rules;
 
-use kafka_contracts_serdes::{Result, schema::Schema};
+use kafka_contracts_serdes::{
+    Result,
+    internal::{ErrorExt, schema::Schema},
+};
 
 pub use report::{Area, Change, Diff};
 

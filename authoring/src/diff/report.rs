@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kafka_contracts_serdes::support::{Printable, markdown_code, markdown_text};
+use kafka_contracts_serdes::internal::support::{Printable, markdown_code, markdown_text};
 use serde::Serialize;
 
 use crate::wording::counted;

@@ -1,6 +1,6 @@
 //! Changes to the rules, and migrations that do not suit the step between the two versions.
 
-use kafka_contracts_serdes::{Direction, Phase, Rule, RuleKind};
+use kafka_contracts_serdes::{Direction, Phase, Rule, RuleKind, internal::ContractExt};
 use serde_json::Value as Json;
 
 use super::{Area, Change, Side, metadata::new_major_version};

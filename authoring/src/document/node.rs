@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use kafka_contracts_serdes::{Error, ErrorKind, support::nearest};
+use kafka_contracts_serdes::{Error, ErrorKind, internal::support::nearest};
 use serde_json::Value as Json;
 
 /// A value. A member of a mapping has the line of its key.

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use kafka_contracts_serdes::{Error, ErrorKind, Result, support::decode_text};
+use kafka_contracts_serdes::{Error, ErrorKind, Result, internal::support::decode_text};
 
 const LARGEST_FILE: u64 = 64 << 20;
 

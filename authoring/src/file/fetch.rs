@@ -4,6 +4,7 @@ use std::{collections::HashMap, pin::Pin, sync::Arc, sync::OnceLock};
 
 use kafka_contracts_serdes::{
     ErrorKind, Format, Limits, Reference, Registry, Result, Subject, Version,
+    internal::{ErrorExt, LimitsExt},
 };
 
 use super::ContractFile;

@@ -9,7 +9,10 @@ use std::{
 
 use kafka_contracts_serdes::{
     Contract, Error, ErrorKind, Format, Limits, Reference, Subject, Version,
-    schema::{imports_of, is_builtin_import},
+    internal::{
+        LimitsExt,
+        schema::{imports_of, is_builtin_import},
+    },
 };
 
 use super::{ContractFile, read};

@@ -16,8 +16,10 @@ use std::{
 use kafka_contracts_registry::RegistryConfig;
 use kafka_contracts_serdes::{
     Contract, Error, ErrorKind, Limits, Properties, Result, Subject,
-    coverage::{Coverage, Executors},
-    schema::{Loaded, Schema},
+    internal::{
+        coverage::{Coverage, Executors},
+        schema::{Loaded, Schema},
+    },
 };
 pub(crate) use load::{LoadFailure, Loader};
 pub(crate) use major_version::{MAJOR_VERSION, major_version, major_version_property};

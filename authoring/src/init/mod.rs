@@ -6,7 +6,7 @@ mod schemas;
 use std::{io::BufRead, path::Path, sync::Arc};
 
 use kafka_contracts_serdes::{
-    Contract, Error, ErrorKind, Format, Result, Subject, rules::FieldType,
+    Contract, Error, ErrorKind, Format, Result, Subject, internal::ErrorExt, rules::FieldType,
 };
 
 use self::inference::Observed;

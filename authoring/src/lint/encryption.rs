@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use kafka_contracts_rules_encryption::{PROPERTY_NAMES, RuleParameters};
 use kafka_contracts_serdes::{
-    Direction, Format, Phase, RuleKind, RuleMode, coverage::Mask, rules::FieldType,
-    support::did_you_mean,
+    Direction, Format, Phase, RuleKind, RuleMode,
+    internal::{coverage::Mask, support::did_you_mean},
+    rules::FieldType,
 };
 
 use super::{

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kafka_contracts_serdes::support::Printable;
+use kafka_contracts_serdes::internal::support::Printable;
 use serde::Serialize;
 
 /// An error or a warning. `Display` gives it as compilers do: `file:line: error: …`.

@@ -2,10 +2,9 @@
 
 use kafka_contracts_serdes::{
     Lifecycle,
-    coverage::SlipKind,
+    internal::{coverage::SlipKind, support::did_you_mean},
     rules::FieldType,
     service_levels::{FieldPath, ServiceLevels},
-    support::did_you_mean,
 };
 
 use super::{Findings, Review};

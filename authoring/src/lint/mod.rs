@@ -13,8 +13,10 @@ use std::{path::Path, sync::Arc};
 pub use finding::{Finding, Severity};
 use kafka_contracts_serdes::{
     Direction, ErrorKind, Registry, Result,
-    coverage::{Slip, SlipKind},
-    schema::Schema,
+    internal::{
+        coverage::{Slip, SlipKind},
+        schema::Schema,
+    },
 };
 
 use crate::{

@@ -1,7 +1,9 @@
 //! Where Confluent's clients would do something else with the same contract.
 
 use kafka_contracts_serdes::{
-    Direction, EnableAt, Format, Phase, RuleKind, coverage::Place, rules::FieldType, shape::Kind,
+    Direction, EnableAt, Format, Phase, RuleKind,
+    internal::{coverage::Place, shape::Kind},
+    rules::FieldType,
 };
 
 use super::{Findings, Review, Severity::Warning};

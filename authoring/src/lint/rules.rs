@@ -6,10 +6,13 @@ use kafka_contracts_registry::check_rule_set;
 use kafka_contracts_rules_cel::{CelExecutor, undeclared_names};
 use kafka_contracts_serdes::{
     Direction, EnableAt, Phase, Properties, Rule, RuleKind, RuleMode, RuleSet,
-    coverage::SlipKind,
-    rules::{Executor, MessageType, RuleContext},
-    shape::{Kind, NodeId},
-    support::did_you_mean,
+    internal::{
+        MessageType, RuleContextExt,
+        coverage::SlipKind,
+        shape::{Kind, NodeId},
+        support::did_you_mean,
+    },
+    rules::{Executor, RuleContext},
 };
 
 use super::{

@@ -1,6 +1,6 @@
 //! The mistakes for which a client refuses to write, each at its line.
 
-use kafka_contracts_serdes::coverage::{Slip, SlipKind};
+use kafka_contracts_serdes::internal::coverage::{Slip, SlipKind};
 
 use super::{Findings, Review};
 

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use kafka_contracts_serdes::{
     Contract, Format,
-    coverage::SlipKind,
-    support::{did_you_mean, is_near_miss},
+    internal::{
+        coverage::SlipKind,
+        support::{did_you_mean, is_near_miss},
+    },
 };
 
 use super::{Findings, Review};

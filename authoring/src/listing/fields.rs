@@ -3,12 +3,15 @@
 use std::collections::HashSet;
 
 use kafka_contracts_serdes::{
-    Error, ErrorKind, Format, Limits, Logical, Result, TimeUnit,
-    coverage::{Coverage, Place, Tags},
+    Error, ErrorKind, Format, Limits, Result,
+    internal::{
+        Logical, TimeUnit,
+        coverage::{Coverage, Place, Tags},
+        schema::Schema,
+        shape::{Field, Kind, NodeId, Record, Shape},
+    },
     rules::FieldType,
-    schema::Schema,
     service_levels::FieldPath,
-    shape::{Field, Kind, NodeId, Record, Shape},
 };
 
 use crate::ContractFile;

@@ -6,10 +6,14 @@ use kafka_contracts_rules_encryption::RuleParameters;
 
 use kafka_contracts_serdes::{
     Direction, Phase, Properties, Result, Rule, RuleMode,
-    coverage::{Coverage, CoveredRule, Executors},
-    rules::{CompiledRule, MessageType, Protection, RuleContext, lineage::Selects},
-    schema::Schema,
-    shape::NodeId,
+    internal::{
+        MessageType, RuleContextExt,
+        coverage::{Coverage, CoveredRule, Executors},
+        lineage::Selects,
+        schema::Schema,
+        shape::NodeId,
+    },
+    rules::{CompiledRule, Protection, RuleContext},
 };
 
 use super::{ListedField, roots};

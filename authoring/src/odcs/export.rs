@@ -2,6 +2,7 @@
 
 use kafka_contracts_serdes::{
     Result,
+    internal::ErrorExt,
     service_levels::{ServiceLevels, duration_text},
 };
 use serde_json::{Value as Json, json};

@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, path::Path};
 
 use kafka_contracts_serdes::{
     Contract, Error, ErrorKind, Format, Result, Rule,
+    internal::support::did_you_mean,
     service_levels::{ServiceLevels, parse_duration},
-    support::did_you_mean,
 };
 use serde_json::Value as Json;
 

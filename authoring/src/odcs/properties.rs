@@ -1,10 +1,13 @@
 //! The fields of a schema as ODCS properties.
 
 use kafka_contracts_serdes::{
-    Format, Logical, Result,
-    schema::Schema,
+    Format, Result,
+    internal::{
+        Logical,
+        schema::Schema,
+        shape::{Kind, NodeId},
+    },
     service_levels::ServiceLevels,
-    shape::{Kind, NodeId},
 };
 use serde_json::{Value as Json, json};
 

@@ -8,12 +8,11 @@ use std::{
 };
 
 use kafka_contracts_serdes::{
-    Direction, Error, ErrorKind, Parts, PlainJson, Result, RuleKind, RuleMode, Serializer, Subject,
+    Direction, Error, ErrorKind, PlainJson, Result, RuleKind, RuleMode, Serializer, Subject,
     ValueRef,
+    internal::{ErrorExt, MeasurementExt, Parts, shape::Kind, support::Printable},
     rules::{Action, Halt, MessageRule, Monitor, Outcome, RuleContext, RuleEvent},
     service_levels::{Measurement, Objective, Probe, ServiceLevels, now_ms},
-    shape::Kind,
-    support::Printable,
 };
 use serde::Serialize;
 

@@ -3,12 +3,14 @@
 use std::fmt;
 
 use kafka_contracts_serdes::{
-    Deserializer, Error, ErrorKind, Format, Parts, Phase, PlainJson, Result, Serialized,
-    Serializer,
-    coverage::Shield,
+    Deserializer, Error, ErrorKind, Format, Phase, PlainJson, Result, Serialized, Serializer,
+    internal::{
+        DeserializerExt, Parts, SerializerExt,
+        coverage::Shield,
+        shape::{Kind, Shape},
+        support::Printable,
+    },
     service_levels::FieldPath,
-    shape::{Kind, Shape},
-    support::Printable,
 };
 use serde::Serialize;
 use serde_json::{Value as Json, json};

@@ -8,8 +8,9 @@ use kafka_contracts_registry::{Compatibility, EmbeddedRegistry, RegistryConfig};
 use kafka_contracts_rules_encryption::Keyring;
 
 use kafka_contracts_serdes::{
-    Contract, Contracts, Deserializer, Format, Parts, Properties, Reference, Registry, Result,
-    Rule, Selection, Serializer, Subject, SubjectStrategy,
+    Contract, Contracts, Deserializer, Format, Properties, Reference, Registry, Result, Rule,
+    Selection, Serializer, Subject, SubjectStrategy,
+    internal::{ContractsExt, ErrorExt, Parts},
 };
 
 use crate::{

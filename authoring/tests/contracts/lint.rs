@@ -1,7 +1,7 @@
 //! What lint finds, and where it points.
 
 use kafka_contracts_authoring::{Finding, lint, lint_file};
-use kafka_contracts_serdes::{ErrorKind, support::runtime::block_on};
+use kafka_contracts_serdes::{ErrorKind, internal::support::runtime::block_on};
 
 use crate::support::{
     DOWN, ENCRYPT, Folder, ORDER, condition, contract, contract_text, domain_rules, fixture,

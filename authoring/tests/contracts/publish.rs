@@ -5,7 +5,7 @@ use kafka_contracts_authoring::{
 };
 use kafka_contracts_registry::{EmbeddedRegistry, RegistryAdmin, RegistryConfig};
 use kafka_contracts_serdes::{
-    Deleted, ErrorKind, Phase, Result, Version, support::runtime::block_on,
+    Deleted, ErrorKind, Phase, Result, Version, internal::support::runtime::block_on,
 };
 
 use crate::support::{

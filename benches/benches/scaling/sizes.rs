@@ -12,7 +12,7 @@ use kafka_contracts::{
     kms::Algorithm,
     registry::{EmbeddedRegistry, Registry},
 };
-use kafka_contracts_serdes::support::runtime::block_on;
+use kafka_contracts_serdes::internal::support::runtime::block_on;
 use serde_json::{Value as Json, json};
 
 const FACTORS: [usize; 3] = [1, 10, 100];

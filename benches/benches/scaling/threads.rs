@@ -13,7 +13,7 @@ use kafka_contracts::{
     kms::LocalKms,
     registry::{EmbeddedRegistry, Registry},
 };
-use kafka_contracts_serdes::support::runtime::block_on;
+use kafka_contracts_serdes::internal::support::runtime::block_on;
 
 const ROUNDS: usize = 5;
 /// Longer than the key cache's expiry below, so that each round meets a key refresh.

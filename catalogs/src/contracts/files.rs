@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use kafka_contracts_authoring::ContractFile;
-use kafka_contracts_serdes::{Contract, ContractVersion, Error, ErrorKind, Result, Subject};
+use kafka_contracts_serdes::{
+    Contract, ContractVersion, Error, ErrorKind, Result, Subject, internal::ErrorExt,
+};
 
 use super::SchemaStore;
 

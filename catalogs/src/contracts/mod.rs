@@ -9,8 +9,8 @@ use async_trait::async_trait;
 use files::Files;
 use kafka_contracts_authoring::ContractFile;
 use kafka_contracts_serdes::{
-    Contract, ContractVersion, Error, ErrorKind, Framing, RecordPart, Result, SchemaId, Subject,
-    Version,
+    Contract, ContractVersion, Error, ErrorKind, RecordPart, Result, SchemaId, Subject, Version,
+    internal::Framing,
 };
 
 /// A registry with no place for rules, tags or references.
@@ -218,7 +218,7 @@ macro_rules! impl_registry {
         const _: () = {
             use std::{collections::BTreeMap, sync::Arc};
 
-            use kafka_contracts_serdes::{Framing, *};
+            use kafka_contracts_serdes::{internal::Framing, *};
 
             #[async_trait]
             impl Registry for $registry {

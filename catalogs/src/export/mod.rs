@@ -7,7 +7,8 @@ pub(crate) mod schema;
 pub use document::{Document, Unenforced};
 use kafka_contracts_authoring::ContractFile;
 use kafka_contracts_serdes::{
-    Format, Phase, Result, RuleKind, coverage::CoveredRule, support::with_deep_stack,
+    Format, Phase, Result, RuleKind,
+    internal::{coverage::CoveredRule, support::with_deep_stack},
 };
 use schema::Bundle;
 

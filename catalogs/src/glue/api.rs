@@ -13,7 +13,8 @@ use aws_sdk_glue::{
 };
 use kafka_contracts_kms_providers::aws_account::{Account, explain, unlogged};
 use kafka_contracts_serdes::{
-    Contract, Error, ErrorKind, Result, Subject, Version, support::runtime,
+    Contract, Error, ErrorKind, Result, Subject, Version,
+    internal::{ErrorExt, support::runtime},
 };
 use tokio::sync::OnceCell;
 

@@ -6,7 +6,10 @@ use aws_sdk_glue::{Client, types::Compatibility as Level};
 use kafka_contracts_authoring::ContractFile;
 use kafka_contracts_kms_providers::aws_account::{self, Account};
 use kafka_contracts_registry::Compatibility;
-use kafka_contracts_serdes::{Error, ErrorKind, Properties, Result, support::did_you_mean};
+use kafka_contracts_serdes::{
+    Error, ErrorKind, Properties, Result,
+    internal::{PropertiesExt, support::did_you_mean},
+};
 
 use super::{
     GlueCompression, GlueRegistry,

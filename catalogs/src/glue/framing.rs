@@ -4,8 +4,8 @@ use std::{borrow::Cow, cell::RefCell, io::Read};
 
 use flate2::{Compress, Compression, FlushCompress, Status, bufread::ZlibDecoder};
 use kafka_contracts_serdes::{
-    ContractVersion, Error, ErrorKind, Framing, Guid, Limits, RecordPart, Result, SchemaId,
-    Subject, Unframed,
+    ContractVersion, Error, ErrorKind, Guid, Limits, RecordPart, Result, SchemaId, Subject,
+    internal::{Framing, LimitsExt, Unframed},
 };
 use prost::encoding::{decode_varint, encode_varint};
 

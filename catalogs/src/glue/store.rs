@@ -13,8 +13,8 @@ use aws_sdk_glue::{
 use kafka_contracts_authoring::ContractFile;
 use kafka_contracts_registry::normalized_schema;
 use kafka_contracts_serdes::{
-    Contract, ContractVersion, Error, ErrorKind, Format, Framing, Result, SchemaId, Subject,
-    Version, support::runtime,
+    Contract, ContractVersion, Error, ErrorKind, Format, Result, SchemaId, Subject, Version,
+    internal::{Framing, support::runtime},
 };
 
 use super::{

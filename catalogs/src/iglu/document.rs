@@ -2,7 +2,10 @@
 
 use kafka_contracts_authoring::ContractFile;
 use kafka_contracts_registry::{CompatibilityPolicy, compatibility};
-use kafka_contracts_serdes::{Contract, Error, ErrorKind, Format, Limits, Result, schema::Schema};
+use kafka_contracts_serdes::{
+    Contract, Error, ErrorKind, Format, Limits, Result,
+    internal::{ErrorExt, schema::Schema},
+};
 use serde_json::{Value as Json, json};
 
 use super::key::{Family, Key, SchemaVer, check_vendor};

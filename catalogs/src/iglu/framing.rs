@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use kafka_contracts_serdes::{
-    ContractVersion, Error, ErrorKind, Framing, Limits, RecordPart, Result, SchemaId, Subject,
-    Unframed,
+    ContractVersion, Error, ErrorKind, Limits, RecordPart, Result, SchemaId, Subject,
+    internal::{Framing, Unframed},
 };
 use serde::Deserialize;
 use serde_json::value::RawValue;

@@ -8,7 +8,10 @@ use std::{
 };
 
 use kafka_contracts_registry::JsonService;
-use kafka_contracts_serdes::{Error, ErrorKind, Limits, Result, support::runtime};
+use kafka_contracts_serdes::{
+    Error, ErrorKind, Limits, Result,
+    internal::{LimitsExt, support::runtime},
+};
 use reqwest::Method;
 use serde_json::{Value as Json, value::RawValue};
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use kafka_contracts_authoring::ContractFile;
 use kafka_contracts_serdes::{
-    Contract, ContractVersion, Error, ErrorKind, Format, Framing, Phase, Result, SchemaId, Subject,
-    Version,
+    Contract, ContractVersion, Error, ErrorKind, Format, Phase, Result, SchemaId, Subject, Version,
+    internal::Framing,
 };
 
 use super::{

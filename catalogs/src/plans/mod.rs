@@ -12,7 +12,10 @@ use async_trait::async_trait;
 use kafka_contracts_registry::{JsonService, ReadRefusal};
 use kafka_contracts_serdes::{
     Error, ErrorKind, Result,
-    support::{did_you_mean, runtime},
+    internal::{
+        ErrorExt,
+        support::{did_you_mean, runtime},
+    },
 };
 use serde::Deserialize;
 use serde_json::Value as Json;

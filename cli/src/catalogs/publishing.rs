@@ -7,7 +7,7 @@ use kafka_contracts::{
     authoring::ContractFile,
     catalogs::{Endpoint, Export, Published, TrackingPlan},
 };
-use kafka_contracts_serdes::support::Printable;
+use kafka_contracts_serdes::internal::{ErrorExt, support::Printable};
 use serde_json::json;
 
 use super::{DocumentArgs, Service, documents::note_unenforced};

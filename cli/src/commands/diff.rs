@@ -9,7 +9,7 @@ use kafka_contracts::{
     Result, Subject,
     authoring::{ContractFile, diff, diff_removal},
 };
-use kafka_contracts_serdes::support::{Printable, markdown_code};
+use kafka_contracts_serdes::internal::support::{Printable, markdown_code};
 use serde_json::json;
 
 use crate::{

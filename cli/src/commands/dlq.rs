@@ -10,6 +10,7 @@ use kafka_contracts::{
     dlq::{DeadLetter, DeadLetterPayload as Payload, DeadLetterStatus},
     kafka::Replay,
 };
+use kafka_contracts_serdes::internal::{DeadLetterExt, ErrorExt};
 use serde_json::{json, value::RawValue};
 
 use crate::{

@@ -9,7 +9,7 @@ use kafka_contracts::{
     registry::{HttpRegistry, Registry},
 };
 use kafka_contracts_rules_encryption::RuleParameters;
-use kafka_contracts_serdes::support::Printable;
+use kafka_contracts_serdes::internal::{ErrorExt, support::Printable};
 use serde_json::json;
 
 use crate::{

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use kafka_contracts_serdes::{Header, Received};
+use kafka_contracts_serdes::{Header, Received, internal::HeaderExt};
 
 use crate::RawRecord;
 

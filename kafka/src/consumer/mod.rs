@@ -15,7 +15,10 @@ use std::{
 use futures_util::{Stream, future::BoxFuture, stream};
 use kafka_contracts_serdes::{
     Decode, Deserializer, Error, ErrorKind, Result,
-    support::runtime::{self, block_on},
+    internal::{
+        ContractsExt, DeserializerExt, ErrorExt,
+        support::runtime::{self, block_on},
+    },
 };
 use rdkafka::{
     Offset, TopicPartitionList,

@@ -4,8 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use kafka_contracts_serdes::{
     Decode, Deserializer, Direction, Error, ErrorKind, Received, RecordPart, Result,
+    internal::{DeadLetterExt, DeadLetterStatusExt, DeserializerExt, ErrorExt, support::runtime},
     rules::{DeadLetter, DeadLetterPayload, DeadLetterSink, DeadLetterStatus},
-    support::runtime,
 };
 
 use crate::{RawRecord, waiting::Retries};

@@ -3,10 +3,10 @@
 use std::{collections::BTreeSet, fmt, time::Duration};
 
 use kafka_contracts_serdes::{
-    Contracts, Direction, Encode, Error, ErrorKind, Header, Incoming, JsonForm, Received,
-    RecordPart, Result, SubjectStrategy, Value,
+    Contracts, Direction, Encode, Error, ErrorKind, Header, Incoming, Received, RecordPart, Result,
+    SubjectStrategy, Value,
+    internal::{ContractsExt, DeadLetterExt, JsonForm, support::runtime::block_on},
     rules::{DeadLetter, DeadLetterPayload as Payload},
-    support::runtime::block_on,
 };
 use rdkafka::{ClientContext, client::DefaultClientContext, producer::FutureProducer};
 

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use kafka_contracts_serdes::{Header, Result, support::runtime::block_on};
+use kafka_contracts_serdes::{Header, Result, internal::support::runtime::block_on};
 use rdkafka::{
     ClientContext,
     error::{KafkaError, RDKafkaErrorCode},

@@ -6,7 +6,8 @@ mod record;
 use std::{fmt, time::Duration};
 
 use kafka_contracts_serdes::{
-    Encode, Header, Outgoing, Result, Serialized, Serializer, id_header, support::runtime::block_on,
+    Encode, Header, Outgoing, Result, Serialized, Serializer,
+    internal::{SerializerExt, id_header, support::runtime::block_on},
 };
 use rdkafka::{ClientContext, client::DefaultClientContext, producer::FutureProducer};
 

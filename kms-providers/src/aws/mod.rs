@@ -10,7 +10,7 @@ use aws_sdk_kms::{Client, primitives::Blob};
 pub use builder::AwsKmsBuilder;
 use connection::{Connection, classify};
 use kafka_contracts_rules_encryption::{Kms, KmsKey};
-use kafka_contracts_serdes::{Result, Secret, support::Loader};
+use kafka_contracts_serdes::{Result, Secret, internal::support::Loader};
 
 use crate::{
     KmsRetry,

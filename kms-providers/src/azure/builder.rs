@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use azure_core::{credentials::TokenCredential, http::ClientOptions};
 use azure_security_keyvault_keys::KeyClient;
-use kafka_contracts_serdes::{Properties, Result};
+use kafka_contracts_serdes::{Properties, Result, internal::PropertiesExt};
 
 use super::{
     AzureKms, SAVE_VERSION,

@@ -15,7 +15,10 @@ use azure_security_keyvault_keys::{
 pub use builder::AzureKmsBuilder;
 use connection::Connection;
 use kafka_contracts_rules_encryption::{Kms, KmsKey};
-use kafka_contracts_serdes::{Properties, Result, Secret, support::Loader};
+use kafka_contracts_serdes::{
+    Properties, Result, Secret,
+    internal::{PropertiesExt, support::Loader},
+};
 use key::KeyId;
 
 use crate::{

@@ -1,6 +1,6 @@
 //! Key ids that are URLs, and the addresses that they may name.
 
-use kafka_contracts_serdes::{Properties, Result};
+use kafka_contracts_serdes::{Properties, Result, internal::PropertiesExt};
 use url::Url;
 
 use super::is_plain_segment;

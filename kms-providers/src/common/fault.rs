@@ -9,7 +9,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use kafka_contracts_serdes::{Error, ErrorKind};
+use kafka_contracts_serdes::{Error, ErrorKind, internal::ErrorExt};
 
 pub struct Fault {
     pub error: Error,

@@ -14,7 +14,7 @@ pub mod settings;
 
 use std::time::Duration;
 
-use kafka_contracts_serdes::support::{CachePolicy, Loader};
+use kafka_contracts_serdes::internal::support::{CachePolicy, Loader};
 pub use retry::KmsRetry;
 
 /// SDK clients by the region or address that key ids name. Bounded, as the registry chooses those.

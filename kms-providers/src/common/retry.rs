@@ -4,7 +4,10 @@ use std::time::{Duration, Instant};
 
 use kafka_contracts_serdes::{
     Properties, Result,
-    support::{RetryPolicy, runtime},
+    internal::{
+        ErrorExt, PropertiesExt,
+        support::{RetryPolicy, runtime},
+    },
 };
 
 use super::fault::Fault;

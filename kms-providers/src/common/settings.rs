@@ -1,6 +1,6 @@
 //! Settings that fall back on environment variables.
 
-use kafka_contracts_serdes::{Error, ErrorKind, Properties, Result};
+use kafka_contracts_serdes::{Error, ErrorKind, Properties, Result, internal::PropertiesExt};
 
 /// A setting's value. An empty one counts as unset, so a narrower scope can cancel a wider one.
 pub fn setting(properties: &Properties, name: &str) -> Option<String> {

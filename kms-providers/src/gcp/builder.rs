@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc};
 
 use google_cloud_auth::credentials::service_account;
 use google_cloud_kms_v1::client::KeyManagementService;
-use kafka_contracts_serdes::{Error, ErrorKind, Properties, Result};
+use kafka_contracts_serdes::{Error, ErrorKind, Properties, Result, internal::PropertiesExt};
 use zeroize::Zeroizing;
 
 use super::GcpKms;

@@ -14,7 +14,7 @@ use google_cloud_gax::{
 };
 use google_cloud_kms_v1::client::KeyManagementService;
 use kafka_contracts_rules_encryption::{Kms, KmsKey};
-use kafka_contracts_serdes::{Result, Secret, support::Loader};
+use kafka_contracts_serdes::{Result, Secret, internal::support::Loader};
 
 use crate::{
     KmsRetry,

@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use base64_simd::STANDARD;
 pub use builder::VaultKmsBuilder;
 use kafka_contracts_rules_encryption::{Kms, KmsKey};
-use kafka_contracts_serdes::{Error, ErrorKind, Result, Secret};
+use kafka_contracts_serdes::{Error, ErrorKind, Result, Secret, internal::ErrorExt};
 use serde::{Deserialize, Serialize};
 use session::Session;
 use zeroize::Zeroizing;

@@ -1,6 +1,6 @@
 //! Requests to one Vault server.
 
-use kafka_contracts_serdes::{Properties, Result};
+use kafka_contracts_serdes::{Properties, Result, internal::PropertiesExt};
 use reqwest::{
     Client,
     header::{HeaderValue, RETRY_AFTER},

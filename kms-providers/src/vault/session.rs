@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use kafka_contracts_serdes::{ErrorKind, Result, support::runtime};
+use kafka_contracts_serdes::{ErrorKind, Result, internal::support::runtime};
 use reqwest::header::HeaderValue;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio::{sync::Mutex, time::Instant};

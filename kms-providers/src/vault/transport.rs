@@ -1,6 +1,6 @@
 //! The HTTP client for Vault: its TLS settings, and where it may be redirected.
 
-use kafka_contracts_serdes::{Properties, Result};
+use kafka_contracts_serdes::{Properties, Result, internal::PropertiesExt};
 use reqwest::{Certificate, Client, ClientBuilder, Identity, redirect::Policy};
 use zeroize::Zeroizing;
 

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use base64_simd::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use kafka_contracts_kms_providers::{KmsRetry, PROPERTY_NAMES};
 use kafka_contracts_rules_encryption::{Kms, KmsKey};
-use kafka_contracts_serdes::{ErrorKind, Secret, support::runtime};
+use kafka_contracts_serdes::{ErrorKind, Secret, internal::support::runtime};
 
 use super::{
     MAX_RETRIES, assert_final, assert_outage, dek,

@@ -1,9 +1,11 @@
 //! Whether one schema reads the data of another. For Avro and Protobuf the answer is the decoder's.
 
+#[cfg(feature = "json-schema")]
 mod json;
+#[cfg(feature = "json-schema")]
 mod solver;
 
-use kafka_contracts_serdes::{Problem, schema::Schema};
+use kafka_contracts_serdes::internal::{Problem, schema::Schema};
 
 use crate::CompatibilityPolicy;
 
@@ -28,6 +30,9 @@ fn list(
 ) -> Vec<String> {
     match reader.problems_reading(writer) {
         Some(problems) => problems.iter().filter(|it| counts(it)).map(Problem::to_string).collect(),
+        #[cfg(feature = "json-schema")]
         None => json::problems(reader, writer, policy),
+        #[cfg(not(feature = "json-schema"))]
+        None => vec![format!("{policy:?} cannot be checked without the feature `json-schema`")],
     }
 }

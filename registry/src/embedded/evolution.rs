@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use kafka_contracts_serdes::{Contract, Deleted, Result, Subject, Version, schema::Schema};
+use kafka_contracts_serdes::{
+    Contract, Deleted, Result, Subject, Version, internal::schema::Schema,
+};
 
 use super::{
     find::{Stored, no_version},

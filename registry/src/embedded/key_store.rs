@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use kafka_contracts_rules_encryption::{Kms, KmsKey};
 use kafka_contracts_serdes::{
     Algorithm, Dek, DekId, Deleted, Error, ErrorKind, Kek, KeyStore, Result, Secret, Subject,
-    Version, support::runtime,
+    Version, internal::support::runtime,
 };
 
 use super::{Code, EmbeddedRegistry};

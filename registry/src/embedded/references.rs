@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use kafka_contracts_serdes::{
     Contract, ContractVersion, Deleted, Limits, Reference, Result, Subject, Version,
+    internal::LimitsExt,
 };
 
 use super::{

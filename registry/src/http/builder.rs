@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use kafka_contracts_serdes::{Error, ErrorKind, Properties, Result, support::PerProcess};
+use kafka_contracts_serdes::{Error, ErrorKind, Properties, Result, internal::support::PerProcess};
 use reqwest::header::{ACCEPT, HeaderMap, HeaderName, HeaderValue};
 
 use super::{

@@ -2,7 +2,7 @@
 
 use std::{slice, time::Duration};
 
-use kafka_contracts_serdes::Result;
+use kafka_contracts_serdes::{Result, internal::ErrorExt};
 use reqwest::{Certificate, Client, Proxy, StatusCode, redirect};
 use zeroize::Zeroizing;
 

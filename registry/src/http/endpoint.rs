@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use kafka_contracts_serdes::{Properties, Result};
+use kafka_contracts_serdes::{Properties, Result, internal::PropertiesExt};
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
 

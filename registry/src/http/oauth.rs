@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use kafka_contracts_serdes::{Error, ErrorKind, Result};
+use kafka_contracts_serdes::{Error, ErrorKind, Result, internal::ErrorExt};
 use reqwest::{
     Client,
     header::{ACCEPT, AUTHORIZATION, HeaderValue},

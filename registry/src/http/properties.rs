@@ -2,7 +2,10 @@
 
 use std::{fs::File, io::Read, str::FromStr, time::Duration};
 
-use kafka_contracts_serdes::{Error, Properties, Result, support::did_you_mean};
+use kafka_contracts_serdes::{
+    Error, Properties, Result,
+    internal::{PropertiesExt, support::did_you_mean},
+};
 
 use super::{
     HttpRegistryBuilder, OAuthClient,

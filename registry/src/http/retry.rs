@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use kafka_contracts_serdes::{Result, support};
+use kafka_contracts_serdes::{Result, internal::support};
 
 use super::builder::config_error;
 

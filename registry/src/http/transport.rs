@@ -10,7 +10,10 @@ use std::{
 
 use kafka_contracts_serdes::{
     Error, ErrorKind, Result,
-    support::{PerProcess, runtime},
+    internal::{
+        ErrorExt,
+        support::{PerProcess, runtime},
+    },
 };
 use reqwest::{
     Client, StatusCode,

@@ -12,7 +12,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError, RwLock},
 };
 
-use kafka_contracts_serdes::{Error, Result, support::runtime};
+use kafka_contracts_serdes::{Error, Result, internal::support::runtime};
 use tokio::task::AbortHandle;
 
 pub use self::{fault::Fault, log::ReceivedRequest};

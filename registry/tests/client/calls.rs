@@ -7,7 +7,7 @@ use kafka_contracts_registry::{
 };
 use kafka_contracts_serdes::{
     Algorithm, Contract, DekId, Deleted, ErrorKind, Format, Kek, KeyStore, RecordPart, Registry,
-    SchemaId, Version, support::runtime::block_on,
+    SchemaId, Version, internal::support::runtime::block_on,
 };
 use metrics_util::debugging::DebuggingRecorder;
 use serde_json::json;

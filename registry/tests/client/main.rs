@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use kafka_contracts_registry::{HttpRegistry, HttpRegistryBuilder};
 use kafka_contracts_serdes::{
-    ContractVersion, Properties, Registry, Result, SchemaId, support::runtime::block_on,
+    ContractVersion, Properties, Registry, Result, SchemaId, internal::support::runtime::block_on,
 };
 
 /// A client that hardly waits between attempts.

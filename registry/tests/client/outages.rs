@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant, SystemTime};
 
-use kafka_contracts_serdes::{Contract, ErrorKind, Format, Registry, support::runtime::block_on};
+use kafka_contracts_serdes::{
+    Contract, ErrorKind, Format, Registry, internal::support::runtime::block_on,
+};
 
 use crate::{
     configured, fetch, quick,

@@ -1,7 +1,7 @@
 //! A bad setting is named, and its value is not.
 
 use kafka_contracts_registry::{HttpRegistry, PROPERTY_NAMES};
-use kafka_contracts_serdes::{ErrorKind, Properties};
+use kafka_contracts_serdes::{ErrorKind, Properties, internal::PropertiesExt};
 
 use crate::configured;
 

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, env, fs, path::Path};
 
 use kafka_contracts_registry::{CompatibilityPolicy, compatibility::problems};
-use kafka_contracts_serdes::{Contract, Format, Limits, Result, schema::Schema};
+use kafka_contracts_serdes::{Contract, Format, Limits, Result, internal::schema::Schema};
 use serde_json::Value;
 
 #[test]

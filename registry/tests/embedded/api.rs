@@ -1,7 +1,7 @@
 //! A bare HTTP client, so that the server is not judged by our own.
 
 use kafka_contracts_registry::{EmbeddedRegistry, RegistryServer};
-use kafka_contracts_serdes::support::runtime::{self, block_on};
+use kafka_contracts_serdes::internal::support::runtime::{self, block_on};
 use serde_json::{Value, json};
 
 /// The body, or the `error_code`. An empty body is null.

@@ -2,7 +2,7 @@
 
 use apache_avro::schema_compatibility::SchemaCompatibility;
 use kafka_contracts_registry::{CompatibilityPolicy, compatibility};
-use kafka_contracts_serdes::{Contract, Format, Limits, schema::Schema};
+use kafka_contracts_serdes::{Contract, Format, Limits, internal::schema::Schema};
 use serde_json::{Value, json};
 
 fn parse(format: Format, text: impl ToString) -> Schema {

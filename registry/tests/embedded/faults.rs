@@ -8,7 +8,7 @@ use std::{
 use kafka_contracts_registry::{
     EmbeddedRegistry, Fault, HttpRegistry, RegistryAdmin, RegistryServer,
 };
-use kafka_contracts_serdes::{Deleted, ErrorKind, support::runtime::block_on};
+use kafka_contracts_serdes::{Deleted, ErrorKind, internal::support::runtime::block_on};
 use serde_json::json;
 
 use crate::{

@@ -8,7 +8,7 @@ use kafka_contracts_registry::{
 };
 use kafka_contracts_serdes::{
     Algorithm, Contract, DekId, Deleted, ErrorKind, Format, Kek, RecordPart, SchemaId, Subject,
-    Version, support::runtime::block_on,
+    Version, internal::support::runtime::block_on,
 };
 use serde_json::json;
 

@@ -3,7 +3,10 @@
 
 use std::sync::Arc;
 
-use kafka_contracts_serdes::{FieldKey, ValueRef};
+use kafka_contracts_serdes::{
+    ValueRef,
+    internal::{FieldKey, ValueRefExt},
+};
 
 use super::{
     Fault, general, loops,

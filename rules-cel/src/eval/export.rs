@@ -1,6 +1,9 @@
 //! The result of a transform, as the engine takes it.
 
-use kafka_contracts_serdes::{Data, Format, Provenance, Value, ValueRef, shape::Kind};
+use kafka_contracts_serdes::{
+    Data, Format, Value, ValueRef,
+    internal::{Provenance, ValueRefExt, shape::Kind},
+};
 
 use crate::{
     functions::conversions::text_of,

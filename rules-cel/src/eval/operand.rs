@@ -1,6 +1,9 @@
 //! The inputs of a closure. The usual ones are fetched in line, without a call.
 
-use kafka_contracts_serdes::{FieldKey, ValueRef};
+use kafka_contracts_serdes::{
+    ValueRef,
+    internal::{FieldKey, ValueRefExt},
+};
 
 use super::{Fault, general};
 use crate::{

@@ -1,6 +1,8 @@
 //! A guard and a body with all that they need to run.
 
-use kafka_contracts_serdes::{Error, ErrorKind, Result, Value, ValueRef, rules::FieldSite};
+use kafka_contracts_serdes::{
+    Error, ErrorKind, Result, Value, ValueRef, internal::LimitsExt, rules::FieldSite,
+};
 
 use super::{Compiler, Fault, Test, export, operand::Operand, partial};
 use crate::{

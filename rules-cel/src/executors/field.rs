@@ -1,11 +1,14 @@
 //! `CEL_FIELD`: conditions on, and transforms of, single values.
 
 use kafka_contracts_serdes::{
-    Logical, Result, RuleKind, Value, ValueRef,
+    Result, RuleKind, Value, ValueRef,
+    internal::{
+        Logical, ValueRefExt,
+        lineage::{Analysis, Kept, Lineage, Selects},
+    },
     rules::{
         CompiledRule, Executor, FieldOutcome, FieldRef, FieldRule, FieldSite, FieldType, Halt,
         Output, Protection, RuleContext,
-        lineage::{Analysis, Kept, Lineage, Selects},
     },
 };
 

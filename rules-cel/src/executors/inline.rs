@@ -2,7 +2,7 @@
 
 use kafka_contracts_serdes::{
     Result, ValueRef,
-    rules::{InlineCheck, InlineVerdict},
+    internal::{InlineCheck, InlineVerdict},
 };
 
 use crate::{

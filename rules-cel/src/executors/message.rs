@@ -2,10 +2,11 @@
 
 use kafka_contracts_serdes::{
     Result, RuleKind, ValueRef,
-    rules::{
-        CompiledRule, Executor, Halt, InlineCheck, MessageRule, Outcome, Protection, RuleContext,
+    internal::{
+        InlineCheck, ValueRefExt,
         lineage::{Analysis, Lineage},
     },
+    rules::{CompiledRule, Executor, Halt, MessageRule, Outcome, Protection, RuleContext},
 };
 
 use super::{compile, inline::Inline, tree_to_trace};

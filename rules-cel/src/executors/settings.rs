@@ -1,7 +1,9 @@
 //! The settings of CEL rules.
 
 use kafka_contracts_serdes::{
-    Direction, ErrorKind, Logical, Properties, Result, RuleKind, rules::RuleContext, shape::Shape,
+    Direction, ErrorKind, Properties, Result, RuleKind,
+    internal::{ErrorExt, Logical, PropertiesExt, shape::Shape},
+    rules::RuleContext,
 };
 
 use crate::{

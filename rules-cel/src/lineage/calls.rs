@@ -1,6 +1,6 @@
 //! What each function and operator keeps of its arguments.
 
-use kafka_contracts_serdes::rules::lineage::{Kept, Step, Trace};
+use kafka_contracts_serdes::internal::lineage::{Kept, Step, Trace};
 
 use super::{Traced, Walk};
 use crate::{

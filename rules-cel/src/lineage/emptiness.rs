@@ -1,6 +1,6 @@
 //! Recognises the tests with which a field rule fills in a default.
 
-use kafka_contracts_serdes::rules::{FieldType, lineage::Trace};
+use kafka_contracts_serdes::{internal::lineage::Trace, rules::FieldType};
 
 use super::Walk;
 use crate::{

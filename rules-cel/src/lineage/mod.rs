@@ -5,10 +5,8 @@ mod emptiness;
 
 use kafka_contracts_serdes::{
     RuleKind,
-    rules::{
-        FieldSite,
-        lineage::{Kept, Lineage, Selects, Step, Trace, Tracer, Untraceable},
-    },
+    internal::lineage::{Kept, Lineage, Selects, Step, Trace, Tracer, Untraceable},
+    rules::FieldSite,
 };
 
 use crate::{

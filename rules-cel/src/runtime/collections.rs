@@ -2,7 +2,10 @@
 
 use std::cell::Cell;
 
-use kafka_contracts_serdes::{Data, FieldKey, Format, ValueRef, shape::Kind};
+use kafka_contracts_serdes::{
+    Data, Format, ValueRef,
+    internal::{FieldKey, ValueRefExt, shape::Kind},
+};
 
 use super::{Attempt, Cause, Constant, Run, Val, constant::ConstantMap, read};
 

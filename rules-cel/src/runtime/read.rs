@@ -1,6 +1,9 @@
 //! How the three formats look to CEL.
 
-use kafka_contracts_serdes::{Data, Format, Logical, Provenance, ValueRef};
+use kafka_contracts_serdes::{
+    Data, Format, ValueRef,
+    internal::{Logical, Provenance, ValueRefExt},
+};
 
 use super::{Attempt, Cause, Decimal, List, Map, MovedTime, Run, Time, Val};
 

@@ -1,6 +1,6 @@
 //! CEL's values. They borrow from the record, the expression or the arena, so they are `Copy`.
 
-use kafka_contracts_serdes::Provenance;
+use kafka_contracts_serdes::internal::Provenance;
 
 use super::{List, Map};
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cel::common::ast::{self, CallExpr, IdedExpr, LiteralValue, operators};
-use kafka_contracts_serdes::{Result, support::did_you_mean};
+use kafka_contracts_serdes::{Result, internal::support::did_you_mean};
 
 use super::{Expr, Loop, NODES_PER_STEP, Op, Quantifier, resolve::Resolver};
 use crate::{

@@ -4,9 +4,11 @@ use std::{collections::BTreeSet, fmt, rc::Rc};
 
 use kafka_contracts_serdes::{
     Format, Result,
-    rules::MessageType,
-    shape::{Field, Kind, NodeId, Record},
-    support::{did_you_mean, nearest},
+    internal::{
+        MessageType,
+        shape::{Field, Kind, NodeId, Record},
+        support::{did_you_mean, nearest},
+    },
 };
 
 use super::{Expr, Op, RuleType, SiteId, Tree};

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, thread};
 
-use kafka_contracts_serdes::{Error, ErrorKind, Result, rules::FieldType, shape::Shape};
+use kafka_contracts_serdes::{Error, ErrorKind, Result, internal::shape::Shape, rules::FieldType};
 
 use super::{Expr, Tree, resolve::Resolver, source::Source};
 use crate::runtime::{Constant, Options, Type};

@@ -1,7 +1,10 @@
 //! Turns the parser's tree into ours, resolving each name.
 
 use cel::common::ast::{self, EntryExpr, IdedExpr, LiteralValue, SourceInfo};
-use kafka_contracts_serdes::{Result, shape::Kind, support::did_you_mean};
+use kafka_contracts_serdes::{
+    Result,
+    internal::{shape::Kind, support::did_you_mean},
+};
 
 use super::{
     Expr, Op, Request, RuleType, SiteId,

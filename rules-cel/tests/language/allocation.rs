@@ -2,6 +2,7 @@
 
 use kafka_contracts_serdes::{
     Limits,
+    internal::{FieldRefExt, ValueExt},
     rules::{CompiledRule, FieldOutcome, FieldRef, FieldType, Outcome, Output},
 };
 use serde_json::json;

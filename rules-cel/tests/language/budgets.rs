@@ -1,6 +1,10 @@
 //! A runaway expression ends in a limit error, within a memory cap.
 
-use kafka_contracts_serdes::{ErrorKind, Limits, Value, rules::CompiledRule};
+use kafka_contracts_serdes::{
+    ErrorKind, Limits, Value,
+    internal::{HaltExt, ValueExt},
+    rules::CompiledRule,
+};
 use serde_json::json;
 
 use crate::support::{Trial, record};

@@ -1,9 +1,9 @@
 //! What the executors tell of a rule without running it.
 
 use kafka_contracts_rules_cel::{CelExecutor, CelFieldExecutor};
-use kafka_contracts_serdes::rules::{
-    Executor, FieldSite, FieldType, Protection,
-    lineage::{Analysis, Flow, Kept, Lineage, Selects, Step},
+use kafka_contracts_serdes::{
+    internal::lineage::{Analysis, Flow, Kept, Lineage, Selects, Step},
+    rules::{Executor, FieldSite, FieldType, Protection},
 };
 
 use crate::support::Trial;

@@ -2,7 +2,8 @@
 
 use kafka_contracts_serdes::{
     ErrorKind, Value,
-    rules::{CompiledRule, FieldSite, FieldType, InlineVerdict},
+    internal::InlineVerdict,
+    rules::{CompiledRule, FieldSite, FieldType},
 };
 use serde_json::json;
 

@@ -5,11 +5,13 @@
 use kafka_contracts_rules_cel::{CelExecutor, CelFieldExecutor};
 use kafka_contracts_serdes::{
     Contract, Direction, Error, Format, Limits, Properties, Result, Rule, RuleMode, Subject, Value,
-    rules::{
-        CompiledRule, Executor, FieldOutcome, FieldRef, FieldType, Halt, InlineVerdict,
-        MessageType, Outcome, Output, RuleContext,
+    internal::{
+        FieldRefExt, HaltExt, InlineVerdict, MessageType, RuleContextExt, ValueExt, schema::Schema,
     },
-    schema::Schema,
+    rules::{
+        CompiledRule, Executor, FieldOutcome, FieldRef, FieldType, Halt, Outcome, Output,
+        RuleContext,
+    },
 };
 
 /// A rule and all that it is compiled with.

@@ -4,7 +4,10 @@ use std::num::NonZeroU32;
 
 use kafka_contracts_serdes::{
     Algorithm, Contract, DekId, Error, ErrorKind, Result, Rule, RuleKind, Subject,
-    support::{did_you_mean, is_near_miss},
+    internal::{
+        ErrorExt,
+        support::{did_you_mean, is_near_miss},
+    },
 };
 
 use super::{DEK_SUBJECT, PROPERTY_NAMES, RANDOM_RECORD_KEYS, Sensitive};

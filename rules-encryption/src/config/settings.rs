@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroU64, time::Duration};
 
-use kafka_contracts_serdes::{Properties, Result, Subject};
+use kafka_contracts_serdes::{Properties, Result, Subject, internal::PropertiesExt};
 
 use super::{DEK_SUBJECT, RANDOM_RECORD_KEYS};
 

@@ -10,8 +10,11 @@ use std::{
 
 use kafka_contracts_serdes::{
     Dek, DekId, Deleted, Error, Kek, Result, Version,
+    internal::{
+        ErrorExt,
+        support::{CachePolicy, Loader},
+    },
     rules::Halt,
-    support::{CachePolicy, Loader},
 };
 use moka::{policy::EvictionPolicy, sync::Cache};
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use kafka_contracts_serdes::{
     Dek, DekId, Deleted, Error, ErrorKind, Kek, KeyStore, Result, Secret, Version,
+    internal::ErrorExt,
 };
 
 use super::{Policy, Providers, count};

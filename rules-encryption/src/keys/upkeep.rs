@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use kafka_contracts_serdes::{Deleted, Error, Result, support::runtime};
+use kafka_contracts_serdes::{Deleted, Error, Result, internal::support::runtime};
 use tokio::sync::Notify;
 
 use super::{Key, Line, count, key::now_ms, source::no_such_dek};

@@ -7,7 +7,10 @@ use std::{
 };
 
 use futures_util::future::BoxFuture;
-use kafka_contracts_serdes::{Error, ErrorKind, Kek, Result, Secret, support::did_you_mean};
+use kafka_contracts_serdes::{
+    Error, ErrorKind, Kek, Result, Secret,
+    internal::{ErrorExt, support::did_you_mean},
+};
 
 use crate::{Kms, KmsKey, config::ALTERNATES};
 

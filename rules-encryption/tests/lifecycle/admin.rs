@@ -1,6 +1,8 @@
 //! Listing, rotating and rewrapping.
 
-use kafka_contracts_serdes::{Algorithm, DekId, ErrorKind, Kek, support::runtime::block_on};
+use kafka_contracts_serdes::{
+    Algorithm, DekId, ErrorKind, Kek, internal::support::runtime::block_on,
+};
 
 use crate::{client::*, fakes::*};
 

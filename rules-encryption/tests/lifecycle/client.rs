@@ -9,8 +9,8 @@ use std::{
 use kafka_contracts_rules_encryption::Keyring;
 use kafka_contracts_serdes::{
     Contract, Direction, Format, Limits, Properties, Result, Rule, RuleMode, Value,
+    internal::{FieldRefExt, HaltExt, RuleContextExt, ValueExt, support::runtime::block_on},
     rules::{CompiledRule, FieldOutcome, FieldRef, FieldType, Halt, Output, RuleContext},
-    support::runtime::block_on,
 };
 
 use crate::fakes::Services;

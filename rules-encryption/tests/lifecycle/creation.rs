@@ -4,7 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use kafka_contracts_rules_encryption::Keyring;
 use kafka_contracts_serdes::{
-    Direction, ErrorKind, Kek, Properties, rules::CompiledRule, support::runtime::block_on,
+    Direction, ErrorKind, Kek, Properties, internal::support::runtime::block_on,
+    rules::CompiledRule,
 };
 
 use crate::{client::*, fakes::*};

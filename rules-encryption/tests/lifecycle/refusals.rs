@@ -3,6 +3,7 @@
 use kafka_contracts_serdes::{
     Algorithm, Contract, DekId, Direction, ErrorKind, Format, Limits, Properties, RecordPart,
     Result, Rule, Value,
+    internal::{ErrorExt, FieldRefExt, HaltExt, RuleContextExt, ValueExt},
     rules::{CompiledRule, FieldOutcome, FieldRef, FieldType, Output, RuleContext},
 };
 

@@ -1,6 +1,6 @@
 //! Traces calls, and knows what each built-in function keeps of its arguments.
 
-use kafka_contracts_serdes::rules::lineage::{Kept, Step, Trace, Untraceable};
+use kafka_contracts_serdes::internal::lineage::{Kept, Step, Trace, Untraceable};
 
 use super::{Abstract, Function, Known, Scope, Traced, Walk, objects::Edit, operators::boolean};
 use crate::program::{Builtin, Call, Node};

@@ -11,7 +11,7 @@ mod value;
 
 use kafka_contracts_serdes::{
     RuleKind,
-    rules::lineage::{Kept, Lineage, Step, Trace, Tracer, Untraceable},
+    internal::lineage::{Kept, Lineage, Step, Trace, Tracer, Untraceable},
 };
 
 use crate::program::{Builtin, Lambda, Node};

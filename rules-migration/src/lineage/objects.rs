@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, rc::Rc};
 
-use kafka_contracts_serdes::rules::lineage::{Kept, Step, Trace, Untraceable};
+use kafka_contracts_serdes::internal::lineage::{Kept, Step, Trace, Untraceable};
 
 use super::{Abstract, Known, Scope, Traced, Walk, value::Members};
 use crate::program::{Node, Pair, Step as PathStep};

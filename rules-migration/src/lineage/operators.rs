@@ -1,6 +1,6 @@
 //! Traces the binary operators.
 
-use kafka_contracts_serdes::rules::lineage::{Kept, Untraceable};
+use kafka_contracts_serdes::internal::lineage::{Kept, Untraceable};
 
 use super::{Abstract, Known, Scope, Traced, Walk};
 use crate::program::{BinaryOp, Node};

@@ -1,6 +1,6 @@
 //! Traces paths, with their filters and bindings.
 
-use kafka_contracts_serdes::rules::lineage::{Step, Trace, Untraceable};
+use kafka_contracts_serdes::internal::lineage::{Step, Trace, Untraceable};
 
 use super::{Abstract, Known, Scope, Traced, Walk};
 use crate::program::{Node, Path, Stage};

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, rc::Rc};
 
-use kafka_contracts_serdes::rules::lineage::{Trace, Untraceable};
+use kafka_contracts_serdes::internal::lineage::{Trace, Untraceable};
 
 use super::Traced;
 use crate::program::{Builtin, Node};

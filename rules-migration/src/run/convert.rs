@@ -1,6 +1,9 @@
 //! Values on their way from the record and back to it.
 
-use kafka_contracts_serdes::{Data, Provenance, Value, ValueRef};
+use kafka_contracts_serdes::{
+    Data, Value, ValueRef,
+    internal::{Provenance, ValueRefExt},
+};
 
 use super::{Answer, Failure, Item, Run, item::Origin, meter::ITEM, numbers::Number};
 use crate::digits::number_from_double;

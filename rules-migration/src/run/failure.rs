@@ -1,6 +1,9 @@
 //! Why an evaluation ended. No failure holds a value.
 
-use kafka_contracts_serdes::{Error, ErrorKind};
+use kafka_contracts_serdes::{
+    Error, ErrorKind,
+    internal::{ErrorExt, LimitsExt},
+};
 
 use super::Settings;
 

@@ -1,6 +1,6 @@
 //! JSONata's values.
 
-use kafka_contracts_serdes::Provenance;
+use kafka_contracts_serdes::internal::Provenance;
 
 use super::{Answer, calls::Function, meter::List, numbers::Number, objects::Object};
 

@@ -29,7 +29,9 @@ use std::{
 };
 
 use bumpalo::Bump;
-use kafka_contracts_serdes::{Limits, Properties, Result, Value, ValueRef};
+use kafka_contracts_serdes::{
+    Limits, Properties, Result, Value, ValueRef, internal::PropertiesExt,
+};
 use typed_arena::Arena;
 
 use failure::{Answer, Failure};

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, cmp::Ordering};
 
 use bigdecimal::{BigDecimal, FromPrimitive, num_bigint::BigInt};
-use kafka_contracts_serdes::{Data, Provenance};
+use kafka_contracts_serdes::{Data, internal::Provenance};
 
 use super::{Answer, Failure, Item, Run};
 use crate::digits::{MOST_DIGITS, TWO_TO_53, TWO_TO_64, as_decimal, as_double};

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use kafka_contracts_serdes::{Error, Result, support::did_you_mean};
+use kafka_contracts_serdes::{Error, Result, internal::support::did_you_mean};
 
 use super::{
     Parsed, invalid,
     lexer::{Lexer, Token},
-    paths::{ParentSearch, as_path},
+    paths::{ParentSearch, as_path, without_idle_focus},
 };
 use crate::{
     digits::fits_a_double,
@@ -106,7 +106,7 @@ impl<'s> Parser<'s> {
         }
         self.found.depth -= 1;
         self.found.height = self.found.height.max(outer_height);
-        Ok(left)
+        Ok(without_idle_focus(left))
     }
 
     fn operand(&mut self) -> Result<Node> {
@@ -183,6 +183,8 @@ impl<'s> Parser<'s> {
 
     fn call(&mut self, mut callee: Node, position: Position) -> Result<Node> {
         match &callee {
+            // The parent is a value, so calling it fails in any record.
+            Node::Variable(name, _) if name.starts_with('%') => drop(self.found.searches.pop()),
             Node::Variable(name, None) => self.found.calls.push((name.clone(), position)),
             Node::Path(path) if let Some(name) = path.only_name() => {
                 callee = Node::Name(name.to_owned(), position);

@@ -200,6 +200,18 @@ pub(super) fn as_path(node: Node) -> Path {
     }
 }
 
+/// `@` after something that is not a name does nothing unless a step follows.
+pub(super) fn without_idle_focus(mut node: Node) -> Node {
+    if let Node::Path(path) = &mut node
+        && let [step @ Step { focus: Some(_), index: None, .. }] = &mut path.steps[..]
+        && step.stages.is_empty()
+        && !matches!(step.node, Node::Name(..))
+    {
+        return std::mem::replace(&mut step.node, Node::Null);
+    }
+    node
+}
+
 /// `node[test]`, or `node[]` without a test.
 fn filtered(mut node: Node, test: Option<Node>) -> Node {
     let (stages, keeps_array) = match &mut node {

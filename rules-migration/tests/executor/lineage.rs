@@ -3,10 +3,11 @@
 use kafka_contracts_rules_migration::JsonataExecutor;
 use kafka_contracts_serdes::{
     Contract, Direction, Format, Properties, Rule, RuleMode, Subject, Value,
-    rules::{
-        Executor, RuleContext,
+    internal::{
+        RuleContextExt,
         lineage::{Flow, Kept, Lineage, Step},
     },
+    rules::{Executor, RuleContext},
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 

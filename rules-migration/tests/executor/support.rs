@@ -3,10 +3,8 @@
 use kafka_contracts_rules_migration::JsonataExecutor;
 use kafka_contracts_serdes::{
     Contract, Direction, Error, Format, Limits, Properties, Result, Rule, RuleMode, Subject, Value,
-    rules::{
-        CompiledRule, Executor, MessageRule, MessageType, Outcome, Reshape, RuleContext, Source,
-    },
-    schema::Schema,
+    internal::{HaltExt, MessageType, Reshape, RuleContextExt, Source, ValueExt, schema::Schema},
+    rules::{CompiledRule, Executor, MessageRule, Outcome, RuleContext},
 };
 
 pub struct Setup<'a> {

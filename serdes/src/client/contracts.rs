@@ -64,8 +64,7 @@ impl Contracts {
         Deserializer::new(self.clone(), options)
     }
 
-    #[doc(hidden)]
-    pub fn assemble(parts: Parts) -> Result<Self> {
+    pub(crate) fn assemble(parts: Parts) -> Result<Self> {
         let Parts { properties, registries, executors, actions, sink, monitor } = parts;
         let settings = Settings::parse(&properties)?;
         let wiring = Arc::new(Wiring { settings, executors, actions, sink, monitor });
@@ -90,8 +89,7 @@ impl Contracts {
         })))
     }
 
-    #[doc(hidden)]
-    pub fn dead_letter_sink(&self) -> Option<Arc<dyn DeadLetterSink>> {
+    pub(crate) fn dead_letter_sink(&self) -> Option<Arc<dyn DeadLetterSink>> {
         self.0.wiring.sink.clone()
     }
 }

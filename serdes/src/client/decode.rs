@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{PlainJson, Protobuf, rust_type::read_as};
 use crate::{
     Result, Value,
-    engine::{Source, contains},
+    engine::Delivery,
     error::malformed,
     formats::avro::Form,
     record::{
@@ -21,9 +21,9 @@ use crate::{
 ///
 /// A serde type may borrow strings and bytes from the record, as long as no rule replaced them. A
 /// serde enum takes the variant that is named after the record's type.
-pub trait Decode<'de>: Take<'de> {}
+pub trait Decode<'de>: ReadValue<'de> {}
 
-impl<'de, T: Take<'de>> Decode<'de> for T {}
+impl<'de, T: ReadValue<'de>> Decode<'de> for T {}
 
 /// A type that is made from a Protobuf payload. Every `prost` message is one; implement it for an
 /// enum to read a topic of several messages.
@@ -33,12 +33,12 @@ pub trait FromProtobuf: Sized {
 
     /// Whether it has kept these bytes of its payload. A type that leaves out an encrypted field
     /// needs no key for it.
-    #[doc(hidden)]
     fn holds(&self, _bytes: &[u8]) -> bool {
         true
     }
 }
 
+#[cfg(feature = "protobuf")]
 impl<M: prost::Message + Default> FromProtobuf for M {
     #[inline]
     fn from_protobuf(_: &str, payload: &[u8]) -> Result<Self> {
@@ -46,25 +46,26 @@ impl<M: prost::Message + Default> FromProtobuf for M {
     }
 
     fn holds(&self, bytes: &[u8]) -> bool {
-        contains(&self.encode_to_vec(), bytes)
+        crate::engine::contains(&self.encode_to_vec(), bytes)
     }
 }
 
-pub trait Take<'de>: Sized {
-    fn take(source: Source<'_, 'de>) -> Result<Self>;
+/// How a value is made from a record. It is not exported, so only this crate implements [`Decode`].
+pub trait ReadValue<'de>: Sized {
+    fn take(source: Delivery<'_, 'de>) -> Result<Self>;
 }
 
-impl<'de, T: Deserialize<'de>> Take<'de> for T {
+impl<'de, T: Deserialize<'de>> ReadValue<'de> for T {
     #[inline]
-    fn take(source: Source<'_, 'de>) -> Result<Self> {
-        let record = source.record();
-        source.look(None, |tape, cell| read_as(record, tape, cell))
+    fn take(source: Delivery<'_, 'de>) -> Result<Self> {
+        let (record, fast_paths) = (source.record(), source.fast_paths());
+        source.look(None, |tape, cell| read_as(record, (tape, cell), fast_paths))
     }
 }
 
-impl<M: FromProtobuf> Take<'_> for Protobuf<M> {
+impl<M: FromProtobuf> ReadValue<'_> for Protobuf<M> {
     #[inline]
-    fn take(source: Source<'_, '_>) -> Result<Self> {
+    fn take(source: Delivery<'_, '_>) -> Result<Self> {
         let full_name = source.record().name().unwrap_or_default();
         source
             .into_message(type_name::<M>(), |it| M::from_protobuf(full_name, it), M::holds)
@@ -72,8 +73,8 @@ impl<M: FromProtobuf> Take<'_> for Protobuf<M> {
     }
 }
 
-impl Take<'_> for PlainJson {
-    fn take(source: Source<'_, '_>) -> Result<Self> {
+impl ReadValue<'_> for PlainJson {
+    fn take(source: Delivery<'_, '_>) -> Result<Self> {
         source.look(Some(Form::PlainJson), |tape, cell| {
             let mut text = Vec::new();
             json::print(tape, cell, NonFinite::Quote, &mut text)?;
@@ -82,8 +83,8 @@ impl Take<'_> for PlainJson {
     }
 }
 
-impl Take<'_> for Value {
-    fn take(source: Source<'_, '_>) -> Result<Self> {
+impl ReadValue<'_> for Value {
+    fn take(source: Delivery<'_, '_>) -> Result<Self> {
         let shape = source.record().shape();
         source.look(Some(Form::Dynamic), |tape, cell| {
             Ok(Document { tape, shape }.view(cell).to_value())

@@ -4,14 +4,14 @@ use std::{borrow::Cow, fmt, sync::Arc};
 
 use super::{
     Contracts, Decode, Incoming, Received,
-    front::Front,
     options::{Options, shared_options},
+    plan_cache::PlanCache,
     planning::{Located, Origin, Reading, Recovery},
 };
 use crate::{
     Contract, Result, Selection,
     config::IdSource,
-    engine::{Journal, Run, Stop},
+    engine::{Attempt, Journal, Stop},
     support::runtime::block_on,
 };
 
@@ -26,7 +26,7 @@ pub struct Deserializer(Arc<State>);
 struct State {
     contracts: Contracts,
     options: Options,
-    front: Front<Reading>,
+    plans: PlanCache<Reading>,
     id_source: IdSource,
 }
 
@@ -45,7 +45,7 @@ struct Call {
 impl Deserializer {
     pub(super) fn new(contracts: Contracts, options: Options) -> Self {
         let id_source = contracts.0.wiring.settings.of(options.naming.part).id_source;
-        Self(Arc::new(State { contracts, options, front: Front::new(), id_source }))
+        Self(Arc::new(State { contracts, options, plans: PlanCache::new(), id_source }))
     }
 
     shared_options!();
@@ -89,7 +89,7 @@ impl Deserializer {
             Ok(value) => return Ok(value),
             Err(stop) => stop,
         };
-        Box::pin(self.go_on(&record, &mut call, stop)).await
+        Box::pin(self.retry(&record, &mut call, stop)).await
     }
 
     /// As [`deserialize`](Self::deserialize). It needs no runtime, and may be called inside one.
@@ -101,7 +101,7 @@ impl Deserializer {
         let (record, mut call) = (record.into(), Call::default());
         match self.attempt(&record, &mut call) {
             Ok(value) => Ok(value),
-            Err(stop) => self.go_on_blocking(&record, &mut call, stop),
+            Err(stop) => self.retry_blocking(&record, &mut call, stop),
         }
     }
 
@@ -116,7 +116,7 @@ impl Deserializer {
             Ok(value) => return Ok(call.received(value)),
             Err(stop) => stop,
         };
-        let value = Box::pin(self.go_on(&record, &mut call, stop)).await?;
+        let value = Box::pin(self.retry(&record, &mut call, stop)).await?;
         Ok(call.received(value))
     }
 
@@ -127,7 +127,7 @@ impl Deserializer {
     ) -> Result<Option<Received<T>>> {
         let (record, mut call) = (record.into(), Call { keeps_reading: true, ..Call::default() });
         let value = (self.attempt(&record, &mut call))
-            .or_else(|stop| self.go_on_blocking(&record, &mut call, stop))?;
+            .or_else(|stop| self.retry_blocking(&record, &mut call, stop))?;
         Ok(call.received(value))
     }
 
@@ -151,9 +151,9 @@ impl Deserializer {
         call: &mut Call,
     ) -> Result<Option<T>, Option<Stop>> {
         let Some(bytes) = record.bytes else { return Ok(None) };
-        let State { contracts, options, front, .. } = &*self.0;
+        let State { contracts, options, plans, .. } = &*self.0;
         let located = self.locate(bytes, record).map_err(|error| Some(error.into()))?;
-        let entries = front.entries();
+        let entries = plans.entries();
         let is_current = |it: &&Arc<Reading>| it.is_for(&located) && it.is_fresh();
         let reading =
             call.reading.as_ref().or_else(|| entries.iter().find(is_current)).ok_or(None)?;
@@ -161,7 +161,7 @@ impl Deserializer {
             Cow::Borrowed(body) => Cow::Borrowed(body.get(reading.skip..).unwrap_or_default()),
             Cow::Owned(mut body) => Cow::Owned(body.split_off(reading.skip.min(body.len()))),
         };
-        let mut run = Run {
+        let mut run = Attempt {
             topic: &options.naming.topic,
             skipped: options.skipped_rule(&contracts.0.wiring.settings, record.headers),
             only_protecting: options.only_protecting,
@@ -186,16 +186,16 @@ impl Deserializer {
 
     #[cold]
     #[inline(never)]
-    fn go_on_blocking<'de, T: Decode<'de>>(
+    fn retry_blocking<'de, T: Decode<'de>>(
         &self,
         record: &Incoming<'de>,
         call: &mut Call,
         stop: Option<Stop>,
     ) -> Result<Option<T>> {
-        block_on(self.go_on(record, call, stop))
+        block_on(self.retry(record, call, stop))
     }
 
-    async fn go_on<'de, T: Decode<'de>>(
+    async fn retry<'de, T: Decode<'de>>(
         &self,
         record: &Incoming<'de>,
         call: &mut Call,
@@ -217,7 +217,7 @@ impl Deserializer {
         call: &mut Call,
         stop: Option<Stop>,
     ) -> Result<()> {
-        let State { contracts, options, front, .. } = &*self.0;
+        let State { contracts, options, plans, .. } = &*self.0;
         match stop {
             None => {
                 let located = self.locate(record.bytes.unwrap_or_default(), record)?;
@@ -227,7 +227,7 @@ impl Deserializer {
                     reading.origin == Origin::Nowhere && located.origin != Origin::Nowhere;
                 call.reading = Some(match is_guess {
                     true => Arc::new(reading),
-                    false => front.insert(reading, Reading::replaces),
+                    false => plans.insert(reading, Reading::replaces),
                 });
                 Ok(())
             }

@@ -1,10 +1,8 @@
 //! The values that can be written.
 
-use std::any::type_name;
-
 use serde::Serialize;
 
-use super::{JsonForm, Outgoing, PlainJson, Protobuf};
+use super::{JsonForm, Outgoing, PlainJson};
 use crate::{
     Format, Header, Result, Value,
     engine::Sink,
@@ -12,16 +10,17 @@ use crate::{
         avro::{self, Dialect},
         codec::as_json,
     },
-    record::{capture_record, is_null, json},
+    record::{is_json_value, is_null, json, record_to_tape},
 };
 
-/// A value that a [`Serializer`](super::Serializer) takes: any serde type, a [`Protobuf`] message,
+/// A value that a [`Serializer`](super::Serializer) takes: any serde type, a [`Protobuf`](super::Protobuf) message,
 /// [`PlainJson`], a dynamic [`Value`], or one of those in an [`Outgoing`].
-pub trait Encode: Put {}
+pub trait Encode: WriteValue {}
 
-impl<T: Put + ?Sized> Encode for T {}
+impl<T: WriteValue + ?Sized> Encode for T {}
 
-pub trait Put {
+/// How a value gets into a record. It is not exported, so only this crate implements [`Encode`].
+pub trait WriteValue {
     fn put(&self, sink: Sink<'_>) -> Result<()>;
 
     #[inline]
@@ -52,20 +51,21 @@ pub trait Put {
 #[derive(Clone, Copy)]
 pub struct Target<'a>(pub(super) &'a crate::engine::WritePlan);
 
-impl<T: Serialize + ?Sized> Put for T {
+impl<T: Serialize + ?Sized> WriteValue for T {
     #[inline]
     fn put(&self, mut sink: Sink<'_>) -> Result<()> {
         let record = sink.record;
+        // A `serde_json::Value` has no bytes, decimals or times, so it follows the rules of plain JSON.
         if record.format() == Format::Avro && !is_json_value::<T>() {
             let root = sink.begin();
-            return avro::fill(sink.tape, record.shape(), record.node, root, self, 0);
+            return avro::serialize(sink.tape, record.shape(), record.node, root, self, 0);
         }
         // A schema may describe serde's own form of an enum, with a field for the variant.
         let has_field = |name: &str| {
             record.shape().record(record.node).is_some_and(|it| it.field(name).is_some())
         };
         let record_name = |variant: &str| record.name().filter(|_| !has_field(variant));
-        sink.put(Dialect::PLAIN_JSON, |tape| capture_record(tape, self, record_name))
+        sink.put(Dialect::PLAIN_JSON, |tape| record_to_tape(tape, self, record_name))
     }
 
     #[inline]
@@ -74,14 +74,8 @@ impl<T: Serialize + ?Sized> Put for T {
     }
 }
 
-/// A `serde_json::Value` has no bytes, decimals or times, so it follows the rules of plain JSON.
-#[inline]
-fn is_json_value<T: ?Sized>() -> bool {
-    let name = type_name::<T>();
-    name.ends_with("serde_json::value::Value") || name.ends_with("serde_json::value::Value>")
-}
-
-impl<M: prost::Message> Put for Protobuf<&M> {
+#[cfg(feature = "protobuf")]
+impl<M: prost::Message> WriteValue for super::Protobuf<&M> {
     #[inline]
     fn put(&self, sink: Sink<'_>) -> Result<()> {
         if sink.record.format() != Format::Protobuf {
@@ -93,7 +87,8 @@ impl<M: prost::Message> Put for Protobuf<&M> {
 
     #[inline]
     fn message_type(&self) -> &'static str {
-        type_name::<M>()
+        // `prost` has no trait that names every generated type's message.
+        std::any::type_name::<M>()
     }
 
     #[inline]
@@ -106,7 +101,7 @@ impl<M: prost::Message> Put for Protobuf<&M> {
     }
 }
 
-impl<S: AsRef<str>> Put for PlainJson<S> {
+impl<S: AsRef<str>> WriteValue for PlainJson<S> {
     fn put(&self, sink: Sink<'_>) -> Result<()> {
         sink.put(Dialect::PLAIN_JSON, |tape| json::parse_copied(tape, self.0.as_ref(), 0))
     }
@@ -116,13 +111,13 @@ impl<S: AsRef<str>> Put for PlainJson<S> {
     }
 }
 
-impl Put for JsonForm<'_> {
+impl WriteValue for JsonForm<'_> {
     fn put(&self, sink: Sink<'_>) -> Result<()> {
         sink.put(Dialect::JSON_FORM, |tape| json::parse_copied(tape, self.0, 0))
     }
 }
 
-impl Put for Value {
+impl WriteValue for Value {
     fn put(&self, sink: Sink<'_>) -> Result<()> {
         let is_json = sink.record.format() == Format::Json;
         sink.put(Dialect::SERDE, |tape| {
@@ -140,7 +135,7 @@ impl Put for Value {
     }
 }
 
-impl<T: Encode + ?Sized> Put for Outgoing<'_, T> {
+impl<T: Encode + ?Sized> WriteValue for Outgoing<'_, T> {
     #[inline]
     fn put(&self, sink: Sink<'_>) -> Result<()> {
         self.value.put(sink)

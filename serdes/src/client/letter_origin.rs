@@ -9,8 +9,7 @@ const MOST_VERSIONS: usize = 100;
 impl Contracts {
     /// Whether the letter's subject is that of `topic`, and has a version that sends dead letters to
     /// the topic that the letter is in. Whoever writes a letter chooses its headers.
-    #[doc(hidden)]
-    pub async fn expects_letter(&self, topic: &str, letter: &DeadLetter) -> Result<bool> {
+    pub(crate) async fn expects_letter(&self, topic: &str, letter: &DeadLetter) -> Result<bool> {
         match self.find_version_for(topic, letter).await {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
             found => found,

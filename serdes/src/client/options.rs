@@ -92,26 +92,22 @@ macro_rules! shared_options {
         }
 
         /// Runs only the encryption rules.
-        #[doc(hidden)]
         #[must_use]
-        pub fn only_protecting(self) -> Self {
+        pub(crate) fn only_protecting(self) -> Self {
             self.with(|options| options.only_protecting = true)
         }
 
         /// The same for another topic.
-        #[doc(hidden)]
         #[must_use]
-        pub fn for_topic(self, topic: &str) -> Self {
+        pub(crate) fn for_topic(self, topic: &str) -> Self {
             self.with(|options| options.naming.topic = topic.into())
         }
 
-        #[doc(hidden)]
-        pub fn contracts(&self) -> &crate::Contracts {
+        pub(crate) fn contracts(&self) -> &crate::Contracts {
             &self.0.contracts
         }
 
-        #[doc(hidden)]
-        pub fn part(&self) -> crate::RecordPart {
+        pub(crate) fn part(&self) -> crate::RecordPart {
             self.0.options.naming.part
         }
 

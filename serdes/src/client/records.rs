@@ -102,9 +102,8 @@ impl<'a> Incoming<'a> {
     }
 
     /// Sets the other half of the record: for a key, its value.
-    #[doc(hidden)]
     #[must_use]
-    pub fn with_counterpart(self, counterpart: Option<&'a [u8]>) -> Self {
+    pub(crate) fn with_counterpart(self, counterpart: Option<&'a [u8]>) -> Self {
         Self { counterpart, ..self }
     }
 }

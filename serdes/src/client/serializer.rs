@@ -5,13 +5,13 @@ use std::{fmt, sync::Arc};
 use super::{
     Contracts, Encode, Serialized, Written,
     encode::Target,
-    front::Front,
     options::{Options, shared_options},
+    plan_cache::PlanCache,
     planning::{Following, Writing},
 };
 use crate::{
     Contract, Error, Header, IdLocation, Result, Selection,
-    engine::{Content, Journal, Refusal, Run, Sink, Stop, WritePlan},
+    engine::{Attempt, Content, Journal, Refusal, Sink, Stop, WritePlan},
     resolve::Freshness,
     rules::DeadLetterPayload,
     schema::RecordType,
@@ -29,7 +29,7 @@ pub struct Serializer(Arc<State>);
 struct State {
     contracts: Contracts,
     options: Options,
-    front: Front<Entry>,
+    plans: PlanCache<Entry>,
     following: Following,
 }
 
@@ -54,7 +54,7 @@ impl Serializer {
         Self(Arc::new(State {
             contracts,
             options,
-            front: Front::new(),
+            plans: PlanCache::new(),
             following: Following::default(),
         }))
     }
@@ -110,7 +110,7 @@ impl Serializer {
         let mut call = Call::default();
         match self.attempt(value, out, &mut call) {
             Ok(written) => Ok(written),
-            Err(stop) => Box::pin(self.go_on(value, out, call, stop)).await,
+            Err(stop) => Box::pin(self.retry(value, out, call, stop)).await,
         }
     }
 
@@ -124,7 +124,7 @@ impl Serializer {
         let mut call = Call::default();
         match self.attempt(value, out, &mut call) {
             Ok(written) => Ok(written),
-            Err(stop) => self.go_on_blocking(value, out, call, stop),
+            Err(stop) => self.retry_blocking(value, out, call, stop),
         }
     }
 
@@ -151,15 +151,15 @@ impl Serializer {
         if value.is_tombstone() {
             return Ok(Written { is_tombstone: true, header: None });
         }
-        let (State { contracts, options, front, .. }, message_type) =
+        let (State { contracts, options, plans, .. }, message_type) =
             (&*self.0, value.message_type());
-        let entries = front.entries();
+        let entries = plans.entries();
         let is_current =
             |it: &&Arc<Entry>| same(it.message_type, message_type) && it.freshness.holds();
         let entry = call.entry.as_ref().or_else(|| entries.iter().find(is_current)).ok_or(None)?;
         let plan = &*entry.plan;
         if !(plan.is_bare && plan.write_bare(out, |out| value.append(Target(plan), out))) {
-            let mut run = Run {
+            let mut run = Attempt {
                 topic: &options.naming.topic,
                 skipped: options.skipped_rule(&contracts.0.wiring.settings, value.surroundings().1),
                 only_protecting: call.only_protecting || options.only_protecting,
@@ -178,17 +178,17 @@ impl Serializer {
 
     #[cold]
     #[inline(never)]
-    fn go_on_blocking<T: Encode + ?Sized>(
+    fn retry_blocking<T: Encode + ?Sized>(
         &self,
         value: &T,
         out: &mut Vec<u8>,
         call: Call,
         stop: Option<Stop>,
     ) -> Result<Written> {
-        block_on(self.go_on(value, out, call, stop))
+        block_on(self.retry(value, out, call, stop))
     }
 
-    async fn go_on<T: Encode + ?Sized>(
+    async fn retry<T: Encode + ?Sized>(
         &self,
         value: &T,
         out: &mut Vec<u8>,
@@ -256,7 +256,7 @@ impl Serializer {
         let Writing { plan, branch, freshness } =
             contracts.0.write_plan(options, following, message_type).await?;
         let entry = Entry { message_type, plan, branch, freshness };
-        Ok(self.0.front.insert(entry, |new, old| new.message_type == old.message_type))
+        Ok(self.0.plans.insert(entry, |new, old| new.message_type == old.message_type))
     }
 }
 

@@ -18,7 +18,6 @@ pub struct PlainJson<S = String>(pub S);
 
 /// The JSON form that rules see and dead letters hold: unions may be wrapped, and Avro's bytes are
 /// Latin-1.
-#[doc(hidden)]
 pub struct JsonForm<'a>(pub &'a str);
 
 impl<M> fmt::Debug for Protobuf<M> {

@@ -32,16 +32,14 @@ impl Properties {
 
     /// The value of `key` as a `T`. The error says what was `expected`, and not the value, which
     /// may be a secret on the wrong line.
-    #[doc(hidden)]
-    pub fn parsed<T: FromStr>(&self, key: &str, expected: &str) -> Result<Option<T>> {
+    pub(crate) fn parsed<T: FromStr>(&self, key: &str, expected: &str) -> Result<Option<T>> {
         (self.get(key).map(str::trim).filter(|value| !value.is_empty()))
             .map(|value| value.parse().map_err(|_| Self::bad_value(key, expected)))
             .transpose()
     }
 
     /// The value of `key` as `true` or `false`, in any case.
-    #[doc(hidden)]
-    pub fn flag(&self, key: &str) -> Result<Option<bool>> {
+    pub(crate) fn flag(&self, key: &str) -> Result<Option<bool>> {
         let value = self.parsed::<String>(key, "")?.map(|value| value.to_ascii_lowercase());
         (value.map(|value| value.parse().map_err(|_| Self::bad_value(key, "true or false"))))
             .transpose()
@@ -64,9 +62,8 @@ impl Properties {
 
     /// The settings of one rule executor. Strongest first: `rule.executors.<name>.param.K`,
     /// `rule.executors._<TYPE>_.param.K`, `rule.executors._default_.param.K`, then plain `K`.
-    #[doc(hidden)]
     #[must_use]
-    pub fn for_executor(&self, name: &str, rule_type: &str) -> Self {
+    pub(crate) fn for_executor(&self, name: &str, rule_type: &str) -> Self {
         self.scoped("rule.executors", name, rule_type)
     }
 
@@ -79,8 +76,7 @@ impl Properties {
         scoped
     }
 
-    #[doc(hidden)]
-    pub fn bad_value(key: &str, expected: &str) -> Error {
+    pub(crate) fn bad_value(key: &str, expected: &str) -> Error {
         Error::new(ErrorKind::Config, format!("`{key}` must be {expected}"))
     }
 }

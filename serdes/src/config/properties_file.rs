@@ -47,8 +47,7 @@ impl Properties {
     }
 
     /// Parses the text of a Java properties file. An error gives the line, never its text.
-    #[doc(hidden)]
-    pub fn parse(text: &str) -> Result<Self> {
+    pub(crate) fn parse(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let mut lines =
             text.split(['\n', '\r']).map(|line| line.trim_start_matches(BLANKS)).zip(1..);

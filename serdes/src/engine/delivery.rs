@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// A record on its way to the user's type.
-pub struct Source<'s, 'de> {
+pub struct Delivery<'s, 'de> {
     pub(super) plan: &'s ReadPlan,
     pub(super) body: Body<'s, 'de>,
     pub(super) guard: Option<&'s Guard<'s>>,
@@ -77,10 +77,15 @@ impl Guard<'_> {
     }
 }
 
-impl<'s, 'de> Source<'s, 'de> {
+impl<'s, 'de> Delivery<'s, 'de> {
     #[inline]
     pub(crate) fn record(&self) -> &'s RecordType {
         &self.plan.delivered
+    }
+
+    #[inline]
+    pub(crate) fn fast_paths(&self) -> bool {
+        self.plan.fast_paths
     }
 
     /// Makes the Rust type called `type_name` from the payload of a Protobuf record. `holds` tells

@@ -41,7 +41,7 @@ pub(crate) struct Journal {
 }
 
 /// One attempt.
-pub(crate) struct Run<'a> {
+pub(crate) struct Attempt<'a> {
     pub topic: &'a str,
     /// The name of a rule to leave out.
     pub skipped: Option<&'a [u8]>,

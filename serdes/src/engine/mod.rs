@@ -16,8 +16,8 @@ mod write;
 use std::sync::Arc;
 
 pub(crate) use dead_letter::{Content, Refusal};
-pub(crate) use delivery::{Source, contains};
-pub(crate) use journal::{Journal, Run, Stop};
+pub(crate) use delivery::{Delivery, contains};
+pub(crate) use journal::{Attempt, Journal, Stop};
 pub(crate) use migration::Hop;
 pub(crate) use read::ReadPlan;
 pub(crate) use write::{Envelope, Sink, WritePlan};

@@ -9,7 +9,7 @@ use std::{
 use futures_util::future::BoxFuture;
 
 use super::{
-    Hop, Journal, Run, Source, Stop, Wiring,
+    Attempt, Delivery, Hop, Journal, Stop, Wiring,
     ciphertexts::Reason,
     delivery::{Body, Guard},
     migration::Chain,
@@ -31,6 +31,7 @@ pub(crate) struct ReadPlan {
     /// The type that the user gets: the reader's, or one of their own.
     pub(super) delivered: RecordType,
     pub(super) limits: Limits,
+    pub(super) fast_paths: bool,
     encoding: Stages,
     /// Undoes the protection of the writer's fields.
     decryption: Stages,
@@ -102,6 +103,7 @@ impl ReadPlan {
         Ok(Self {
             delivered: own.unwrap_or_else(|| reader.clone()),
             limits: settings.limits,
+            fast_paths: settings.fast_paths,
             is_bare: skips_tape
                 && encoding.is_empty()
                 && chain.earlier.is_empty()
@@ -125,11 +127,11 @@ impl ReadPlan {
     pub fn read<'de, T>(
         &self,
         payload: Cow<'de, [u8]>,
-        (run, takes_tolerated): (&mut Run<'_>, bool),
-        deliver: impl Fn(Source<'_, 'de>) -> Result<T>,
+        (run, takes_tolerated): (&mut Attempt<'_>, bool),
+        deliver: impl Fn(Delivery<'_, 'de>) -> Result<T>,
     ) -> Result<T, Stop> {
         let result = if self.is_bare && self.skips_tape {
-            deliver(Source { plan: self, body: Body::Message(&payload), guard: None })
+            deliver(Delivery { plan: self, body: Body::Message(&payload), guard: None })
                 .map_err(Stop::from)
         } else {
             let original = if let Cow::Borrowed(bytes) = payload { bytes } else { &[] };
@@ -154,7 +156,7 @@ impl ReadPlan {
                         spare: &mut scratch.outgoing,
                     },
                 };
-                Ok(deliver(Source { plan: self, body, guard: None })?)
+                Ok(deliver(Delivery { plan: self, body, guard: None })?)
             });
             scratch.keep(draft.tape);
             scratch.put_back();
@@ -170,11 +172,11 @@ impl ReadPlan {
         original: &'de [u8],
         (draft, spare): (&mut Draft<'de>, &mut Vec<u8>),
         (journal, takes_tolerated): (&mut Journal, bool),
-        deliver: &dyn Fn(Source<'_, 'de>) -> Result<T>,
+        deliver: &dyn Fn(Delivery<'_, 'de>) -> Result<T>,
     ) -> Result<T, Stop> {
         let guard = self.guard(draft, journal, takes_tolerated);
         let mut attempt = |tape: &mut Tape<'de>, root| {
-            deliver(Source {
+            deliver(Delivery {
                 plan: self,
                 body: Body::Tape { tape, root, spare },
                 guard: guard.as_ref(),
@@ -257,7 +259,7 @@ impl ReadPlan {
         &self,
         draft: &mut Draft<'_>,
         tools: &mut Tools,
-        run: &mut Run<'_>,
+        run: &mut Attempt<'_>,
     ) -> Result<(), Stop> {
         self.decryption.run(&self.writer, draft, tools, run)?;
         match run.journal.ciphertexts {
@@ -274,7 +276,7 @@ impl ReadPlan {
         payload: Cow<'de, [u8]>,
         draft: &mut Draft<'de>,
         Scratch { incoming, outgoing, tools, .. }: &mut Scratch,
-        run: &mut Run<'_>,
+        run: &mut Attempt<'_>,
     ) -> Result<(), Stop> {
         let mut borrowed = match payload {
             Cow::Borrowed(bytes) => Some(bytes),

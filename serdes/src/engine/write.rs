@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 
 use super::{
-    Content, Run, Stop, Wiring,
+    Attempt, Content, Stop, Wiring,
     redaction::{Redacted, redact},
     scratch::{Draft, Scratch},
     steps::{Compiler, Stages},
@@ -99,7 +99,12 @@ impl WritePlan {
     }
 
     /// Appends the framed record, or leaves `out` as it was.
-    pub fn write(&self, fill: Fill<'_>, out: &mut Vec<u8>, run: &mut Run<'_>) -> Result<(), Stop> {
+    pub fn write(
+        &self,
+        fill: Fill<'_>,
+        out: &mut Vec<u8>,
+        run: &mut Attempt<'_>,
+    ) -> Result<(), Stop> {
         let start = out.len();
         let mut scratch = Scratch::take(self.limits);
         let mut result = self.attempt(fill, &mut scratch, out, run);
@@ -127,7 +132,7 @@ impl WritePlan {
         fill: Fill<'_>,
         scratch: &mut Scratch,
         out: &mut Vec<u8>,
-        run: &mut Run<'_>,
+        run: &mut Attempt<'_>,
     ) -> Result<(), Stop> {
         let is_direct = self.encoding.is_empty() && self.envelope.foreign.is_none();
         let mut message = std::mem::take(&mut scratch.incoming);
@@ -166,7 +171,7 @@ impl WritePlan {
         &self,
         scratch: &mut Scratch,
         out: &mut Vec<u8>,
-        run: &mut Run<'_>,
+        run: &mut Attempt<'_>,
     ) -> Result<(), Stop> {
         let Scratch { outgoing: payload, tools, .. } = scratch;
         self.encoding.run_on_payload(None, payload, tools, run)?;

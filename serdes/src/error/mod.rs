@@ -184,38 +184,33 @@ impl Error {
         &self.0.violations
     }
 
-    #[doc(hidden)]
     #[must_use]
-    pub fn with_rule(mut self, rule: impl Into<String>) -> Self {
+    pub(crate) fn with_rule(mut self, rule: impl Into<String>) -> Self {
         self.0.rule = Some(rule.into());
         self
     }
 
-    #[doc(hidden)]
     #[must_use]
-    pub fn with_kind(mut self, kind: ErrorKind) -> Self {
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
         self.0.kind = kind;
         self
     }
 
     /// Puts `context: ` in front of the message.
-    #[doc(hidden)]
     #[must_use]
-    pub fn context(mut self, context: impl fmt::Display) -> Self {
+    pub(crate) fn context(mut self, context: impl fmt::Display) -> Self {
         self.0.message = format!("{context}: {}", self.0.message);
         self
     }
 
-    #[doc(hidden)]
     #[must_use]
-    pub fn with_dead_letter(mut self, status: DeadLetterStatus) -> Self {
+    pub(crate) fn with_dead_letter(mut self, status: DeadLetterStatus) -> Self {
         self.0.dead_letter = Some(status);
         self
     }
 
     /// Whether it came from looking up the contract that a record names.
-    #[doc(hidden)]
-    pub fn is_about_writer(&self) -> bool {
+    pub(crate) fn is_about_writer(&self) -> bool {
         self.0.is_about_writer
     }
 

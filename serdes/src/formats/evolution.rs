@@ -81,7 +81,7 @@ impl RecordType {
             return Ok(Self::new(other, other.schema.root));
         };
         let name_in = |schema: &ProtobufSchema, node: NodeId| {
-            Some(protobuf::local_name(&schema.layout(node).ok()?.descriptor).to_owned())
+            Some(schema.layout(node).ok()?.local_name.clone())
         };
         let name = name_in(own, self.node);
         let namesake = schema.messages.iter().find(|it| name_in(schema, it.node) == name);
@@ -97,11 +97,17 @@ impl RecordType {
 
     /// Without a migration rule, a message of another name is this one only if the fields agree.
     pub(super) fn refuse_other_message(&self, reader: &Self) -> Result<()> {
-        let (from, to) = (&self.layout()?.descriptor, &reader.layout()?.descriptor);
-        let shared = from.fields().filter_map(|it| Some((to.get_field(it.number())?, it)));
-        let agreement: Vec<_> = shared.map(|(one, other)| one.name() == other.name()).collect();
+        let (from, to) = (self.layout()?, reader.layout()?);
+        let [written, read] =
+            [self, reader].map(|it| it.shape().record(it.node).map_or(&[][..], |it| &it.fields));
+        let shared = from
+            .fields
+            .iter()
+            .zip(written)
+            .filter_map(|(it, field)| Some((field, read.get(to.position(it.number)?)?)));
+        let agreement: Vec<_> = shared.map(|(one, other)| one.name == other.name).collect();
         let is_renamed = !agreement.is_empty() && !agreement.contains(&false);
-        match protobuf::local_name(from) == protobuf::local_name(to) || is_renamed {
+        match from.local_name == to.local_name || is_renamed {
             true => Ok(()),
             false => Err(self.message_gone()),
         }

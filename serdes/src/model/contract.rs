@@ -80,8 +80,7 @@ impl Contract {
 
     /// Whether it has this migration rule already, so that the next version only inherits it. The
     /// rule's description may have been edited since.
-    #[doc(hidden)]
-    pub fn has_migration(&self, rule: &Rule) -> bool {
+    pub(crate) fn has_migration(&self, rule: &Rule) -> bool {
         self.rules(Phase::Migration).iter().any(|earlier| {
             !earlier.disabled && *rule == Rule { doc: rule.doc.clone(), ..earlier.clone() }
         })
@@ -277,4 +276,19 @@ where
 
 pub(super) fn is_false(flag: &bool) -> bool {
     !flag
+}
+
+impl Format {
+    /// The error for a contract in a format that this build leaves out.
+    #[cold]
+    pub(crate) fn disabled(self) -> crate::Error {
+        let feature = match self {
+            Self::Avro => "avro",
+            Self::Protobuf => "protobuf",
+            Self::Json => "json-schema",
+        };
+        let message =
+            format!("the contract is {self}, which needs the crate's feature `{feature}`");
+        crate::Error::new(crate::ErrorKind::Unsupported, message)
+    }
 }

@@ -31,9 +31,8 @@ impl Header {
     }
 
     /// The value of the last header called `name`, which is the one that counts.
-    #[doc(hidden)]
     #[inline]
-    pub fn last<'a>(headers: &'a [Header], name: &str) -> Option<&'a [u8]> {
+    pub(crate) fn last<'a>(headers: &'a [Header], name: &str) -> Option<&'a [u8]> {
         headers.iter().rfind(|header| header.name == name)?.value()
     }
 }

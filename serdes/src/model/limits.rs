@@ -33,30 +33,29 @@ impl Default for Limits {
     }
 }
 
-#[doc(hidden)]
 impl Limits {
     #[cold]
-    pub fn record_too_large(&self) -> Error {
+    pub(crate) fn record_too_large(&self) -> Error {
         exceeded("the record is larger", "limits.record.bytes", self.record_bytes)
     }
 
     #[cold]
-    pub fn too_many_values(&self) -> Error {
+    pub(crate) fn too_many_values(&self) -> Error {
         exceeded("the record has more values", "limits.record.values", self.record_values)
     }
 
     #[cold]
-    pub fn too_deep(&self) -> Error {
+    pub(crate) fn too_deep(&self) -> Error {
         exceeded("the nesting is deeper", "limits.depth", self.depth)
     }
 
     #[cold]
-    pub fn schema_too_large(&self) -> Error {
+    pub(crate) fn schema_too_large(&self) -> Error {
         exceeded("the schema is larger", "limits.schema.bytes", self.schema_bytes)
     }
 
     #[cold]
-    pub fn references_too_deep(&self) -> Error {
+    pub(crate) fn references_too_deep(&self) -> Error {
         exceeded(
             "the chain of references is longer",
             "limits.reference.depth",
@@ -65,7 +64,7 @@ impl Limits {
     }
 
     #[cold]
-    pub fn over_budget(&self) -> Error {
+    pub(crate) fn over_budget(&self) -> Error {
         let what = "the expression is over budget: it costs more";
         exceeded(what, "limits.expression.cost", self.expression_cost)
     }

@@ -71,13 +71,11 @@ pub trait Registry: Send + Sync + 'static {
 
     /// Whether it stores the rules that a contract is registered with, as far as can be told
     /// without registering one.
-    #[doc(hidden)]
     async fn keeps_rules(&self) -> Result<bool> {
         Ok(true)
     }
 
     /// Whether a version number went to a schema that was then refused, as happens in Glue.
-    #[doc(hidden)]
     async fn is_void(&self, subject: &Subject, number: u32) -> Result<bool> {
         let _ = (subject, number);
         Ok(false)

@@ -47,8 +47,7 @@ impl Value {
     }
 
     /// Converts a parsed JSON document.
-    #[doc(hidden)]
-    pub fn from_json(json: &serde_json::Value) -> Self {
+    pub(crate) fn from_json(json: &serde_json::Value) -> Self {
         use serde_json::Value as Json;
         match json {
             Json::Null => Self::Null,

@@ -3,11 +3,9 @@
 
 use std::any::TypeId;
 
-use serde::{Serialize, Serializer, ser::Impossible};
-
 use super::{
-    Slot, Unusual,
-    probe::{Probe, Request, ask},
+    Slot,
+    type_probe::{Probe, Request, ask},
 };
 use crate::{Error, Logical, Result, error::mismatch, shape::Node};
 
@@ -56,15 +54,10 @@ pub(crate) fn may_be_adapted<T: ?Sized>(value: &T) -> bool {
         && own != typeid::of::<&i64>()
 }
 
-/// Whether `value` serializes as an `i64` or an `Option` of one, as chrono's adapters do. A newtype
-/// is the program's own integer.
-pub(crate) fn is_bare_integer<T: Serialize + ?Sized>(value: &T) -> bool {
-    value.serialize(IntegerProbe).is_ok()
-}
-
 /// Refuses an adapter's integer that is a time of this century in another unit than that of `node`.
 /// Nothing but its size shows the unit. In the field's own unit it would be a few weeks into 1970,
 /// or thousands of years from now.
+#[inline(never)]
 pub(crate) fn check_written(slot: Slot<'_>, node: &Node) -> Result<()> {
     const THIS_CENTURY: std::ops::Range<i64> = 946_684_800..4_102_444_800;
     let (Slot::Int(count), Some(logical)) = (slot, node.logical) else { return Ok(()) };
@@ -93,75 +86,4 @@ fn wrong_unit(verb: &str, unit: &str, node: &Node) -> Error {
         "the Rust field {verb} {unit} since 1970, and the contract counts {own}; remove its \
          `#[serde(with)]`, as chrono's types are converted without one"
     ))
-}
-
-struct IntegerProbe;
-
-macro_rules! refuse {
-    ($($method:ident($($argument:ty),*) -> $output:ty;)*) => {$(
-        #[inline]
-        fn $method(self, $(_: $argument),*) -> Result<$output, Unusual> {
-            Err(Unusual(None))
-        }
-    )*};
-}
-
-type Never = Impossible<(), Unusual>;
-type Name = &'static str;
-
-impl Serializer for IntegerProbe {
-    type Ok = ();
-    type Error = Unusual;
-    type SerializeSeq = Never;
-    type SerializeTuple = Never;
-    type SerializeTupleStruct = Never;
-    type SerializeTupleVariant = Never;
-    type SerializeMap = Never;
-    type SerializeStruct = Never;
-    type SerializeStructVariant = Never;
-
-    refuse! {
-        serialize_bool(bool) -> (); serialize_char(char) -> (); serialize_str(&str) -> ();
-        serialize_i8(i8) -> (); serialize_i16(i16) -> (); serialize_i32(i32) -> ();
-        serialize_u8(u8) -> (); serialize_u16(u16) -> (); serialize_u32(u32) -> ();
-        serialize_u64(u64) -> (); serialize_f32(f32) -> (); serialize_f64(f64) -> ();
-        serialize_bytes(&[u8]) -> (); serialize_none() -> (); serialize_unit() -> ();
-        serialize_unit_struct(Name) -> (); serialize_unit_variant(Name, u32, Name) -> ();
-        serialize_seq(Option<usize>) -> Never; serialize_tuple(usize) -> Never;
-        serialize_tuple_struct(Name, usize) -> Never; serialize_map(Option<usize>) -> Never;
-        serialize_tuple_variant(Name, u32, Name, usize) -> Never;
-        serialize_struct(Name, usize) -> Never;
-        serialize_struct_variant(Name, u32, Name, usize) -> Never;
-    }
-
-    #[inline]
-    fn serialize_i64(self, _: i64) -> Result<(), Unusual> {
-        Ok(())
-    }
-
-    #[inline]
-    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<(), Unusual> {
-        value.serialize(self)
-    }
-
-    #[inline]
-    fn serialize_newtype_struct<T: ?Sized>(self, _: Name, _: &T) -> Result<(), Unusual> {
-        Err(Unusual(None))
-    }
-
-    #[inline]
-    fn serialize_newtype_variant<T: ?Sized>(
-        self,
-        _: Name,
-        _: u32,
-        _: Name,
-        _: &T,
-    ) -> Result<(), Unusual> {
-        Err(Unusual(None))
-    }
-
-    #[inline]
-    fn collect_str<T: ?Sized>(self, _: &T) -> Result<(), Unusual> {
-        Err(Unusual(None))
-    }
 }

@@ -153,16 +153,14 @@ impl<'a> ValueRef<'a> {
     }
 
     /// As [`get`](Self::get), but quicker from the second record on.
-    #[doc(hidden)]
     #[inline(always)]
-    pub fn field(self, key: &FieldKey) -> Option<Self> {
+    pub(crate) fn field(self, key: &FieldKey) -> Option<Self> {
         self.remembered_field(key).or_else(|| self.find_and_remember(key))
     }
 
     /// The field, if it is where `key` last found it.
-    #[doc(hidden)]
     #[inline(always)]
-    pub fn remembered_field(self, key: &FieldKey) -> Option<Self> {
+    pub(crate) fn remembered_field(self, key: &FieldKey) -> Option<Self> {
         let place = key.place.load(Relaxed);
         let (node, position, tape) = ((place >> 32) as u32, place as u32, self.document.tape);
         let at = match *self.slot {
@@ -179,9 +177,8 @@ impl<'a> ValueRef<'a> {
     }
 
     /// The signed integer that it holds, if it is set.
-    #[doc(hidden)]
     #[inline(always)]
-    pub fn set_int(self) -> Option<i64> {
+    pub(crate) fn set_int(self) -> Option<i64> {
         if let Slot::Int(number) = *self.slot { Some(number) } else { None }
     }
 
@@ -206,9 +203,8 @@ impl<'a> ValueRef<'a> {
     }
 
     /// The key and value of a map's entry at `index`.
-    #[doc(hidden)]
     #[inline]
-    pub fn entry(self, index: usize) -> Option<(Self, Self)> {
+    pub(crate) fn entry(self, index: usize) -> Option<(Self, Self)> {
         let Slot::Map(span) = self.slot else { return None };
         let pair = self.document.tape.cells[span.range()].chunks_exact(2).nth(index)?;
         Some((self.document.view(&pair[0]), self.document.view(&pair[1])))
@@ -253,36 +249,31 @@ impl<'a> ValueRef<'a> {
     }
 
     /// The format of the record. The JSON form that migrations see has no types, and is JSON.
-    #[doc(hidden)]
     #[inline]
-    pub fn format(self) -> Format {
+    pub(crate) fn format(self) -> Format {
         let shape = self.document.shape;
         if (self.node.0 as usize) < shape.nodes.len() { shape.format } else { Format::Json }
     }
 
     /// What it stands for in Avro, in a typed record and in the JSON form alike.
-    #[doc(hidden)]
     #[inline]
-    pub fn provenance(self) -> Option<Provenance> {
+    pub(crate) fn provenance(self) -> Option<Provenance> {
         Provenance::from_id(self.node).or_else(|| Provenance::of(self.logical()?))
     }
 
-    #[doc(hidden)]
     #[inline]
-    pub fn logical(self) -> Option<Logical> {
+    pub(crate) fn logical(self) -> Option<Logical> {
         self.node().logical
     }
 
     /// Its type; [`Kind::Any`] in JSON.
-    #[doc(hidden)]
     #[inline(always)]
-    pub fn node(self) -> &'a Node {
+    pub(crate) fn node(self) -> &'a Node {
         &self.document.shape[self.node]
     }
 
     /// Whether both are the same place in the same record.
-    #[doc(hidden)]
-    pub fn is_same(self, other: ValueRef<'_>) -> bool {
+    pub(crate) fn is_same(self, other: ValueRef<'_>) -> bool {
         self.is_set() && std::ptr::addr_eq(self.slot, other.slot)
     }
 
@@ -405,8 +396,11 @@ impl FieldKey {
 
 impl Value {
     /// Shows the value to `look` as a rule would see it in a JSON record.
-    #[doc(hidden)]
-    pub fn view<T>(&self, limits: Limits, look: impl FnOnce(ValueRef<'_>) -> T) -> Result<T> {
+    pub(crate) fn view<T>(
+        &self,
+        limits: Limits,
+        look: impl FnOnce(ValueRef<'_>) -> T,
+    ) -> Result<T> {
         let mut tape = Tape { limits, ..Tape::default() };
         let root = tape.add_value(self, 0)?;
         let root = tape.push(root);

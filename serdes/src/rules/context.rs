@@ -27,7 +27,6 @@ pub struct RuleContext<'a> {
     #[doc(hidden)]
     pub message_type: Option<MessageType<'a>>,
     /// Off, an executor takes its most general path; tests compare the two.
-    #[doc(hidden)]
     pub fast_paths: bool,
 }
 
@@ -44,8 +43,7 @@ pub struct MessageType<'a> {
 }
 
 impl<'a> RuleContext<'a> {
-    #[doc(hidden)]
-    pub fn new(
+    pub(crate) fn new(
         rule: &'a Rule,
         contract: &'a Contract,
         subject: &'a Subject,

@@ -55,8 +55,7 @@ impl DeadLetter {
     }
 
     /// Adds the `__rule.*` headers, in place of any that an earlier failure left.
-    #[doc(hidden)]
-    pub fn explain(
+    pub(crate) fn explain(
         &mut self,
         error: &Error,
         direction: Direction,
@@ -79,8 +78,7 @@ impl DeadLetter {
     }
 
     /// Whether `header` is a `__rule.*` one, rather than the record's own.
-    #[doc(hidden)]
-    pub fn explains(header: &Header) -> bool {
+    pub(crate) fn explains(header: &Header) -> bool {
         header.name().starts_with("__rule.")
     }
 
@@ -138,8 +136,7 @@ impl fmt::Debug for DeadLetter {
 
 impl DeadLetterStatus {
     /// Counts a letter, and notes in the record's `error` what became of it.
-    #[doc(hidden)]
-    pub fn settle(error: Error, subject: &str, sent: Result<DeadLetterPayload>) -> Error {
+    pub(crate) fn settle(error: Error, subject: &str, sent: Result<DeadLetterPayload>) -> Error {
         metrics::counter!(
             "kafka_contracts_dead_letters_total",
             "subject" => subject.to_owned(),

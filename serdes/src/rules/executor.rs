@@ -78,7 +78,6 @@ pub trait MessageRule: Send + Sync + 'static {
     fn apply(&self, message: ValueRef<'_>) -> Result<Outcome, Halt>;
 
     /// Whether it wants the JSON form even as a domain rule. Its result is read as that form too.
-    #[doc(hidden)]
     fn reads_json_form(&self) -> bool {
         false
     }
@@ -113,25 +112,21 @@ pub trait FieldRule: Send + Sync + 'static {
     }
 
     /// Fails if it would fail on every value of this type, so that a warm-up can say so.
-    #[doc(hidden)]
     fn check_type(&self, _field_type: FieldType) -> Result<()> {
         Ok(())
     }
 
     /// Whether it is to be called for an Avro null too, which it may then replace.
-    #[doc(hidden)]
     fn takes_null(&self) -> bool {
         false
     }
 
     /// Whether it calls [`FieldRef::full_name`], which a JSON record has to build for each value.
-    #[doc(hidden)]
     fn reads_full_name(&self) -> bool {
         true
     }
 
     /// Fetches now what the first record would wait for.
-    #[doc(hidden)]
     fn warm_up(&self) -> Option<BoxFuture<'static, Result<()>>> {
         None
     }
@@ -143,7 +138,6 @@ pub trait PayloadRule: Send + Sync + 'static {
     fn apply(&self, payload: &[u8], output: &mut Output) -> Result<FieldOutcome, Halt>;
 
     /// Fetches now what the first record would wait for.
-    #[doc(hidden)]
     fn warm_up(&self) -> Option<BoxFuture<'static, Result<()>>> {
         None
     }
@@ -171,8 +165,7 @@ impl Halt {
     }
 
     /// The load to wait for, or the failure.
-    #[doc(hidden)]
-    pub fn into_load(self) -> Result<BoxFuture<'static, Result<()>>> {
+    pub(crate) fn into_load(self) -> Result<BoxFuture<'static, Result<()>>> {
         match *self.0 {
             Reason::Failed(error) => Err(error),
             Reason::Waiting(load) => Ok(load),

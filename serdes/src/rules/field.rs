@@ -17,8 +17,7 @@ pub struct FieldRef<'a> {
 
 impl<'a> FieldRef<'a> {
     /// A field of `parent` that has no tags, for testing a rule without a schema.
-    #[doc(hidden)]
-    pub fn new(parent: ValueRef<'a>, name: &'a str, field_type: FieldType) -> Option<Self> {
+    pub(crate) fn new(parent: ValueRef<'a>, name: &'a str, field_type: FieldType) -> Option<Self> {
         Some(Self {
             value: parent.get(name)?,
             parent,
@@ -31,9 +30,8 @@ impl<'a> FieldRef<'a> {
     }
 
     /// The same in a place that some writers leave in clear, for testing a rule without a schema.
-    #[doc(hidden)]
     #[must_use]
-    pub fn possibly_clear(self) -> Self {
+    pub(crate) fn possibly_clear(self) -> Self {
         Self { may_be_clear: true, ..self }
     }
 
@@ -75,7 +73,6 @@ impl<'a> FieldRef<'a> {
 
     /// Whether some of Confluent's clients do not find this value when they encrypt, so that a
     /// record may hold it in clear without being damaged.
-    #[doc(hidden)]
     #[inline]
     pub fn may_be_clear(&self) -> bool {
         self.may_be_clear
@@ -158,7 +155,6 @@ pub enum FieldOutcome {
     /// The new value is this one, which must fit the field.
     Replace(Value),
     /// The value stays ciphertext on purpose; the reader is told so.
-    #[doc(hidden)]
     Sealed,
 }
 
@@ -172,6 +168,5 @@ pub struct Output {
     /// The result, with [`FieldOutcome::Bytes`].
     pub bytes: Vec<u8>,
     /// How much of its budget a field rule has spent on this record's earlier values.
-    #[doc(hidden)]
     pub steps_spent: u64,
 }

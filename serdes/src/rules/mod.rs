@@ -1,24 +1,24 @@
 //! The traits that extend the rule engine.
 
 mod action;
-mod context;
+pub(crate) mod context;
 mod dead_letter;
-mod executor;
+pub(crate) mod executor;
 mod field;
-pub mod lineage;
+pub(crate) mod lineage;
 mod memory_sink;
-mod reshape;
+pub(crate) mod reshape;
 
 pub use action::{Action, Monitor, RuleEvent};
-pub use context::{MessageType, RuleContext};
+pub(crate) use context::MessageType;
+pub use context::RuleContext;
 pub use dead_letter::{DeadLetter, DeadLetterSink};
-pub(crate) use executor::Reason;
 pub use executor::{
-    CompiledRule, Executor, FieldRule, Halt, InlineCheck, InlineVerdict, MessageRule, Outcome,
-    PayloadRule, Protection,
+    CompiledRule, Executor, FieldRule, Halt, MessageRule, Outcome, PayloadRule, Protection,
 };
+pub(crate) use executor::{InlineCheck, InlineVerdict, Reason};
 pub use field::{FieldOutcome, FieldRef, FieldSite, FieldType, Output};
 pub use memory_sink::MemorySink;
-pub use reshape::{Reshape, Source};
+pub(crate) use reshape::{Reshape, Source};
 
 pub use crate::error::{DeadLetterPayload, DeadLetterStatus};

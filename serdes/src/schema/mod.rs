@@ -14,5 +14,7 @@ pub use loaded::Loaded;
 pub(crate) use loaded::RecordType;
 pub use parsed::Schema;
 pub(crate) use parsed::{Detail, json_document};
-pub use protobuf::{declaring_file, imports_of, is_builtin_import};
+#[cfg(feature = "protobuf")]
+pub use protobuf::declaring_file;
+pub use protobuf::{imports_of, is_builtin_import};
 use rust_types::RustTypes;

@@ -55,6 +55,7 @@ impl Schema {
         }
         crate::support::with_deep_stack(size, || {
             let schema = match contract.format {
+                Format::Avro if !cfg!(feature = "avro") => Err(Format::Avro.disabled()),
                 Format::Avro => avro::parse(&contract.schema, references, limits),
                 Format::Protobuf => ProtobufSchema::parse(&contract.schema, references, limits),
                 Format::Json => JsonSchema::parse(&contract.schema, references, limits),
@@ -76,6 +77,7 @@ impl Schema {
     }
 
     /// The file of a Protobuf schema.
+    #[cfg(feature = "protobuf")]
     pub fn protobuf_file(&self) -> Option<&prost_reflect::FileDescriptor> {
         if let Detail::Protobuf(schema) = &self.detail { Some(&schema.file) } else { None }
     }
@@ -86,12 +88,12 @@ impl Schema {
     }
 
     /// The subschemas of a JSON Schema, with the branches that `shape` merges; the root is first.
-    #[doc(hidden)]
     pub fn json_subschemas(&self) -> &[Subschema] {
         if let Detail::Json(schema) = &self.detail { &schema.graph.subschemas } else { &[] }
     }
 
     /// What resolves the `$ref`s of a JSON Schema.
+    #[cfg(feature = "json-schema")]
     pub fn json_registry(&self) -> Option<&jsonschema::Registry<'static>> {
         if let Detail::Json(schema) = &self.detail { Some(&schema.registry) } else { None }
     }

@@ -55,8 +55,7 @@ impl Objective {
 }
 
 impl Measurement {
-    #[doc(hidden)]
-    pub fn new(
+    pub(crate) fn new(
         (subject, owner): (&Subject, Option<&str>),
         objective: Objective,
         field: Option<&FieldPath>,

@@ -79,8 +79,7 @@ impl ServiceLevelMonitor {
     }
 
     /// Ends the windows that are over at `now`.
-    #[doc(hidden)]
-    pub fn close_due(&self, now: Instant) -> Vec<Measurement> {
+    pub(crate) fn close_due(&self, now: Instant) -> Vec<Measurement> {
         self.close(now, false)
     }
 

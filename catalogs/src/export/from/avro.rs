@@ -1,6 +1,6 @@
 //! Avro, with bare unions, bytes in base64, and decimals and UUIDs as strings.
 
-use kafka_contracts_serdes::{
+use kafka_contracts_serdes::internal::{
     Logical,
     shape::{Kind, Node, NodeId, Shape},
 };

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use kafka_contracts_serdes::{Error, ErrorKind, Result, schema::Schema};
+use kafka_contracts_serdes::{Error, ErrorKind, Result, internal::schema::Schema};
 use referencing::{Draft, Resolver};
 use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};

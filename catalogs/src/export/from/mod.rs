@@ -7,7 +7,7 @@ mod scalars;
 
 pub(super) use avro::avro;
 pub(super) use json_schema::json_schema;
-use kafka_contracts_serdes::shape::{InlineRule, NodeId, Record, Shape};
+use kafka_contracts_serdes::internal::shape::{InlineRule, NodeId, Record, Shape};
 pub(super) use protobuf::protobuf;
 use serde_json::{Map, Value as Json, json};
 

@@ -1,6 +1,6 @@
 //! Protobuf's standard JSON mapping, with the `.proto` field names.
 
-use kafka_contracts_serdes::{
+use kafka_contracts_serdes::internal::{
     schema::Schema,
     shape::{Kind, NodeId, Record},
 };

@@ -1,6 +1,6 @@
 //! The scalars of Avro and Protobuf, as plain JSON spells them.
 
-use kafka_contracts_serdes::shape::{Enum, Kind};
+use kafka_contracts_serdes::internal::shape::{Enum, Kind};
 use serde_json::{Value as Json, json};
 
 /// The shortest decimal that is not below the largest `float`.

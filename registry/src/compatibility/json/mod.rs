@@ -4,7 +4,7 @@ mod containers;
 mod keywords;
 mod terms;
 
-use kafka_contracts_serdes::schema::Schema;
+use kafka_contracts_serdes::internal::schema::Schema;
 
 use super::solver::{Demands, solve};
 use crate::CompatibilityPolicy;

@@ -7,7 +7,7 @@ use std::{
 };
 
 use jsonschema::Draft;
-use kafka_contracts_serdes::schema::Schema;
+use kafka_contracts_serdes::internal::schema::Schema;
 use regex::Regex;
 use serde_json::Value as Json;
 

@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use kafka_contracts_serdes::{
     Algorithm, Dek, DekId, Deleted, Error, Kek, KeyStore, Result, Subject, Version,
+    internal::ErrorExt,
 };
 use serde::Serialize;
 

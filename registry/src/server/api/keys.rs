@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use kafka_contracts_serdes::{
     Algorithm, Dek, DekId, Deleted, Kek, KeyStore, Result, Subject, Version,
-    support::runtime::block_on,
+    internal::support::runtime::block_on,
 };
 use serde::{Deserialize, de::DeserializeOwned};
 

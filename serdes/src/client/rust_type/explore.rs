@@ -6,15 +6,15 @@ use crate::{
     Format, Result,
     error::mismatch,
     record::{
-        probe::{Request, Run, Step, ask},
         time_unit,
+        type_probe::{DeserializeFn, Request, Step, ask},
     },
     schema::RecordType,
     shape::{Kind, NodeId, Record, Shape},
     support::{did_you_mean, is_near_miss},
 };
 
-pub(super) fn check(record: &RecordType, run: Run<'_>) -> Result<()> {
+pub(super) fn check(record: &RecordType, run: DeserializeFn<'_>) -> Result<()> {
     let shape = record.shape();
     Explorer { record, shape, run, path: Vec::new(), seen: HashSet::new() }.value(&[record.node])
 }
@@ -44,7 +44,7 @@ pub(super) fn plain_record(shape: &Shape, node: NodeId) -> Option<&Record> {
 struct Explorer<'a> {
     record: &'a RecordType,
     shape: &'a Shape,
-    run: Run<'a>,
+    run: DeserializeFn<'a>,
     path: Vec<Step<'a>>,
     /// Each visitor with the types that it has been compared with, since both sides may recurse.
     seen: HashSet<(TypeId, Vec<NodeId>)>,
@@ -103,7 +103,7 @@ impl<'a> Explorer<'a> {
             Request::Integer(visitor) => {
                 nodes.iter().try_for_each(|&node| time_unit::check_read(visitor, &shape[node]))
             }
-            Request::Field(_) | Request::Other => Ok(()),
+            Request::Any(_) | Request::Field(_) | Request::Other => Ok(()),
         }
     }
 

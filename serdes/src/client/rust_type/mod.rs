@@ -10,25 +10,36 @@ use serde::Deserialize;
 
 use crate::{
     Result,
-    record::{Cell, Release, Tape},
+    record::{Cell, Tape, TapeContext, TapeDeserializer},
     schema::RecordType,
     shape::NodeId,
 };
+
+/// Whether `T` has been found to match the record's type.
+#[inline(always)]
+pub(crate) fn is_checked<T>(record: &RecordType) -> bool {
+    record.loaded.schema.rust_types.has((typeid::of::<T>(), record.node))
+}
 
 /// Gives the record at `cell` to the type `T`.
 #[inline]
 pub(crate) fn read_as<'de, T: Deserialize<'de>>(
     record: &RecordType,
-    tape: &Tape<'de>,
-    cell: &Cell<'de>,
+    (tape, cell): (&Tape<'de>, &Cell<'de>),
+    fast_paths: bool,
 ) -> Result<T> {
-    let key = (typeid::of::<T>(), record.node);
-    if !record.loaded.schema.rust_types.has(key) {
+    if !is_checked::<T>(record) {
         explore::check(record, &|probe| drop(T::deserialize(probe)))?;
-        record.loaded.schema.rust_types.add(key);
+        record.loaded.schema.rust_types.add((typeid::of::<T>(), record.node));
     }
     let declared = if cell.node == NodeId::UNTYPED { cell.node } else { record.node };
-    let value = Release::new(tape, record.shape(), cell, declared);
-    T::deserialize(value.as_event(record.name()))
-        .map_err(|error| blame::settle(error.0, record, tape, cell))
+    let context = TapeContext { tape, shape: record.shape(), by_position: fast_paths.into() };
+    loop {
+        let by_position = context.by_position.get();
+        let value = TapeDeserializer::new(&context, cell, declared).as_event(record.name());
+        let result = T::deserialize(value);
+        if context.by_position.get() == by_position {
+            return result.map_err(|error| blame::settle(error.0, record, tape, cell));
+        }
+    }
 }

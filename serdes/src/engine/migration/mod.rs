@@ -16,7 +16,7 @@ use renumber::Renumbering;
 use rules::Migration;
 
 use super::{
-    Run, Stop,
+    Attempt, Stop,
     scratch::{Draft, Tools},
     steps::{Compiler, Stages},
 };
@@ -101,7 +101,7 @@ impl Chain {
         (current, spare): (&mut Vec<u8>, &mut Vec<u8>),
         draft: &mut Draft<'_>,
         tools: &mut Tools,
-        run: &mut Run<'_>,
+        run: &mut Attempt<'_>,
     ) -> Result<(), Stop> {
         for leg in &self.earlier {
             let payload = original.take().unwrap_or(current);

@@ -5,7 +5,7 @@ use crate::{
     Error, ErrorKind, Format, Result, RuleKind,
     config::Settings,
     engine::{
-        Content, Run, Stop,
+        Attempt, Content, Stop,
         scratch::{Draft, Tools},
         steps::{Stages, Step},
     },
@@ -45,13 +45,13 @@ impl Migration {
         &self,
         draft: &mut Draft<'_>,
         tools: &mut Tools,
-        run: &mut Run<'_>,
+        run: &mut Attempt<'_>,
     ) -> Result<(), Stop> {
         let json_form = self.source.untyped(&mut draft.tape, draft.root, self.form)?;
         draft.root = draft.tape.push(json_form);
         // A migration is never left out: the record would not be the reader's.
         let journal = &mut *run.journal;
-        let mut run = Run { topic: run.topic, skipped: None, only_protecting: false, journal };
+        let mut run = Attempt { topic: run.topic, skipped: None, only_protecting: false, journal };
         if let Err(mut stop) = self.stages.run(&self.target, draft, tools, &mut run) {
             if let Stop::Refused(refusal) = &mut stop
                 && !(self.is_secret || refusal.destination.keeps_data)

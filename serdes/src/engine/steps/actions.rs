@@ -6,7 +6,7 @@ use super::{Role, Step, Work, rule_failed};
 use crate::{
     Direction, Error, ErrorKind, ValueRef,
     engine::{
-        Content, Refusal, Run, Stop,
+        Attempt, Content, Refusal, Stop,
         ciphertexts::{self, Left},
         dead_letter::Destination,
         journal::Wait,
@@ -31,7 +31,7 @@ impl Step {
         &self,
         result: Result<(), Halt>,
         message: Option<ValueRef<'_>>,
-        run: &mut Run<'_>,
+        run: &mut Attempt<'_>,
     ) -> Result<(), Stop> {
         let error = match result.map_err(|halt| *halt.0) {
             Ok(()) => None,

@@ -7,7 +7,7 @@ use super::{Stages, Step, Work, fields::located};
 use crate::{
     Error, ErrorKind,
     engine::{
-        Run, Stop,
+        Attempt, Stop,
         scratch::{Draft, Tools},
         walk::Walk,
     },
@@ -37,7 +37,7 @@ pub(super) fn check_all(
     record: &RecordType,
     draft: &mut Draft<'_>,
     tools: &mut Tools,
-    run: &mut Run<'_>,
+    run: &mut Attempt<'_>,
 ) -> Result<(), Stop> {
     for step in stages.steps() {
         // A rule whose failure was tolerated has had its action.

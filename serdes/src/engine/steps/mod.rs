@@ -14,7 +14,7 @@ use metrics::Counter;
 
 pub(super) use self::{actions::Act, compile::Compiler};
 use super::{
-    Run, Stop,
+    Attempt, Stop,
     inline::InlineRules,
     scratch::{Draft, Tools},
     walk::Walk,
@@ -95,7 +95,7 @@ impl Stages {
         record: &RecordType,
         draft: &mut Draft<'_>,
         tools: &mut Tools,
-        run: &mut Run<'_>,
+        run: &mut Attempt<'_>,
     ) -> Result<(), Stop> {
         for stage in &self.0 {
             match stage {
@@ -130,7 +130,7 @@ impl Stages {
         record: &RecordType,
         draft: &mut Draft<'_>,
         tools: &mut Tools,
-        run: &mut Run<'_>,
+        run: &mut Attempt<'_>,
     ) -> Result<(), Halt> {
         if step.surveys {
             branches::survey(self, draft, tools)?;
@@ -180,7 +180,7 @@ impl Stages {
         mut original: Option<&[u8]>,
         current: &mut Vec<u8>,
         tools: &mut Tools,
-        run: &mut Run<'_>,
+        run: &mut Attempt<'_>,
     ) -> Result<bool, Stop> {
         for step in self.steps() {
             if step.is_left_out(run) {
@@ -225,7 +225,7 @@ impl Stages {
 impl Step {
     /// A header can switch a rule off, but never one that keeps values secret.
     #[inline]
-    fn is_left_out(&self, run: &Run<'_>) -> bool {
+    fn is_left_out(&self, run: &Attempt<'_>) -> bool {
         match self.role {
             Role::Other => {
                 run.only_protecting && !self.is_outermost
@@ -237,7 +237,7 @@ impl Step {
     }
 
     #[inline]
-    fn count(&self, counter: &Counter, run: &Run<'_>) {
+    fn count(&self, counter: &Counter, run: &Attempt<'_>) {
         if run.journal.is_unsettled(self.position) {
             counter.increment(1);
         }

@@ -17,12 +17,9 @@ use crate::{
 /// Whether any value on the tape may be a negative zero, or hide one in an `Any`.
 pub(super) fn may_be_on(tape: &Tape<'_>, shape: &Shape) -> bool {
     let is_it = |number: f64| number == 0.0 && number.is_sign_negative();
-    let spells_it = |text: &str| text.starts_with('-') && text.parse().is_ok_and(is_it);
     tape.cells.iter().any(|cell| match cell.slot {
         Slot::Float(number) => is_it(number.into()),
         Slot::Double(number) => is_it(number),
-        Slot::Number(span) | Slot::Text(span) => spells_it(&tape.text[span.range()]),
-        Slot::Str(text) => spells_it(text),
         Slot::Record(_) => shape[cell.node].kind.label() == ANY,
         _ => false,
     })

@@ -6,20 +6,16 @@ use std::collections::{HashMap, HashSet};
 
 use prost_reflect::{MessageDescriptor, OneofDescriptor};
 
-use super::guards::{Guard, MessageGuards, Test};
+use super::{
+    Side,
+    guards::{Guard, MessageGuards, Test},
+};
 use crate::{
     Result,
     formats::findings::{Budget, Findings, Verdict},
-    schema::protobuf::{Encoding, Layout, ProtobufSchema, WireField, declaring_file},
-    shape::{Enum, Field, Kind, NodeId, Record, Shape},
+    schema::protobuf::{Encoding, Layout, WireField, declaring_file},
+    shape::{Enum, Field, Kind, NodeId, Record},
 };
-
-/// One side's schema.
-#[derive(Clone, Copy)]
-pub(crate) struct Side<'a> {
-    pub schema: &'a ProtobufSchema,
-    pub shape: &'a Shape,
-}
 
 /// The guards of each pair of messages that a record can hold; the first is the record's own.
 pub(crate) fn resolve(
@@ -53,11 +49,6 @@ pub(crate) fn compare_files(writer: Side<'_>, reader: Side<'_>) -> Result<Findin
     resolver.declarations(written.messages(), read.messages());
     resolver.guards.push(MessageGuards::default());
     Ok(resolver.run()?.1)
-}
-
-/// The name within its package, as an imported type may move to another.
-pub(crate) fn local_name(message: &MessageDescriptor) -> &str {
-    message.full_name()[message.package_name().len()..].trim_start_matches('.')
 }
 
 struct Resolver<'a> {
@@ -240,9 +231,7 @@ impl<'a> Resolver<'a> {
             (Kind::Record(_), Kind::Record(_)) if !written.is_map => {
                 let messages =
                     (self.writer.message(written.item)?, self.reader.message(wanted.item)?);
-                if local_name(&messages.0.layout.descriptor)
-                    != local_name(&messages.1.layout.descriptor)
-                {
+                if messages.0.layout.local_name != messages.1.layout.local_name {
                     self.report(name, refusal, &cannot_read());
                 }
             }

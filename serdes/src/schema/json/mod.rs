@@ -1,25 +1,30 @@
 //! A JSON Schema with its references, compiled.
 
+#[cfg(feature = "json-schema")]
+mod compile;
+#[cfg(feature = "json-schema")]
+mod crawl;
+#[cfg(not(feature = "json-schema"))]
+mod disabled;
+#[cfg(feature = "json-schema")]
 mod effort;
 mod graph;
+#[cfg(feature = "json-schema")]
 mod outline;
+#[cfg(feature = "json-schema")]
 mod validate;
 
 use std::sync::{Arc, OnceLock};
 
+#[cfg(not(feature = "json-schema"))]
+pub(crate) use disabled::Test;
 pub(crate) use graph::Graph;
-use graph::ReferenceUri;
 pub use graph::Subschema;
-use jsonschema::{Draft, Registry};
-use outline::outline;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
+#[cfg(feature = "json-schema")]
 pub(crate) use validate::Test;
 
-use super::{Detail, Schema, json_document, keywords::text_member};
-use crate::{Contract, Limits, Result, error::invalid};
-
-/// The base of a schema without an `$id`. Nothing is ever fetched from it, or from anywhere.
-const BASE: &str = "json-schema:///";
+use crate::Result;
 
 pub(crate) struct JsonSchema {
     /// The root, then each reference, by URI.
@@ -27,167 +32,8 @@ pub(crate) struct JsonSchema {
     pub title: Option<String>,
     pub graph: Graph,
     pub test: Test,
-    pub registry: Registry<'static>,
+    #[cfg(feature = "json-schema")]
+    pub registry: jsonschema::Registry<'static>,
     /// A test for each subschema of the graph, compiled if a rule needs it.
     branch_tests: Vec<OnceLock<Result<Arc<Test>>>>,
-}
-
-impl JsonSchema {
-    pub fn parse(text: &str, references: &[(String, Contract)], limits: &Limits) -> Result<Schema> {
-        let root = document(text, limits)?;
-        let draft = Draft::Draft7.detect(&root);
-        let declared_id = text_member(&root, draft.id_keyword());
-        let base = join(BASE, declared_id.as_deref().unwrap_or_default())?;
-        let mut documents = vec![(base.clone(), root)];
-        for (name, reference) in references {
-            let in_reference =
-                |error: crate::Error| error.context(format_args!("in the reference `{name}`"));
-            let parsed = document(&reference.schema, limits).map_err(in_reference)?;
-            documents.push((join(&base, name).map_err(in_reference)?, parsed));
-        }
-        for (uri, document) in &documents {
-            jsonschema::meta::validate(document).map_err(|error| {
-                let (name, place) = (uri.trim_start_matches(BASE), error.instance_path());
-                invalid(format!(
-                    "the JSON Schema is not valid at `{name}#{place}`: {}",
-                    error.masked()
-                ))
-            })?;
-        }
-
-        let (registry, mut uris) = registry(&documents, references, draft)?;
-        uris.retain(|(_, position)| references[*position].1.has_tags_or_rules());
-        let graph = Graph::new(&registry, &documents, &uris, limits)?;
-        let test = Test::new(&json!({ "$ref": base }), &registry, graph.height)?;
-        let (shape, root) = outline(&graph);
-        let title = text_member(&documents[0].1, "title");
-        let branch_tests = graph.subschemas.iter().map(|_| OnceLock::new()).collect();
-        let schema = Self { documents, title, graph, test, registry, branch_tests };
-        Ok(Schema::new(shape, root, Detail::Json(Box::new(schema))))
-    }
-
-    /// Tells whether a value is valid under one subschema.
-    pub fn branch_test(&self, subschema: usize) -> Result<Arc<Test>> {
-        let compile = || {
-            let location = &self.graph.subschemas[subschema].location;
-            Test::new(&json!({ "$ref": location }), &self.registry, self.graph.height).map(Arc::new)
-        };
-        self.branch_tests[subschema].get_or_init(compile).clone()
-    }
-
-    /// Tells whether a string matches a `patternProperties` key, exactly as validation does.
-    pub fn pattern_test(&self, pattern: &str) -> Result<Test> {
-        Test::new(&json!({ "pattern": pattern }), &self.registry, 0)
-    }
-}
-
-/// Parses one document. Without a known `$schema` it is draft 7, as in Confluent's clients.
-fn document(text: &str, limits: &Limits) -> Result<Json> {
-    let mut document = json_document(text, limits)?;
-    let is_known = Draft::Unknown.detect(&document) != Draft::Unknown;
-    match &mut document {
-        Json::Object(_) if is_known => {}
-        Json::Object(members) => {
-            // Iglu's meta-schema, for one, extends draft 4, whose bounds are spelt differently.
-            let is_iglu = members
-                .get("$schema")
-                .and_then(Json::as_str)
-                .is_some_and(|uri| uri.contains("self-desc"));
-            let draft = if is_iglu { "draft-04" } else { "draft-07" };
-            members
-                .insert("$schema".into(), format!("http://json-schema.org/{draft}/schema#").into());
-        }
-        Json::Bool(_) => {}
-        _ => return Err(invalid("a JSON Schema must be an object or a boolean")),
-    }
-    disown_meta_schema_id(&mut document);
-    Ok(document)
-}
-
-/// The validator has the meta-schemas built in, and would take one of them for a document that has
-/// its identifier. So the document and its references to itself get a query, which changes the
-/// meaning of no other reference.
-fn disown_meta_schema_id(document: &mut Json) {
-    fn rename(value: &mut Json, keywords: [&str; 2], id: &str) {
-        match value {
-            Json::Array(items) => items.iter_mut().for_each(|item| rename(item, keywords, id)),
-            Json::Object(members) => {
-                for (key, member) in members {
-                    let rest = member.as_str().and_then(|uri| uri.strip_prefix(id));
-                    match rest.filter(|it| it.is_empty() || it.starts_with('#')) {
-                        Some(fragment) if keywords.contains(&key.as_str()) => {
-                            *member = format!("{id}?contract{fragment}").into();
-                        }
-                        _ => rename(member, keywords, id),
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
-    let keyword = Draft::Draft7.detect(document).id_keyword();
-    let declared = text_member(document, keyword).unwrap_or_default();
-    let id = declared.trim_end_matches('#');
-    let path = id.split_once("://json-schema.org/").map_or("", |(_, path)| path);
-    if path == "schema" || path.starts_with("draft-") || path.starts_with("draft/") {
-        rename(document, [keyword, "$ref"], id);
-    }
-}
-
-fn join(base: &str, reference: &str) -> Result<String> {
-    let not_a_uri = |_| invalid(format!("`{reference}` is not a URI reference"));
-    let base = jsonschema::uri::from_str(base).map_err(not_a_uri)?;
-    let reference = reference.split('#').next().unwrap_or_default();
-    Ok(jsonschema::uri::resolve_against(&base.borrow(), reference).map_err(not_a_uri)?.to_string())
-}
-
-/// Also gives every URI under which a reference is known.
-fn registry(
-    documents: &[(String, Json)],
-    references: &[(String, Contract)],
-    draft: Draft,
-) -> Result<(Registry<'static>, Vec<ReferenceUri>)> {
-    let mut uris: Vec<_> = documents[1..].iter().map(|(uri, _)| uri.clone()).zip(0..).collect();
-    let mut resources = documents.to_vec();
-    // A reference's own references are relative to it, not to the root.
-    for ((_, reference), (uri, document)) in references.iter().zip(&documents[1..]) {
-        let own_id = text_member(document, draft.detect(document).id_keyword());
-        let base = join(uri, own_id.as_deref().unwrap_or_default())?;
-        for inner in &reference.references {
-            let target = references.iter().position(|(name, _)| *name == inner.name);
-            let uri = join(&base, &inner.name)?;
-            if let Some(target) =
-                target.filter(|_| resources.iter().all(|(known, _)| *known != uri))
-            {
-                uris.push((uri.clone(), target));
-                resources.push((uri, documents[target + 1].1.clone()));
-            }
-        }
-    }
-    (Registry::new().draft(draft).retriever(Offline).extend(resources))
-        .and_then(|registry| registry.prepare())
-        .map(|registry| (registry, uris))
-        .map_err(unresolved)
-}
-
-fn unresolved(cause: jsonschema::ReferencingError) -> crate::Error {
-    invalid(match cause {
-        jsonschema::ReferencingError::Unretrievable { uri, .. } => {
-            let name = uri.trim_start_matches(BASE);
-            format!("the `$ref` to `{name}` is not among the contract's references")
-        }
-        cause => format!("a `$ref` cannot be resolved: {}", cause.to_string().replace(BASE, "")),
-    })
-}
-
-/// Another crate in the program may turn on `jsonschema`'s fetching; this keeps it off for us.
-struct Offline;
-
-impl jsonschema::Retrieve for Offline {
-    fn retrieve(
-        &self,
-        _: &jsonschema::Uri<String>,
-    ) -> Result<Json, Box<dyn std::error::Error + Send + Sync>> {
-        Err("references come from the registry only".into())
-    }
 }

@@ -15,7 +15,7 @@ use prost_types::{
 
 use super::{
     map_entries::Implied,
-    proto_options::{assignments, quoted},
+    options::{assignments, quoted},
 };
 
 const MAX_FIELD_NUMBER: i32 = (1 << 29) - 1;

@@ -16,7 +16,7 @@ use serde::{
     forward_to_deserialize_any,
 };
 
-use super::Unusual;
+use super::{Declined, FastPathError};
 
 /// One step from a value to a part of it.
 #[derive(Clone, Copy)]
@@ -38,6 +38,8 @@ pub(crate) enum Request {
     Map(TypeId),
     List(TypeId),
     Integer(TypeId),
+    /// A scalar other than an `i64`, or whatever is there.
+    Any(TypeId),
     /// The answer to [`Step::Identify`]: a number that the names of one field share.
     Field(u64),
     Other,
@@ -52,12 +54,12 @@ pub(crate) struct Probe<'a> {
 }
 
 /// Runs a type's `deserialize` on a probe.
-pub(crate) type Run<'r> = &'r dyn Fn(Probe<'_>);
+pub(crate) type DeserializeFn<'r> = &'r dyn Fn(Probe<'_>);
 
-type Outcome<T> = Result<T, Unusual>;
+type Outcome<T> = Result<T, FastPathError>;
 
 /// What the type that `run` stands for asks for at the end of `path`.
-pub(crate) fn ask(run: Run<'_>, path: &[Step<'_>]) -> Request {
+pub(crate) fn ask(run: DeserializeFn<'_>, path: &[Step<'_>]) -> Request {
     let request = Cell::new(Request::Other);
     run(Probe { path, request: &request, wrappers_left: u8::MAX });
     request.get()
@@ -66,7 +68,7 @@ pub(crate) fn ask(run: Run<'_>, path: &[Step<'_>]) -> Request {
 impl Probe<'_> {
     fn note<T>(self, request: Request) -> Outcome<T> {
         self.request.set(request);
-        Err(Unusual(None))
+        Err(Declined)
     }
 
     fn advanced(self) -> Self {
@@ -74,7 +76,7 @@ impl Probe<'_> {
     }
 
     fn unwrapped(self) -> Outcome<Self> {
-        Ok(Self { wrappers_left: self.wrappers_left.checked_sub(1).ok_or(Unusual(None))?, ..self })
+        Ok(Self { wrappers_left: self.wrappers_left.checked_sub(1).ok_or(Declined)?, ..self })
     }
 
     fn name<'de, S: DeserializeSeed<'de>>(self, seed: S) -> Outcome<S::Value> {
@@ -82,13 +84,13 @@ impl Probe<'_> {
             Some(Step::Member(name) | Step::Variant(name) | Step::Identify(name)) => {
                 seed.deserialize(StrDeserializer::new(name))
             }
-            _ => Err(Unusual(None)),
+            _ => Err(Declined),
         }
     }
 }
 
 impl<'de> Deserializer<'de> for Probe<'_> {
-    type Error = Unusual;
+    type Error = FastPathError;
 
     forward_to_deserialize_any! {
         bool i8 i16 i32 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
@@ -96,7 +98,7 @@ impl<'de> Deserializer<'de> for Probe<'_> {
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Outcome<V::Value> {
-        self.note(Request::Other)
+        self.note(Request::Any(typeid::of::<V>()))
     }
 
     fn deserialize_i64<V: Visitor<'de>>(self, _: V) -> Outcome<V::Value> {
@@ -151,16 +153,16 @@ impl<'de> Deserializer<'de> for Probe<'_> {
 }
 
 impl<'de> SeqAccess<'de> for Probe<'_> {
-    type Error = Unusual;
+    type Error = FastPathError;
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
         // Even a type that makes do without a value must not come back for more.
-        seed.deserialize(self.advanced()).and(Err(Unusual(None)))
+        seed.deserialize(self.advanced()).and(Err(Declined))
     }
 }
 
 impl<'de> MapAccess<'de> for Probe<'_> {
-    type Error = Unusual;
+    type Error = FastPathError;
 
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
         let key = self.name(seed)?;
@@ -176,12 +178,12 @@ impl<'de> MapAccess<'de> for Probe<'_> {
         let inner = self.advanced();
         // With no path left there is no next key, so a visitor that goes on after an error ends.
         self.path = &[];
-        seed.deserialize(inner).and(Err(Unusual(None)))
+        seed.deserialize(inner).and(Err(Declined))
     }
 }
 
 impl<'de> EnumAccess<'de> for Probe<'_> {
-    type Error = Unusual;
+    type Error = FastPathError;
     type Variant = Self;
 
     fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Outcome<(S::Value, Self)> {
@@ -190,7 +192,7 @@ impl<'de> EnumAccess<'de> for Probe<'_> {
 }
 
 impl<'de> VariantAccess<'de> for Probe<'_> {
-    type Error = Unusual;
+    type Error = FastPathError;
 
     fn unit_variant(self) -> Outcome<()> {
         self.note(Request::Other)

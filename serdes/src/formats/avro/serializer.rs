@@ -1,7 +1,7 @@
-//! The quick way from a serde value to a tape of Avro types.
+//! The fast path from a serde value to a tape of Avro types.
 //!
-//! It knows the common pairs, such as struct and record. For anything else it steps aside, and
-//! that one value takes the general way: untyped first, then bound.
+//! It knows the common pairs, such as struct and record. It declines anything else, and that one
+//! value takes the general path: untyped first, then bound.
 
 use serde::{
     Serialize, Serializer,
@@ -15,14 +15,15 @@ use super::{
 use crate::{
     ErrorKind, Result,
     record::{
-        Names, Slot, Span, Tape, Unusual, capture, logical::check_uuid, step_aside, time_unit,
+        Declined, FastPathError, Names, Slot, Span, Tape, decline, is_bare_integer,
+        logical::check_uuid, time_unit, to_tape,
     },
     shape::{Kind, NodeId, Record, Shape},
 };
 
 /// Puts `value`, as the type `node`, into the cell `target`.
 #[inline]
-pub(crate) fn fill<T: Serialize + ?Sized>(
+pub(crate) fn serialize<T: Serialize + ?Sized>(
     tape: &mut Tape<'_>,
     shape: &Shape,
     node: NodeId,
@@ -30,10 +31,10 @@ pub(crate) fn fill<T: Serialize + ?Sized>(
     value: &T,
     depth: usize,
 ) -> Result<()> {
-    match value.serialize(Filler { tape, shape, node, target, depth }) {
+    match value.serialize(AvroSerializer { tape, shape, node, target, depth }) {
         Ok(()) => Ok(()),
-        Err(Unusual(Some(error))) => Err(error),
-        Err(Unusual(None)) => general(tape, shape, node, target, value, depth),
+        Err(FastPathError::Failed(error)) => Err(error),
+        Err(Declined) => general(tape, shape, node, target, value, depth),
     }
 }
 
@@ -46,12 +47,16 @@ fn general<T: Serialize + ?Sized>(
     value: &T,
     depth: usize,
 ) -> Result<()> {
-    let untyped = capture(tape, value, Names::Keep, depth)?;
+    let untyped = to_tape(tape, value, Names::Keep, depth)?;
     tape.cells[target] = bind(tape, shape, untyped, node, Dialect::SERDE, depth)?;
     Ok(())
 }
 
-struct Filler<'s, 'a> {
+type Done = Result<(), FastPathError>;
+type Never = Impossible<(), FastPathError>;
+type Name = &'static str;
+
+struct AvroSerializer<'s, 'a> {
     tape: &'s mut Tape<'a>,
     shape: &'s Shape,
     node: NodeId,
@@ -59,7 +64,7 @@ struct Filler<'s, 'a> {
     depth: usize,
 }
 
-impl<'s, 'a> Filler<'s, 'a> {
+impl<'s, 'a> AvroSerializer<'s, 'a> {
     /// The type of a value that is not null.
     #[inline(always)]
     fn expected(&self) -> (NodeId, &'s Kind) {
@@ -73,15 +78,15 @@ impl<'s, 'a> Filler<'s, 'a> {
     }
 
     #[inline(always)]
-    fn put(self, slot: Slot<'a>, node: NodeId) -> Result<(), Unusual> {
+    fn put(self, slot: Slot<'a>, node: NodeId) -> Done {
         self.tape.set(self.target, slot, node);
         Ok(())
     }
 
     #[inline(always)]
-    fn put_if(self, slot: Slot<'a>, suits: impl Fn(&Kind) -> bool) -> Result<(), Unusual> {
+    fn put_if(self, slot: Slot<'a>, suits: impl Fn(&Kind) -> bool) -> Done {
         let (node, kind) = self.expected();
-        if suits(kind) { self.put(slot, node) } else { Err(Unusual(None)) }
+        if suits(kind) { self.put(slot, node) } else { Err(Declined) }
     }
 
     #[inline(always)]
@@ -93,21 +98,69 @@ impl<'s, 'a> Filler<'s, 'a> {
     }
 }
 
-impl<'s, 'a> Serializer for Filler<'s, 'a> {
+macro_rules! integers {
+    ($($method:ident $integer:ty),*) => {$(
+        #[inline(always)]
+        fn $method(self, number: $integer) -> Done {
+            self.serialize_i64(i64::try_from(i128::from(number)).map_err(|_| Declined)?)
+        }
+    )*};
+}
+
+impl<'s, 'a> Serializer for AvroSerializer<'s, 'a> {
     type Ok = ();
-    type Error = Unusual;
+    type Error = FastPathError;
     type SerializeSeq = Items<'s, 'a>;
     type SerializeStruct = Fields<'s, 'a>;
 
-    step_aside!();
+    type SerializeTuple = Never;
+    type SerializeTupleStruct = Never;
+    type SerializeTupleVariant = Never;
+    type SerializeMap = Never;
+    type SerializeStructVariant = Never;
+
+    decline! {
+        serialize_char(char) -> (); serialize_unit_struct(Name) -> ();
+        serialize_newtype_variant<T>(Name, u32, Name, &T) -> ();
+        serialize_tuple(usize) -> Never; serialize_tuple_struct(Name, usize) -> Never;
+        serialize_tuple_variant(Name, u32, Name, usize) -> Never; serialize_map(Option<usize>) -> Never;
+        serialize_struct_variant(Name, u32, Name, usize) -> Never;
+    }
+    integers!(serialize_i8 i8, serialize_i16 i16, serialize_i32 i32);
+    integers!(serialize_u8 u8, serialize_u16 u16, serialize_u32 u32, serialize_u64 u64);
+
+    #[inline(always)]
+    fn serialize_unit(self) -> Done {
+        self.serialize_none()
+    }
+
+    #[inline(always)]
+    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Done {
+        value.serialize(self)
+    }
+
+    #[inline(always)]
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: Name, value: &T) -> Done {
+        value.serialize(self)
+    }
+
+    #[inline(always)]
+    fn serialize_unit_variant(self, _: Name, _: u32, variant: Name) -> Done {
+        // Such a variant may stand for a union's `null`.
+        if variant.eq_ignore_ascii_case("null") {
+            Err(Declined)
+        } else {
+            self.serialize_str(variant)
+        }
+    }
 
     #[inline]
-    fn serialize_bool(self, flag: bool) -> Result<(), Unusual> {
+    fn serialize_bool(self, flag: bool) -> Done {
         self.put_if(Slot::Bool(flag), |kind| matches!(kind, Kind::Bool))
     }
 
     #[inline]
-    fn serialize_i64(self, number: i64) -> Result<(), Unusual> {
+    fn serialize_i64(self, number: i64) -> Done {
         self.put_if(Slot::Int(number), |kind| match kind {
             Kind::Int => i32::try_from(number).is_ok(),
             kind => matches!(kind, Kind::Long),
@@ -115,17 +168,17 @@ impl<'s, 'a> Serializer for Filler<'s, 'a> {
     }
 
     #[inline]
-    fn serialize_f32(self, number: f32) -> Result<(), Unusual> {
+    fn serialize_f32(self, number: f32) -> Done {
         self.put_if(Slot::Float(number), |kind| matches!(kind, Kind::Float))
     }
 
     #[inline]
-    fn serialize_f64(self, number: f64) -> Result<(), Unusual> {
+    fn serialize_f64(self, number: f64) -> Done {
         self.put_if(Slot::Double(number), |kind| matches!(kind, Kind::Double))
     }
 
     #[inline]
-    fn serialize_str(self, text: &str) -> Result<(), Unusual> {
+    fn serialize_str(self, text: &str) -> Done {
         match self.expected() {
             (node, Kind::String) => {
                 if self.shape[node].logical.is_some() {
@@ -135,44 +188,48 @@ impl<'s, 'a> Serializer for Filler<'s, 'a> {
                 self.put(Slot::Text(span), node)
             }
             (node, Kind::Enum(symbols)) => {
-                self.put(Slot::Enum(symbols.number(text).ok_or(Unusual(None))?), node)
+                self.put(Slot::Enum(symbols.number(text).ok_or(Declined)?), node)
             }
-            _ => Err(Unusual(None)),
+            _ => Err(Declined),
         }
     }
 
     #[inline]
-    fn serialize_bytes(self, bytes: &[u8]) -> Result<(), Unusual> {
-        let (node, Kind::Bytes) = self.expected() else { return Err(Unusual(None)) };
+    fn serialize_bytes(self, bytes: &[u8]) -> Done {
+        let (node, Kind::Bytes) = self.expected() else { return Err(Declined) };
         let slot = Slot::Blob(self.tape.add_blob(bytes)?);
         self.put(slot, node)
     }
 
     #[inline]
-    fn serialize_none(self) -> Result<(), Unusual> {
-        let (_, null) = self.shape.null_branch(self.node).ok_or(Unusual(None))?;
+    fn serialize_none(self) -> Done {
+        let (_, null) = self.shape.null_branch(self.node).ok_or(Declined)?;
         self.put(Slot::Null, null)
     }
 
     #[inline]
-    fn serialize_seq(mut self, count: Option<usize>) -> Result<Items<'s, 'a>, Unusual> {
+    fn serialize_seq(mut self, count: Option<usize>) -> Result<Items<'s, 'a>, FastPathError> {
         let ((node, Kind::Array(item)), Some(count)) = (self.expected(), count) else {
-            return Err(Unusual(None));
+            return Err(Declined);
         };
         let span = self.open(count, Slot::List, node)?;
         Ok(Items { parent: self, item: *item, span, next: 0 })
     }
 
     #[inline]
-    fn serialize_struct(mut self, _: &'static str, _: usize) -> Result<Fields<'s, 'a>, Unusual> {
-        let (node, Kind::Record(record)) = self.expected() else { return Err(Unusual(None)) };
+    fn serialize_struct(
+        mut self,
+        _: &'static str,
+        _: usize,
+    ) -> Result<Fields<'s, 'a>, FastPathError> {
+        let (node, Kind::Record(record)) = self.expected() else { return Err(Declined) };
         let span = self.open(record.fields.len(), Slot::Record, node)?;
         Ok(Fields { parent: self, record, span, next: 0, in_order: true, has_skipped: false })
     }
 }
 
 struct Items<'s, 'a> {
-    parent: Filler<'s, 'a>,
+    parent: AvroSerializer<'s, 'a>,
     item: NodeId,
     span: Span,
     next: u32,
@@ -180,28 +237,28 @@ struct Items<'s, 'a> {
 
 impl SerializeSeq for Items<'_, '_> {
     type Ok = ();
-    type Error = Unusual;
+    type Error = FastPathError;
 
     #[inline]
-    fn serialize_element<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Unusual> {
+    fn serialize_element<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
         let index = self.next;
         if index == self.span.len {
-            return Err(Unusual(None));
+            return Err(Declined);
         }
         self.next += 1;
-        let Filler { tape, shape, depth, .. } = &mut self.parent;
-        fill(tape, shape, self.item, (self.span.start + index) as usize, value, *depth)
+        let AvroSerializer { tape, shape, depth, .. } = &mut self.parent;
+        serialize(tape, shape, self.item, (self.span.start + index) as usize, value, *depth)
             .map_err(|error| error.in_item(index as usize).into())
     }
 
     #[inline]
-    fn end(self) -> Result<(), Unusual> {
-        if self.next == self.span.len { Ok(()) } else { Err(Unusual(None)) }
+    fn end(self) -> Done {
+        if self.next == self.span.len { Ok(()) } else { Err(Declined) }
     }
 }
 
 struct Fields<'s, 'a> {
-    parent: Filler<'s, 'a>,
+    parent: AvroSerializer<'s, 'a>,
     record: &'s Record,
     span: Span,
     next: usize,
@@ -212,43 +269,38 @@ struct Fields<'s, 'a> {
 
 impl SerializeStruct for Fields<'_, '_> {
     type Ok = ();
-    type Error = Unusual;
+    type Error = FastPathError;
 
     #[inline(always)]
-    fn serialize_field<T: Serialize + ?Sized>(
-        &mut self,
-        name: &'static str,
-        value: &T,
-    ) -> Result<(), Unusual> {
+    fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Done {
         let mut position = self.next;
         if !self.in_order || self.record.fields.get(position).is_none_or(|field| field.name != name)
         {
             position = self.out_of_order(name)?;
         }
         self.next += 1;
-        let (field, Filler { tape, shape, depth, .. }) =
+        let (field, AvroSerializer { tape, shape, depth, .. }) =
             (&self.record.fields[position], &mut self.parent);
         let target = self.span.start as usize + position;
-        let mut filled = fill(tape, shape, field.node, target, value, *depth);
+        let mut filled = serialize(tape, shape, field.node, target, value, *depth);
         if time_unit::may_be_adapted(value) && filled.is_ok() {
             let cell = &tape.cells[target];
-            filled = (time_unit::check_written(cell.slot, &shape[cell.node])).or_else(|error| {
-                if time_unit::is_bare_integer(value) { Err(error) } else { Ok(()) }
-            });
+            filled = (time_unit::check_written(cell.slot, &shape[cell.node]))
+                .or_else(|error| if is_bare_integer(value) { Err(error) } else { Ok(()) });
         }
         filled.map_err(|error| error.in_field(&field.name).into())
     }
 
     #[inline]
-    fn skip_field(&mut self, _: &'static str) -> Result<(), Unusual> {
+    fn skip_field(&mut self, _: &'static str) -> Done {
         self.has_skipped = true;
         Ok(())
     }
 
     #[inline]
-    fn end(self) -> Result<(), Unusual> {
+    fn end(self) -> Done {
         if self.next != self.record.fields.len() {
-            let Filler { tape, shape, depth, .. } = self.parent;
+            let AvroSerializer { tape, shape, depth, .. } = self.parent;
             for (at, field) in self.span.range().zip(&self.record.fields) {
                 if matches!(tape.cells[at].slot, Slot::Absent) {
                     tape.cells[at] =
@@ -267,13 +319,13 @@ impl SerializeStruct for Fields<'_, '_> {
 
 impl Fields<'_, '_> {
     #[inline(never)]
-    fn out_of_order(&mut self, name: &'static str) -> Result<usize, Unusual> {
+    fn out_of_order(&mut self, name: &'static str) -> Result<usize, FastPathError> {
         self.in_order = false;
         let position =
             position_of(self.record, name).map_err(|_| no_such_struct_field(self.record, name))?;
         match self.parent.tape.cells[self.span.start as usize + position].slot {
             Slot::Absent => Ok(position),
-            _ => Err(Unusual(None)),
+            _ => Err(Declined),
         }
     }
 }

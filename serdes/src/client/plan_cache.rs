@@ -7,9 +7,9 @@ use arc_swap::{ArcSwap, Guard};
 /// A search is a scan; a topic with more live contracts than this asks the shared cache at times.
 const CAPACITY: usize = 64;
 
-pub(super) struct Front<T>(ArcSwap<Vec<Arc<T>>>);
+pub(super) struct PlanCache<T>(ArcSwap<Vec<Arc<T>>>);
 
-impl<T> Front<T> {
+impl<T> PlanCache<T> {
     pub fn new() -> Self {
         Self(ArcSwap::default())
     }

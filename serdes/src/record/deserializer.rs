@@ -2,8 +2,7 @@
 
 mod access;
 
-use std::any::type_name;
-
+pub(crate) use access::MapKey;
 use access::{Entries, Fields, Items, Variant};
 use bigdecimal::ToPrimitive;
 use serde::{
@@ -15,18 +14,31 @@ use serde::{
     forward_to_deserialize_any,
 };
 
-use super::{Cell, Document, SerdeError, Slot, Tape, logical};
+use super::{
+    Cell, Document, SerdeError, Slot, Tape,
+    known_types::{visits_decimal, visits_json_value},
+    logical,
+};
 use crate::{
     Logical,
     error::unfit,
     shape::{Kind, Node, NodeId, Record, Shape},
 };
 
+/// What the deserializers of one record's cells share.
+pub(crate) struct TapeContext<'t, 'de> {
+    pub tape: &'t Tape<'de>,
+    pub shape: &'t Shape,
+    /// Whether a struct that has exactly a record's fields gets them by position, which spares
+    /// comparing their names. A visitor that cannot take them so turns this off, and the record must
+    /// then be read again.
+    pub by_position: std::cell::Cell<bool>,
+}
+
 /// A `Deserializer` over one cell. Strings that the tape borrows from the record stay borrowed.
 #[derive(Clone, Copy)]
-pub(crate) struct Release<'t, 'de> {
-    tape: &'t Tape<'de>,
-    shape: &'t Shape,
+pub(crate) struct TapeDeserializer<'t, 'de> {
+    context: &'t TapeContext<'t, 'de>,
     cell: &'t Cell<'de>,
     /// The type of the place, which may be a union.
     declared: NodeId,
@@ -34,15 +46,10 @@ pub(crate) struct Release<'t, 'de> {
 
 type Outcome<T> = Result<T, SerdeError>;
 
-impl<'t, 'de> Release<'t, 'de> {
-    #[inline]
-    pub fn new(
-        tape: &'t Tape<'de>,
-        shape: &'t Shape,
-        cell: &'t Cell<'de>,
-        declared: NodeId,
-    ) -> Self {
-        Self { tape, shape, cell, declared }
+impl<'t, 'de> TapeDeserializer<'t, 'de> {
+    #[inline(always)]
+    pub fn new(context: &'t TapeContext<'t, 'de>, cell: &'t Cell<'de>, declared: NodeId) -> Self {
+        Self { context, cell, declared }
     }
 
     /// Offers the value as the variant of an enum that is named after its record type, and
@@ -61,11 +68,11 @@ impl<'t, 'de> Release<'t, 'de> {
 
     #[inline(always)]
     fn node(self) -> &'t Node {
-        &self.shape[self.cell.node]
+        &self.context.shape[self.cell.node]
     }
 
     fn any<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-        let tape = self.tape;
+        let tape = self.context.tape;
         match (self.cell.slot, &self.node().kind) {
             (Slot::Absent | Slot::Null, _) => visitor.visit_unit(),
             (Slot::Bool(flag), _) => visitor.visit_bool(flag),
@@ -78,7 +85,7 @@ impl<'t, 'de> Release<'t, 'de> {
             (Slot::Text(span), _) => visitor.visit_str(&tape.text[span.range()]),
             (Slot::Bytes(_) | Slot::Blob(_), _) => match self.logical_text()? {
                 Some(text) => visitor.visit_string(text),
-                None if is_json_value::<V>() => {
+                None if visits_json_value::<V>() => {
                     let bytes = tape.bytes(&self.cell.slot).unwrap_or_default();
                     visitor.visit_string(base64_simd::STANDARD.encode_to_string(bytes))
                 }
@@ -103,13 +110,13 @@ impl<'t, 'de> Release<'t, 'de> {
     fn symbol(self) -> Option<&'t str> {
         match (self.cell.slot, &self.node().kind) {
             (Slot::Enum(position), Kind::Enum(symbols)) => symbols.symbol(position),
-            _ => self.tape.str(&self.cell.slot),
+            _ => self.context.tape.str(&self.cell.slot),
         }
     }
 
     /// A decimal, UUID, date or time as the text that Rust's types for them parse.
     fn logical_text(self) -> Outcome<Option<String>> {
-        let bytes = self.tape.bytes(&self.cell.slot);
+        let bytes = self.context.tape.bytes(&self.cell.slot);
         Ok(match (self.node().logical, bytes, self.cell.slot) {
             (Some(Logical::Decimal { scale, .. }), Some(bytes), _) => {
                 Some(logical::decimal_text(bytes, scale)?)
@@ -128,46 +135,32 @@ impl<'t, 'de> Release<'t, 'de> {
     fn other_as_text<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
         match (self.logical_text()?, self.cell.slot) {
             (Some(text), _) => visitor.visit_string(text),
-            (None, Slot::Number(span)) => visitor.visit_str(&self.tape.text[span.range()]),
+            (None, Slot::Number(span)) => visitor.visit_str(&self.context.tape.text[span.range()]),
             _ => self.any(visitor),
         }
     }
 
     fn describe(self) -> &'static str {
-        Document { tape: self.tape, shape: self.shape }.view(self.cell).data().describe()
+        Document { tape: self.context.tape, shape: self.context.shape }
+            .view(self.cell)
+            .data()
+            .describe()
     }
 }
 
-/// Serde has no way to offer exact digits, so the types that can keep them are known by name.
+/// Serde has no way to offer exact digits, so only the types that are known to keep them get them.
 fn number<'de, V: Visitor<'de>>(digits: &str, visitor: V) -> Outcome<V::Value> {
     let keeps_digits =
         || "1.00".parse::<serde_json::Number>().is_ok_and(|n| n.to_string() == "1.00");
-    let protobuf = type_name::<V>().strip_prefix("prost_reflect::").unwrap_or_default();
-    if type_name::<V>().contains("Decimal") {
+    if visits_decimal::<V>() {
         visitor.visit_str(digits)
-    } else if protobuf.ends_with("32Visitor") || protobuf.ends_with("64Visitor") {
-        // They would take an f64, and round it.
-        let whole = logical::parse_decimal(digits).filter(|number| number.is_integer());
-        match whole.map(|number| (number.to_i64(), number.to_u64())) {
-            Some((Some(number), _)) => visitor.visit_i64(number),
-            Some((_, Some(number))) => visitor.visit_u64(number),
-            _ => Err(unfit("expected an integer of at most 64 bits").into()),
-        }
-    } else if protobuf.ends_with("FloatVisitor") {
-        let number = digits.parse().ok().filter(|number: &f32| number.is_finite());
-        visitor.visit_f32(number.ok_or_else(|| unfit("the number does not fit `float`"))?)
-    } else if is_json_value::<V>() && keeps_digits() {
+    } else if visits_json_value::<V>() && keeps_digits() {
         let token = [("$serde_json::private::Number", digits)];
         visitor.visit_map(MapDeserializer::new(token.into_iter()))
     } else {
         let number = digits.parse().ok().filter(|number: &f64| number.is_finite());
         visitor.visit_f64(number.ok_or_else(|| unfit("the number does not fit an f64"))?)
     }
-}
-
-/// `serde_json::Value` has no bytes, and takes them as base64.
-fn is_json_value<V>() -> bool {
-    type_name::<V>().contains("serde_json::value::")
 }
 
 macro_rules! integers {
@@ -182,12 +175,12 @@ macro_rules! integers {
     )*};
 }
 
-impl<'de> Release<'_, 'de> {
+impl<'de> TapeDeserializer<'_, 'de> {
     /// JSON Schema calls `1.0` an integer, and Protobuf's JSON mapping quotes large ones.
     fn other_as_integer<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
         let Slot::Number(span) = self.cell.slot else { return self.any(visitor) };
-        let whole =
-            logical::parse_decimal(&self.tape.text[span.range()]).filter(|n| n.is_integer());
+        let whole = logical::parse_decimal(&self.context.tape.text[span.range()])
+            .filter(|n| n.is_integer());
         match whole.map(|number| (number.to_i64(), number.to_i128(), number.to_u128())) {
             Some((Some(number), ..)) => visitor.visit_i64(number),
             Some((_, Some(number), _)) => visitor.visit_i128(number),
@@ -197,7 +190,7 @@ impl<'de> Release<'_, 'de> {
     }
 }
 
-impl<'de> Deserializer<'de> for Release<'_, 'de> {
+impl<'de> Deserializer<'de> for TapeDeserializer<'_, 'de> {
     type Error = SerdeError;
 
     integers!(deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_i128);
@@ -238,7 +231,7 @@ impl<'de> Deserializer<'de> for Release<'_, 'de> {
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
         match self.cell.slot {
             Slot::Str(text) => visitor.visit_borrowed_str(text),
-            Slot::Text(span) => visitor.visit_str(&self.tape.text[span.range()]),
+            Slot::Text(span) => visitor.visit_str(&self.context.tape.text[span.range()]),
             _ => self.other_as_text(visitor),
         }
     }
@@ -249,9 +242,9 @@ impl<'de> Deserializer<'de> for Release<'_, 'de> {
     }
 
     fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-        match (self.cell.slot, self.tape.str(&self.cell.slot)) {
+        match (self.cell.slot, self.context.tape.str(&self.cell.slot)) {
             (Slot::Bytes(bytes), _) => visitor.visit_borrowed_bytes(bytes),
-            (Slot::Blob(span), _) => visitor.visit_bytes(&self.tape.blob[span.range()]),
+            (Slot::Blob(span), _) => visitor.visit_bytes(&self.context.tape.blob[span.range()]),
             // JSON has no bytes; they travel as base64.
             (_, Some(text)) if self.cell.node == NodeId::UNTYPED => visitor.visit_byte_buf(
                 base64_simd::forgiving_decode_to_vec(text.as_bytes())
@@ -283,7 +276,7 @@ impl<'de> Deserializer<'de> for Release<'_, 'de> {
         if let Slot::List(_) | Slot::Record(_) = self.cell.slot {
             return Items::new(self).visit(visitor);
         }
-        match self.tape.bytes(&self.cell.slot) {
+        match self.context.tape.bytes(&self.cell.slot) {
             Some(bytes) => SeqDeserializer::new(bytes.iter().copied()).deserialize_any(visitor),
             None => self.any(visitor),
         }
@@ -309,12 +302,10 @@ impl<'de> Deserializer<'de> for Release<'_, 'de> {
         names: &'static [&'static str],
         visitor: V,
     ) -> Outcome<V::Value> {
-        // A derived struct takes its fields in order too, which spares comparing their names.
-        let is_derived = type_name::<V>().ends_with("::__Visitor");
-        let same = |record: &Record| is_derived && record.has_exactly(names);
+        let same = |record: &Record| self.context.by_position.get() && record.has_exactly(names);
         match (self.cell.slot, self.node().logical) {
-            (Slot::Record(_), _) if self.shape.record(self.cell.node).is_some_and(same) => {
-                visitor.visit_seq(Fields::new(self))
+            (Slot::Record(_), _) if self.context.shape.record(self.cell.node).is_some_and(same) => {
+                Fields::new(self).visit_by_position(visitor)
             }
             (Slot::Record(_), _) => visitor.visit_map(Fields::new(self)),
             (Slot::Map(_), _) => visitor.visit_map(Entries::new(self)),

@@ -11,19 +11,19 @@ use serde::{
     forward_to_deserialize_any,
 };
 
-use super::{Outcome, Release};
+use super::{Outcome, TapeDeserializer};
 use crate::{
     error::unfit,
     record::{Cell, SerdeError, Slot},
     shape::{Field, Kind, NodeId},
 };
 
-impl<'t, 'de> Release<'t, 'de> {
+impl<'t, 'de> TapeDeserializer<'t, 'de> {
     #[inline(always)]
     fn children(self) -> &'t [Cell<'de>] {
         match self.cell.slot {
             Slot::Record(span) | Slot::List(span) | Slot::Map(span) => {
-                &self.tape.cells[span.range()]
+                &self.context.tape.cells[span.range()]
             }
             _ => &[],
         }
@@ -31,20 +31,20 @@ impl<'t, 'de> Release<'t, 'de> {
 
     #[inline(always)]
     fn declared_fields(self) -> &'t [Field] {
-        self.shape.record(self.cell.node).map_or(&[], |record| &record.fields)
+        self.context.shape.record(self.cell.node).map_or(&[], |record| &record.fields)
     }
 }
 
 /// A list's items, or a record's fields for a tuple.
 pub(super) struct Items<'t, 'de> {
-    parent: Release<'t, 'de>,
+    parent: TapeDeserializer<'t, 'de>,
     cells: &'t [Cell<'de>],
     next: usize,
 }
 
 impl<'t, 'de> Items<'t, 'de> {
     #[inline]
-    pub fn new(parent: Release<'t, 'de>) -> Self {
+    pub fn new(parent: TapeDeserializer<'t, 'de>) -> Self {
         Self { parent, cells: parent.children(), next: 0 }
     }
 
@@ -83,15 +83,24 @@ impl<'de> SeqAccess<'de> for Items<'_, 'de> {
 }
 
 pub(super) struct Fields<'t, 'de> {
-    parent: Release<'t, 'de>,
+    parent: TapeDeserializer<'t, 'de>,
     fields: Iter<'t, Field>,
     cells: Iter<'t, Cell<'de>>,
 }
 
 impl<'t, 'de> Fields<'t, 'de> {
     #[inline]
-    pub fn new(parent: Release<'t, 'de>) -> Self {
+    pub fn new(parent: TapeDeserializer<'t, 'de>) -> Self {
         Self { parent, fields: parent.declared_fields().iter(), cells: parent.children().iter() }
+    }
+
+    #[inline(always)]
+    pub fn visit_by_position<V: Visitor<'de>>(mut self, visitor: V) -> Outcome<V::Value> {
+        let result = visitor.visit_seq(&mut self);
+        if result.is_err() || self.fields.len() > 0 {
+            self.parent.context.by_position.set(false);
+        }
+        result
     }
 }
 
@@ -126,13 +135,13 @@ impl<'de> SeqAccess<'de> for Fields<'_, 'de> {
 }
 
 pub(super) struct Entries<'t, 'de> {
-    parent: Release<'t, 'de>,
+    parent: TapeDeserializer<'t, 'de>,
     pairs: &'t [Cell<'de>],
 }
 
 impl<'t, 'de> Entries<'t, 'de> {
     #[inline]
-    pub fn new(parent: Release<'t, 'de>) -> Self {
+    pub fn new(parent: TapeDeserializer<'t, 'de>) -> Self {
         Self { parent, pairs: parent.children() }
     }
 }
@@ -142,7 +151,7 @@ impl<'de> MapAccess<'de> for Entries<'_, 'de> {
 
     #[inline]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
-        let key = self.pairs.first().map(|key| Key(self.parent.at(key, NodeId::UNTYPED)));
+        let key = self.pairs.first().map(|key| MapKey(self.parent.at(key, NodeId::UNTYPED)));
         key.map(|key| seed.deserialize(key)).transpose()
     }
 
@@ -155,7 +164,7 @@ impl<'de> MapAccess<'de> for Entries<'_, 'de> {
             _ => NodeId::UNTYPED,
         };
         seed.deserialize(self.parent.at(value, declared)).map_err(|SerdeError(error)| {
-            let key = self.parent.tape.str(&key.slot).unwrap_or_default();
+            let key = self.parent.context.tape.str(&key.slot).unwrap_or_default();
             SerdeError(if declared == NodeId::UNTYPED {
                 error.in_member(key)
             } else {
@@ -174,7 +183,7 @@ fn no_value() -> SerdeError {
 }
 
 /// A map key: always a string, though a Rust map may want the number or boolean in it.
-struct Key<'t, 'de>(Release<'t, 'de>);
+pub(crate) struct MapKey<'t, 'de>(pub TapeDeserializer<'t, 'de>);
 
 macro_rules! parsed_keys {
     ($($method:ident $visit:ident),*) => {$(
@@ -187,7 +196,7 @@ macro_rules! parsed_keys {
     )*};
 }
 
-impl<'de> Deserializer<'de> for Key<'_, 'de> {
+impl<'de> Deserializer<'de> for MapKey<'_, 'de> {
     type Error = SerdeError;
 
     parsed_keys!(deserialize_i8 visit_i64, deserialize_i16 visit_i64, deserialize_i32 visit_i64);
@@ -221,15 +230,18 @@ impl<'de> Deserializer<'de> for Key<'_, 'de> {
 /// The variant that a value stands for, and its contents.
 pub(super) struct Variant<'t, 'de> {
     name: &'t str,
-    contents: Release<'t, 'de>,
+    contents: TapeDeserializer<'t, 'de>,
     /// Only its position speaks for it, so it must take the contents.
     is_guess: bool,
 }
 
 impl<'t, 'de> Variant<'t, 'de> {
     #[inline]
-    pub fn of(value: Release<'t, 'de>, variants: &'static [&'static str]) -> Outcome<Self> {
-        let alone = value.shape.unless_null(value.declared) == value.cell.node;
+    pub fn of(
+        value: TapeDeserializer<'t, 'de>,
+        variants: &'static [&'static str],
+    ) -> Outcome<Self> {
+        let alone = value.context.shape.unless_null(value.declared) == value.cell.node;
         match value.symbol() {
             Some(name) if alone => Ok(Self { name, contents: value, is_guess: false }),
             _ => Self::search(value, variants, alone),
@@ -237,14 +249,14 @@ impl<'t, 'de> Variant<'t, 'de> {
     }
 
     fn search(
-        value: Release<'t, 'de>,
+        value: TapeDeserializer<'t, 'de>,
         variants: &'static [&'static str],
         alone: bool,
     ) -> Outcome<Self> {
-        let Release { shape, cell, declared, .. } = value;
+        let TapeDeserializer { context: &super::TapeContext { shape, .. }, cell, declared } = value;
         if let (NodeId::UNTYPED, Slot::Map(_), [key, contents]) =
             (cell.node, cell.slot, value.children())
-            && let Some(name) = value.tape.str(&key.slot)
+            && let Some(name) = value.context.tape.str(&key.slot)
         {
             return Ok(Self {
                 name,
@@ -314,9 +326,9 @@ impl<'de> VariantAccess<'de> for Variant<'_, 'de> {
     }
 }
 
-/// See [`Release::as_event`].
+/// See [`TapeDeserializer::as_event`].
 pub(super) struct Event<'t, 'de> {
-    pub value: Release<'t, 'de>,
+    pub value: TapeDeserializer<'t, 'de>,
     pub record_name: Option<&'t str>,
 }
 
@@ -356,7 +368,7 @@ impl<'de> Deserializer<'de> for Event<'_, 'de> {
             .or_else(|| variants.iter().find(|variant| variant.eq_ignore_ascii_case(simple)));
         let tagged = matches!(self.value.children(), [key, _]
             if self.value.cell.node == NodeId::UNTYPED
-                && self.value.tape.str(&key.slot).is_some_and(|key| variants.contains(&key)));
+                && self.value.context.tape.str(&key.slot).is_some_and(|key| variants.contains(&key)));
         match named.filter(|_| !tagged) {
             Some(name) => {
                 visitor.visit_enum(Variant { name, contents: self.value, is_guess: false })

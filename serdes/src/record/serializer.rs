@@ -1,8 +1,5 @@
 //! Any serde value to untyped cells.
 
-mod null_probe;
-
-pub(crate) use null_probe::is_null;
 use serde::{Serialize, Serializer, ser};
 
 use super::{Cell, SerdeError, Slot, Tape, json, number, time_unit};
@@ -21,27 +18,29 @@ pub(crate) enum Names {
 }
 
 #[inline]
-pub(crate) fn capture<'a, T: Serialize + ?Sized>(
+pub(crate) fn to_tape<'a, T: Serialize + ?Sized>(
     tape: &mut Tape<'a>,
     value: &T,
     names: Names,
     depth: usize,
 ) -> Result<Cell<'a>> {
-    value.serialize(&mut Capture { tape, names, depth, variant: None }).map_err(|error| error.0)?;
+    value
+        .serialize(&mut TapeSerializer { tape, names, depth, variant: None })
+        .map_err(|error| error.0)?;
     Ok(tape.open.pop().unwrap_or(Cell::NULL))
 }
 
 /// A whole record as JSON. A variant that is named after the record's type is that record, as on a
 /// read; wrapped in the name, its fields would not be where the schema tags them.
 #[inline]
-pub(crate) fn capture_record<'a, 'n, T: Serialize + ?Sized>(
+pub(crate) fn record_to_tape<'a, 'n, T: Serialize + ?Sized>(
     tape: &mut Tape<'a>,
     value: &T,
     record_name: impl FnOnce(&str) -> Option<&'n str>,
 ) -> Result<Cell<'a>> {
-    let mut capture = Capture { tape, names: Names::AsJson, depth: 0, variant: None };
-    value.serialize(&mut capture).map_err(|error| error.0)?;
-    let (variant, root) = (capture.variant, tape.open.pop().unwrap_or(Cell::NULL));
+    let mut serializer = TapeSerializer { tape, names: Names::AsJson, depth: 0, variant: None };
+    value.serialize(&mut serializer).map_err(|error| error.0)?;
+    let (variant, root) = (serializer.variant, tape.open.pop().unwrap_or(Cell::NULL));
     if let (Some((name, at)), Slot::Map(span)) = (variant, root.slot)
         && at == span.start
         && span.len == 2
@@ -56,7 +55,7 @@ pub(crate) fn capture_record<'a, 'n, T: Serialize + ?Sized>(
 }
 
 /// Each value ends as one more cell in [`Tape::open`].
-struct Capture<'s, 'a> {
+struct TapeSerializer<'s, 'a> {
     tape: &'s mut Tape<'a>,
     names: Names,
     depth: usize,
@@ -66,7 +65,7 @@ struct Capture<'s, 'a> {
 
 type Done = Result<(), SerdeError>;
 
-impl<'s, 'a> Capture<'s, 'a> {
+impl<'s, 'a> TapeSerializer<'s, 'a> {
     #[inline(always)]
     fn put(&mut self, slot: Slot<'a>) -> Done {
         Ok(self.tape.add_child(Cell::untyped(slot))?)
@@ -75,7 +74,7 @@ impl<'s, 'a> Capture<'s, 'a> {
     #[inline(always)]
     fn open<'c>(&'c mut self, label: Label) -> Result<Container<'c, 's, 'a>, SerdeError> {
         self.depth = self.tape.descend(self.depth)?;
-        Ok(Container { mark: self.tape.open.len(), label, capture: self })
+        Ok(Container { mark: self.tape.open.len(), label, serializer: self })
     }
 
     /// Wraps the last value in its variant's name.
@@ -106,7 +105,7 @@ macro_rules! integers {
     )*};
 }
 
-impl<'c, 's, 'a> Serializer for &'c mut Capture<'s, 'a> {
+impl<'c, 's, 'a> Serializer for &'c mut TapeSerializer<'s, 'a> {
     type Ok = ();
     type Error = SerdeError;
     type SerializeSeq = Container<'c, 's, 'a>;
@@ -281,7 +280,7 @@ enum Label {
 }
 
 struct Container<'c, 's, 'a> {
-    capture: &'c mut Capture<'s, 'a>,
+    serializer: &'c mut TapeSerializer<'s, 'a>,
     mark: usize,
     label: Label,
 }
@@ -289,53 +288,55 @@ struct Container<'c, 's, 'a> {
 impl<'a> Container<'_, '_, 'a> {
     #[inline(always)]
     fn item<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
-        let index = self.capture.tape.open.len() - self.mark;
-        value.serialize(&mut *self.capture).map_err(|error| error.0.in_item(index).into())
+        let index = self.serializer.tape.open.len() - self.mark;
+        value.serialize(&mut *self.serializer).map_err(|error| error.0.in_item(index).into())
     }
 
     #[inline(always)]
     fn member<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Done {
-        self.capture.put(Slot::Str(name))?;
-        value.serialize(&mut *self.capture).map_err(|error| error.0.in_field(name))?;
+        self.serializer.put(Slot::Str(name))?;
+        value.serialize(&mut *self.serializer).map_err(|error| error.0.in_field(name))?;
         if time_unit::may_be_adapted(value)
-            && self.capture.names == Names::Keep
-            && matches!(self.capture.tape.open.last(), Some(Cell { slot: Slot::Int(_), .. }))
-            && time_unit::is_bare_integer(value)
+            && self.serializer.names == Names::Keep
+            && matches!(self.serializer.tape.open.last(), Some(Cell { slot: Slot::Int(_), .. }))
+            && super::is_bare_integer(value)
         {
-            return self.capture.name_last(ADAPTED, None);
+            return self.serializer.name_last(ADAPTED, None);
         }
         Ok(())
     }
 
     #[inline(always)]
     fn finish(self, slot: Slot<'a>) -> Done {
-        let capture = self.capture;
-        capture.depth -= 1;
+        let serializer = self.serializer;
+        serializer.depth -= 1;
         match self.label {
-            Label::JsonText => return capture.reparse(slot),
-            _ => capture.put(slot)?,
+            Label::JsonText => return serializer.reparse(slot),
+            _ => serializer.put(slot)?,
         }
         match self.label {
-            Label::Variant(name, position) => capture.name_last(name, Some(position)),
-            Label::Struct(name) if capture.names == Names::Keep => capture.name_last(name, None),
+            Label::Variant(name, position) => serializer.name_last(name, Some(position)),
+            Label::Struct(name) if serializer.names == Names::Keep => {
+                serializer.name_last(name, None)
+            }
             _ => Ok(()),
         }
     }
 
     #[inline]
     fn finish_list(self) -> Done {
-        let span = self.capture.tape.close(self.mark);
+        let span = self.serializer.tape.close(self.mark);
         self.finish(Slot::List(span))
     }
 
     #[inline]
     fn finish_object(self) -> Done {
-        let span = self.capture.tape.close_object(self.mark);
+        let span = self.serializer.tape.close_object(self.mark);
         self.finish(Slot::Map(span))
     }
 }
 
-impl<'a> Capture<'_, 'a> {
+impl<'a> TapeSerializer<'_, 'a> {
     #[cold]
     fn reparse(&mut self, wrapper: Slot<'a>) -> Done {
         self.depth += 1;
@@ -396,8 +397,8 @@ impl ser::SerializeMap for Container<'_, '_, '_> {
 
     #[inline]
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Done {
-        key.serialize(&mut *self.capture)?;
-        let tape = &mut *self.capture.tape;
+        key.serialize(&mut *self.serializer)?;
+        let tape = &mut *self.serializer.tape;
         let key = tape.open.pop().map_or(Slot::Null, |key| tape.unnamed(key).slot);
         let key = match key {
             Slot::Str(_) | Slot::Text(_) => key,
@@ -407,20 +408,20 @@ impl ser::SerializeMap for Container<'_, '_, '_> {
             Slot::Bool(flag) => Slot::Str(if flag { "true" } else { "false" }),
             _ => return Err(unfit("a map's keys must be strings, integers or booleans").into()),
         };
-        self.capture.put(key)
+        self.serializer.put(key)
     }
 
     #[inline]
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
-        let key = self.capture.tape.open.last().map_or(Slot::Null, |key| key.slot);
-        value.serialize(&mut *self.capture).map_err(|error| {
-            error.0.in_member(self.capture.tape.str(&key).unwrap_or_default()).into()
+        let key = self.serializer.tape.open.last().map_or(Slot::Null, |key| key.slot);
+        value.serialize(&mut *self.serializer).map_err(|error| {
+            error.0.in_member(self.serializer.tape.str(&key).unwrap_or_default()).into()
         })
     }
 
     #[inline]
     fn end(self) -> Done {
-        if !(self.capture.tape.open.len() - self.mark).is_multiple_of(2) {
+        if !(self.serializer.tape.open.len() - self.mark).is_multiple_of(2) {
             return Err(unfit("a map gave a key without a value").into());
         }
         self.finish_object()
