@@ -52,6 +52,13 @@ impl Bare {
         ciphers.into_iter().map(ready).collect()
     }
 
+    /// AES-256-GCM under `key`.
+    pub fn aws_lc(key: &[u8]) -> Self {
+        let cipher =
+            BareCipher::AwsLc(LessSafeKey::new(UnboundKey::new(&AES_256_GCM, key).unwrap()));
+        Self { cipher, ..Self::all(Algorithm::Aes256Gcm).remove(0) }
+    }
+
     pub fn seal(&mut self, plain: &str) {
         let (plain, bytes, mut nonce) = (black_box(plain.as_bytes()), &mut self.bytes, [0; 12]);
         bytes.clear();
@@ -78,6 +85,13 @@ impl Bare {
     }
 
     pub fn open(&mut self, sealed: &str) {
+        let mut text = std::mem::take(&mut self.text);
+        self.decrypt(sealed).clone_into(black_box(&mut text));
+        self.text = text;
+    }
+
+    #[inline]
+    pub fn decrypt(&mut self, sealed: &str) -> &str {
         let bytes = &mut self.bytes;
         bytes.clear();
         STANDARD.decode_append(black_box(sealed), bytes).unwrap();
@@ -94,8 +108,7 @@ impl Bare {
                 body
             }
         };
-        self.text.clear();
-        black_box(&mut self.text).push_str(str::from_utf8(plain).unwrap());
+        str::from_utf8(plain).unwrap()
     }
 }
 

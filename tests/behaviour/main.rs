@@ -8,6 +8,7 @@ mod cel;
 mod dead_letters;
 mod evolution;
 mod exactness;
+mod fast_paths;
 mod framing;
 mod generated;
 mod groups;

@@ -1,10 +1,12 @@
 //! The standard workload for us, the peer and the floor, interleaved in one run.
 //!
-//! `cargo bench -p benches --bench versus -- [FILTER] [--json FILE] [--calls N]`
+//! `cargo bench -p benches --bench versus -- [FILTER] [--json FILE]`
 //!
-//! A filter such as `avro/full` picks rows. `--calls` only runs our side that often, for a profiler.
+//! A filter such as `avro/full` picks rows. With valgrind installed, it also counts instructions.
 
+mod codecs;
 mod floor;
+mod instructions;
 mod ours;
 mod peer;
 mod references;
@@ -31,43 +33,49 @@ struct Case {
     topic: String,
 }
 
+impl Case {
+    fn names(&self) -> [String; 3] {
+        let direction = if self.way == Way::Write { "write" } else { "read" };
+        [format_name(self.format), self.scenario.name().into(), direction.into()]
+    }
+}
+
 fn main() {
-    let (mut filter, mut json_file, mut calls) = (String::new(), None, None);
+    let (mut filter, mut json_file, mut only_counts) = (String::new(), None, false);
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match argument.as_str() {
             "--bench" => {}
             "--json" => json_file = Some(arguments.next().expect("--json takes a file")),
-            "--calls" => {
-                calls = Some(
-                    arguments
-                        .next()
-                        .and_then(|it| it.parse().ok())
-                        .expect("--calls takes a number"),
-                )
-            }
+            "--count" => only_counts = true,
             _ => filter = argument,
         }
     }
     let server = RegistryServer::start().unwrap();
+    let mut cases = cases(&server);
+    cases.retain(|case| case.names().join("/").contains(&filter));
+    if only_counts {
+        for case in &cases {
+            let (mut ours, record) = ours::side(case, server.registry());
+            instructions::count(&mut ours);
+            instructions::count(&mut floor::side(case, server.registry(), &record));
+        }
+        return;
+    }
+    let profiles = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("callgrind");
+    let counts = instructions::measure(&filter, &profiles).unwrap_or_default();
     let runtime =
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
     let (mut rows, mut reference_lines) = (Vec::new(), Vec::new());
     println!(
-        "| format | scenario | direction | ours ns | floor ns | peer ns | ours ÷ floor | peer ÷ ours | allocations |"
+        "| format | scenario | direction | ours ns | floor ns | ours ÷ floor | ours instructions | floor instructions | ours ÷ floor | peer ÷ ours | allocations |"
     );
-    println!("| --- | --- | --- | ---: | ---: | ---: | ---: | ---: | ---: |");
-    for case in cases(&server) {
-        let (format, scenario) = (format_name(case.format), case.scenario.name());
-        let direction = if case.way == Way::Write { "write" } else { "read" };
-        if !format!("{format}/{scenario}/{direction}").contains(&filter) {
-            continue;
-        }
+    println!("| --- | --- | --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: |");
+    for (row, case) in cases.into_iter().enumerate() {
+        let [format, scenario, direction] = case.names();
+        let [our_count, floor_count] =
+            [0, 1].map(|side| counts.get(2 * row + side).map(|it| *it as f64));
         let (mut ours, record) = ours::side(&case, server.registry());
-        if let Some(calls) = calls {
-            ours(calls);
-            continue;
-        }
         ours(10);
         let allocations = allocations::during(|| _ = ours(100)) as f64 / 100.0;
         let peer = peer::side(&case, &server, &runtime, &record)
@@ -76,17 +84,23 @@ fn main() {
         let has_peer = peer.is_some();
         let (names, others): (Vec<_>, Vec<_>) =
             references::sides(&case, &server, &runtime, &record).into_iter().unzip();
-        let mut sides: Vec<_> =
-            [ours, floor::side(&case)].into_iter().chain(others).chain(peer).collect();
+        let mut sides: Vec<_> = [ours, floor::side(&case, server.registry(), &record)]
+            .into_iter()
+            .chain(others)
+            .chain(peer)
+            .collect();
         let times = race(&mut sides);
         let (ours_ns, floor_ns, peer_ns) = (times[0], times[1], times.last().filter(|_| has_peer));
-        let or_dash =
-            |figure: Option<f64>| figure.map_or("–".to_owned(), |it| format!("{it:.0}"));
+        let or_dash = |figure: Option<f64>, places: usize| {
+            figure.map_or("–".to_owned(), |it| format!("{it:.places$}"))
+        };
         println!(
-            "| {format} | {scenario} | {direction} | {ours_ns:.0} | {floor_ns:.0} | {} | {:.2} | {} | {allocations} |",
-            or_dash(peer_ns.copied()),
+            "| {format} | {scenario} | {direction} | {ours_ns:.0} | {floor_ns:.0} | {:.2} | {} | {} | {} | {} | {allocations} |",
             ours_ns / floor_ns,
-            or_dash(peer_ns.map(|peer_ns| peer_ns / ours_ns)),
+            or_dash(our_count, 0),
+            or_dash(floor_count, 0),
+            or_dash(our_count.zip(floor_count).map(|(ours, floor)| ours / floor), 2),
+            or_dash(peer_ns.map(|peer_ns| peer_ns / ours_ns), 0),
         );
         reference_lines.extend(names.iter().zip(&times[2..]).map(|(name, ns)| {
             format!(

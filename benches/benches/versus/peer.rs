@@ -174,7 +174,8 @@ fn rules() -> RuleRegistry {
 fn descriptor() -> peer_reflect::MessageDescriptor {
     let contract = Contract::new(Format::Protobuf, schema(Format::Protobuf, 1));
     let schema =
-        kafka_contracts_serdes::internal::schema::Schema::parse(&contract, &[], &Limits::default()).unwrap();
+        kafka_contracts_serdes::internal::schema::Schema::parse(&contract, &[], &Limits::default())
+            .unwrap();
     let files = schema.protobuf_file().unwrap().parent_pool().encode_to_vec();
     peer_reflect::DescriptorPool::decode(&files[..])
         .unwrap()

@@ -22,7 +22,7 @@ use schema_registry_converter::{
 use serde_json::Value as Json;
 use tokio::runtime::Runtime;
 
-use crate::{Case, Way, ours, peer::timed};
+use crate::{Case, Way, codecs, ours, peer::timed};
 
 pub fn sides<'a>(
     case: &Case,
@@ -32,6 +32,7 @@ pub fn sides<'a>(
 ) -> Vec<(&'static str, Side<'a>)> {
     let mut sides = Vec::new();
     if case.scenario == Scenario::Plain {
+        sides.push((codecs::name(case.format), codecs::side(case.format, case.way)));
         match converter(case, server, runtime, record.to_vec()) {
             Ok(side) => sides.push(("schema_registry_converter", side)),
             Err(why) => eprintln!("schema_registry_converter fails on {}: {why}", case.topic),

@@ -4,7 +4,7 @@ use kafka_contracts_serdes::{
     Error, ErrorKind, Result, Value, ValueRef, internal::LimitsExt, rules::FieldSite,
 };
 
-use super::{Compiler, Fault, Test, export, operand::Operand, partial};
+use super::{Compiler, Fault, Predicate, Test, export, operand::Operand, partial};
 use crate::{
     functions,
     runtime::{Arena, Cause, FieldVariable, Options, Run, Scope, Val, read},
@@ -48,6 +48,21 @@ impl Program {
 
     pub fn compile_condition(&self) -> Test {
         self.compiler().test(&self.tree.body)
+    }
+
+    /// The guard and the condition as one predicate, with its budget, if they are that simple.
+    pub fn compile_predicate(&self) -> Option<(Predicate, u64)> {
+        let (Tree { guard, body, constants, .. }, options) = (&self.tree, &self.options);
+        let body = Predicate::new(body, constants)
+            .filter(|_| self.fast_paths && !options.reads_provenance)?;
+        let whole = match guard {
+            None => body,
+            Some(guard) => {
+                let terms = vec![Predicate::Not(Predicate::new(guard, constants)?.into()), body];
+                Predicate::Logic { decisive: true, terms }
+            }
+        };
+        Some((whole, options.limits.expression_cost))
     }
 
     pub fn compile_body(&self) -> Body {

@@ -11,7 +11,7 @@ use kafka_contracts_serdes::{
 
 use super::{compile, inline::Inline, tree_to_trace};
 use crate::{
-    eval::{Body, Fault, Program, Test},
+    eval::{Body, Fault, Predicate, Program, Test},
     lineage,
     runtime::{Arena, Map, Scope, Val},
     syntax::RuleType,
@@ -38,7 +38,8 @@ impl Executor for CelExecutor {
     fn compile(&self, context: &RuleContext<'_>) -> Result<CompiledRule> {
         let program = compile(context, RuleType::Message)?;
         Ok(CompiledRule::Message(if context.rule.kind == RuleKind::Condition {
-            Box::new(Condition { test: program.compile_condition(), program })
+            let (predicate, test) = (program.compile_predicate(), program.compile_condition());
+            Box::new(Condition { program, predicate, test })
         } else {
             Box::new(Transform { body: program.compile_body(), program })
         }))
@@ -64,6 +65,7 @@ impl Executor for CelExecutor {
 
 struct Condition {
     program: Program,
+    predicate: Option<(Predicate, u64)>,
     test: Test,
 }
 
@@ -74,16 +76,16 @@ struct Transform {
 
 impl MessageRule for Condition {
     fn apply(&self, message: ValueRef<'_>) -> Result<Outcome, Halt> {
-        match self.holds(message) {
-            Ok(true) => Ok(Outcome::Pass),
-            Ok(false) => Ok(Outcome::Fail),
-            Err(fault) => Err(self.program.explain(fault).into()),
-        }
+        let quick =
+            self.predicate.as_ref().and_then(|(it, budget)| it.holds(&message, &mut { *budget }));
+        let holds =
+            quick.map_or_else(|| self.holds(message).map_err(|it| self.program.explain(it)), Ok)?;
+        Ok(if holds { Outcome::Pass } else { Outcome::Fail })
     }
 }
 
 impl Condition {
-    #[inline(always)]
+    #[inline(never)]
     fn holds(&self, message: ValueRef<'_>) -> Result<bool, Fault> {
         let arena = Arena::default();
         let run = self.program.start(&arena);

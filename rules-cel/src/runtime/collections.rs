@@ -10,7 +10,7 @@ use kafka_contracts_serdes::{
 use super::{Attempt, Cause, Constant, Run, Val, constant::ConstantMap, read};
 
 /// A map of at most this many entries is searched from its start.
-const SMALL_MAP: usize = 32;
+pub(crate) const SMALL_MAP: usize = 32;
 /// How many keys a search from the start compares in one step.
 const KEYS_PER_STEP: usize = 16;
 /// A larger map gets an index after this many searches.

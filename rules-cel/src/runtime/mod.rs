@@ -9,8 +9,10 @@ mod run;
 mod value;
 
 pub(crate) use cause::{Attempt, Cause};
-pub(crate) use collections::{List, Map, MapIndex};
+pub(crate) use collections::{List, Map, MapIndex, SMALL_MAP};
 pub(crate) use constant::Constant;
-pub(crate) use read::{WELL_KNOWN_PACKAGE, is_unwrapped, read, read_converted};
-pub(crate) use run::{Arena, FieldFacts, FieldVariable, Options, Run, Scope, Text};
+pub(crate) use read::{WELL_KNOWN_PACKAGE, is_unwrapped, is_well_known, read, read_converted};
+pub(crate) use run::{
+    Arena, BYTES_SCANNED_PER_STEP, FieldFacts, FieldVariable, Options, Run, Scope, Text,
+};
 pub(crate) use value::{Decimal, MovedTime, TWO_TO_53, Time, Type, Val};

@@ -101,7 +101,7 @@ pub(crate) fn read_converted<'a>(
 }
 
 #[inline(always)]
-fn is_well_known(record: ValueRef<'_>) -> bool {
+pub(crate) fn is_well_known(record: ValueRef<'_>) -> bool {
     record.format() == Format::Protobuf
         && record.type_name().is_some_and(|name| name.starts_with(WELL_KNOWN_PACKAGE))
 }

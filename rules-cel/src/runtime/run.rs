@@ -20,7 +20,7 @@ use super::{
 
 /// Memory is paid for before it is taken, so the budget is also the memory cap.
 const BYTES_BUILT_PER_STEP: usize = 16;
-const BYTES_SCANNED_PER_STEP: usize = 32;
+pub(crate) const BYTES_SCANNED_PER_STEP: usize = 32;
 /// A thread keeps an arena of up to this size for its next evaluation.
 const ARENA_BYTES_KEPT: usize = 256 << 10;
 

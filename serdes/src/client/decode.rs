@@ -4,10 +4,13 @@ use std::any::type_name;
 
 use serde::Deserialize;
 
-use super::{PlainJson, Protobuf, rust_type::read_as};
+use super::{
+    PlainJson, Protobuf,
+    rust_type::{check, read_as},
+};
 use crate::{
     Result, Value,
-    engine::Delivery,
+    engine::{BarePayload, Delivery},
     error::malformed,
     formats::avro::Form,
     record::{
@@ -53,6 +56,12 @@ impl<M: prost::Message + Default> FromProtobuf for M {
 /// How a value is made from a record. It is not exported, so only this crate implements [`Decode`].
 pub trait ReadValue<'de>: Sized {
     fn take(source: Delivery<'_, 'de>) -> Result<Self>;
+
+    /// Reads the payload with no tape in between, or declines.
+    #[inline]
+    fn stream(_payload: BarePayload<'_, 'de>) -> Option<Self> {
+        None
+    }
 }
 
 impl<'de, T: Deserialize<'de>> ReadValue<'de> for T {
@@ -60,6 +69,11 @@ impl<'de, T: Deserialize<'de>> ReadValue<'de> for T {
     fn take(source: Delivery<'_, 'de>) -> Result<Self> {
         let (record, fast_paths) = (source.record(), source.fast_paths());
         source.look(None, |tape, cell| read_as(record, (tape, cell), fast_paths))
+    }
+
+    #[inline]
+    fn stream(payload: BarePayload<'_, 'de>) -> Option<Self> {
+        check::<T>(payload.record()).ok().and_then(|()| payload.deserialize())
     }
 }
 

@@ -161,6 +161,12 @@ impl Deserializer {
             Cow::Borrowed(body) => Cow::Borrowed(body.get(reading.skip..).unwrap_or_default()),
             Cow::Owned(mut body) => Cow::Owned(body.split_off(reading.skip.min(body.len()))),
         };
+        if let Cow::Borrowed(payload) = payload
+            && let Some(value) = reading.plan.as_stream(payload).and_then(T::stream)
+        {
+            call.reading = call.keeps_reading.then(|| Arc::clone(reading));
+            return Ok(Some(value));
+        }
         let mut run = Attempt {
             topic: &options.naming.topic,
             skipped: options.skipped_rule(&contracts.0.wiring.settings, record.headers),

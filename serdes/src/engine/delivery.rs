@@ -20,6 +20,25 @@ pub struct Delivery<'s, 'de> {
     pub(super) guard: Option<&'s Guard<'s>>,
 }
 
+/// An Avro payload that no rule looks at.
+pub struct BarePayload<'s, 'de> {
+    pub(super) plan: &'s ReadPlan,
+    pub(super) payload: &'de [u8],
+}
+
+impl<'de> BarePayload<'_, 'de> {
+    #[inline]
+    pub(crate) fn record(&self) -> &RecordType {
+        &self.plan.delivered
+    }
+
+    /// `None` leaves the payload to the general path.
+    #[inline]
+    pub(crate) fn deserialize<T: serde::Deserialize<'de>>(self) -> Option<T> {
+        self.plan.chain.last.decoder.deserialize(self.payload, &self.plan.limits)
+    }
+}
+
 pub(super) enum Body<'s, 'de> {
     /// A Protobuf payload.
     Message(&'s [u8]),

@@ -16,7 +16,7 @@ mod write;
 use std::sync::Arc;
 
 pub(crate) use dead_letter::{Content, Refusal};
-pub(crate) use delivery::{Delivery, contains};
+pub(crate) use delivery::{BarePayload, Delivery, contains};
 pub(crate) use journal::{Attempt, Journal, Stop};
 pub(crate) use migration::Hop;
 pub(crate) use read::ReadPlan;

@@ -11,7 +11,7 @@ use futures_util::future::BoxFuture;
 use super::{
     Attempt, Delivery, Hop, Journal, Stop, Wiring,
     ciphertexts::Reason,
-    delivery::{Body, Guard},
+    delivery::{BarePayload, Body, Guard},
     migration::Chain,
     scratch::{Draft, Scratch, Tools},
     steps::{Compiler, Stages},
@@ -46,6 +46,8 @@ pub(crate) struct ReadPlan {
     skips_tape: bool,
     /// The payload goes straight to the user's type.
     is_bare: bool,
+    /// It is bare, and its Avro payloads need no tape.
+    streams: bool,
     /// A generated type that is known not to stand for another message.
     accepted_type: OnceLock<&'static str>,
 }
@@ -86,10 +88,7 @@ impl ReadPlan {
         let decryption = compiler.decryption((&writer, &reader), &later_rules)?;
         let as_written = match decryption.is_empty() || writer.contract() == reader.contract() {
             true => None,
-            false => Some(Decoder {
-                refuses_trailing_data: settings.refuses_trailing_data,
-                ..Decoder::new(&writer, &writer, None)?
-            }),
+            false => Some(Decoder::new(&writer, &writer, None)?.with(settings)),
         };
         let chain = Chain::new(&mut compiler, (&writer, &reader), hops)?;
         let domain = compiler.read_stages(&reader, &read_rules, chain.migrates)?;
@@ -100,14 +99,16 @@ impl ReadPlan {
             && domain.is_empty()
             && projection.is_none()
             && settings.fast_paths;
+        let is_bare = skips_tape
+            && encoding.is_empty()
+            && chain.earlier.is_empty()
+            && chain.last.renumbering.is_none();
         Ok(Self {
             delivered: own.unwrap_or_else(|| reader.clone()),
             limits: settings.limits,
             fast_paths: settings.fast_paths,
-            is_bare: skips_tape
-                && encoding.is_empty()
-                && chain.earlier.is_empty()
-                && chain.last.renumbering.is_none(),
+            is_bare,
+            streams: is_bare && chain.last.decoder.can_stream(),
             skips_tape: skips_tape && reader.format() == Format::Protobuf,
             accepted_type: OnceLock::new(),
             writer,
@@ -120,6 +121,12 @@ impl ReadPlan {
             projection,
             disclosure: compiler.disclosure,
         })
+    }
+
+    /// The payload, if a serde type can be read straight from it.
+    #[inline(always)]
+    pub fn as_stream<'s, 'de>(&'s self, payload: &'de [u8]) -> Option<BarePayload<'s, 'de>> {
+        self.streams.then_some(BarePayload { plan: self, payload })
     }
 
     /// With `takes_tolerated`, the reader has asked for the values that it may not decrypt.
@@ -136,7 +143,7 @@ impl ReadPlan {
         } else {
             let original = if let Cow::Borrowed(bytes) = payload { bytes } else { &[] };
             let mut scratch = Scratch::take(self.limits);
-            let mut draft = Draft { tape: std::mem::take(&mut scratch.tape), root: 0 };
+            let mut draft = Draft { tape: std::mem::take(&mut scratch.draft.tape), root: 0 };
             let prepared = self.prepare(payload, &mut draft, &mut scratch, run);
             let result = prepared.map_err(|stop| run.journal.doubt(stop)).and_then(|()| {
                 if self.as_written.is_some() || run.journal.ciphertexts.is_some() {

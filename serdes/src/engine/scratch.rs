@@ -12,11 +12,13 @@ const SMALL_RECORDS_TO_SHRINK: u32 = 16;
 
 #[derive(Default)]
 pub(super) struct Scratch {
-    pub tape: Tape<'static>,
+    pub draft: Draft<'static>,
     /// A payload on its way in, and one on its way out.
     pub incoming: Vec<u8>,
     pub outgoing: Vec<u8>,
     pub tools: Tools,
+    /// The bytes that the tape had in use while it was lent.
+    pub lent: usize,
     largest: usize,
     small_records: u32,
 }
@@ -32,6 +34,7 @@ pub(super) struct Tools {
 }
 
 /// A record while rules run on it.
+#[derive(Default)]
 pub(super) struct Draft<'a> {
     pub tape: Tape<'a>,
     pub root: usize,
@@ -46,30 +49,31 @@ impl Scratch {
     #[inline]
     pub fn take(limits: Limits) -> Box<Self> {
         let mut scratch = SCRATCH.try_with(Cell::take).ok().flatten().unwrap_or_default();
-        scratch.tape.limits = limits;
+        (scratch.draft.tape.limits, scratch.draft.root) = (limits, 0);
         scratch
     }
 
-    /// Takes back the tape, which may have been lent out.
-    #[inline]
+    /// Takes back the tape, which was lent to borrow from a payload.
+    #[inline(always)]
     pub fn keep(&mut self, tape: Tape<'_>) {
-        self.largest = self.largest.max(tape.footprint());
-        self.small_records *= u32::from(tape.footprint() < self.largest / 8);
-        self.tape = tape.recycle();
+        self.lent = tape.footprint();
+        self.draft.tape = tape.recycle();
     }
 
     #[inline]
     pub fn put_back(mut self: Box<Self>) {
         let output = &self.tools.output;
         let buffers = self.incoming.len() + self.outgoing.len() + output.bytes.len();
-        self.largest = self.largest.max(buffers);
-        self.small_records = if buffers < self.largest / 8 { self.small_records + 1 } else { 0 };
+        let used = buffers.max(self.draft.tape.footprint() + std::mem::take(&mut self.lent));
+        self.largest = self.largest.max(used);
+        self.small_records = if used < self.largest / 8 { self.small_records + 1 } else { 0 };
         if self.largest > LARGE
             && (self.largest > HUGE || self.small_records >= SMALL_RECORDS_TO_SHRINK)
         {
             return;
         }
         self.small_records = self.small_records.min(SMALL_RECORDS_TO_SHRINK);
+        self.draft.tape.clear();
         self.incoming.clear();
         self.outgoing.clear();
         let _ = SCRATCH.try_with(|slot| slot.set(Some(self)));

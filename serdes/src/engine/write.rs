@@ -70,7 +70,7 @@ impl WritePlan {
         Ok(Self {
             limits: wiring.settings.limits,
             decoder: (record.format() == Format::Protobuf)
-                .then(|| Decoder::new(&record, &record, None))
+                .then(|| Decoder::new(&record, &record, None).map(|it| it.with(&wiring.settings)))
                 .transpose()?,
             coverage,
             disclosure: compiler.disclosure,
@@ -135,34 +135,35 @@ impl WritePlan {
         run: &mut Attempt<'_>,
     ) -> Result<(), Stop> {
         let is_direct = self.encoding.is_empty() && self.envelope.foreign.is_none();
-        let mut message = std::mem::take(&mut scratch.incoming);
-        let filled =
-            fill(Sink { record: &self.record, tape: &mut scratch.tape, message: &mut message });
-        let mut draft = Draft { tape: std::mem::take(&mut scratch.tape), root: 0 };
-        let result = filled.map_err(Stop::from).and_then(|()| {
-            let payload = if is_direct {
-                out.extend_from_slice(&self.envelope.lead);
-                &mut *out
-            } else {
-                &mut scratch.outgoing
-            };
-            if let Some(decoder) = &self.decoder {
-                if message.len() > self.limits.record_bytes {
-                    return Err(self.limits.record_too_large().into());
-                }
-                if self.domain.is_empty() {
-                    payload.extend_from_slice(&message);
-                    return Ok(());
-                }
-                let root = decoder.decode(&mut draft.tape, &message).map_err(does_not_fit)?;
-                draft.root = draft.tape.push(root);
+        let Scratch { draft, incoming: message, outgoing, tools, .. } = scratch;
+        fill(Sink { record: &self.record, tape: &mut draft.tape, message })?;
+        let payload = if is_direct {
+            out.extend_from_slice(&self.envelope.lead);
+            &mut *out
+        } else {
+            outgoing
+        };
+        let mut run_and_encode = |draft: &mut Draft<'_>, payload| {
+            self.domain.run(&self.record, draft, tools, run)?;
+            Result::<_, Stop>::Ok(self.record.encode(&draft.tape, draft.root, payload)?)
+        };
+        match &self.decoder {
+            None => run_and_encode(draft, payload)?,
+            Some(_) if message.len() > self.limits.record_bytes => {
+                return Err(self.limits.record_too_large().into());
             }
-            self.domain.run(&self.record, &mut draft, &mut scratch.tools, run)?;
-            Ok(self.record.encode(&draft.tape, draft.root, payload)?)
-        });
-        scratch.keep(draft.tape);
-        scratch.incoming = message;
-        result?;
+            Some(_) if self.domain.is_empty() => payload.extend_from_slice(message),
+            Some(decoder) => {
+                let mut draft = Draft { tape: std::mem::take(&mut draft.tape), root: 0 };
+                let decoded = decoder.decode(&mut draft.tape, message).map_err(does_not_fit);
+                let result = decoded.map_err(Stop::from).and_then(|root| {
+                    draft.root = draft.tape.push(root);
+                    run_and_encode(&mut draft, payload)
+                });
+                (scratch.lent, scratch.draft.tape) = (draft.tape.footprint(), draft.tape.recycle());
+                result?;
+            }
+        }
         if is_direct { Ok(()) } else { self.wrap(scratch, out, run) }
     }
 

@@ -5,7 +5,8 @@ use super::{
     protobuf::{self, Guards, Mapping},
 };
 use crate::{
-    Error, ErrorKind, Format, Provenance, Result,
+    Error, ErrorKind, Format, Limits, Provenance, Result,
+    config::Settings,
     error::{malformed, unfit},
     record::{
         Cell, Slot, Tape,
@@ -25,7 +26,8 @@ pub(crate) struct Decoder {
     pub is_raw_bytes: bool,
     /// For Protobuf, if the reader would misread some of the writer's records.
     pub guards: Option<Guards>,
-    pub refuses_trailing_data: bool,
+    refuses_trailing_data: bool,
+    fast_paths: bool,
 }
 
 impl Decoder {
@@ -58,7 +60,34 @@ impl Decoder {
             is_raw_bytes: writer.is_raw_bytes(),
             guards,
             refuses_trailing_data: false,
+            fast_paths: false,
         })
+    }
+
+    /// The same under a client's settings.
+    pub fn with(self, settings: &Settings) -> Self {
+        let Settings { refuses_trailing_data, fast_paths, .. } = *settings;
+        Self { refuses_trailing_data, fast_paths, ..self }
+    }
+
+    /// Whether [`deserialize`](Self::deserialize) can read its payloads.
+    pub fn can_stream(&self) -> bool {
+        self.fast_paths
+            && !self.is_raw_bytes
+            && self.resolution.as_ref().is_some_and(Resolution::can_stream)
+    }
+
+    /// Reads an Avro payload straight into `T`, or leaves it to [`decode`](Self::decode).
+    #[inline]
+    pub fn deserialize<'de, T: serde::Deserialize<'de>>(
+        &self,
+        payload: &'de [u8],
+        limits: &Limits,
+    ) -> Option<T> {
+        let reader = (self.reader.shape(), self.reader.node);
+        let (value, trailing) =
+            avro::deserialize(self.resolution.as_ref()?, reader, payload, limits)?;
+        (trailing == 0 || !self.refuses_trailing_data).then_some(value)
     }
 
     #[inline]
@@ -77,7 +106,9 @@ impl Decoder {
             },
             (Detail::Protobuf(schema), _) => {
                 self.guards.iter().try_for_each(|it| it.check(payload, tape.limits))?;
-                protobuf::decode(tape, schema, shape, node, payload)
+                let decode =
+                    if self.fast_paths { protobuf::decode_eagerly } else { protobuf::decode };
+                decode(tape, schema, shape, node, payload)
             }
             _ => {
                 let text = str::from_utf8(payload).map_err(|cause| {

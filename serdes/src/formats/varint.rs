@@ -85,7 +85,7 @@ fn long_varint(bytes: &[u8]) -> Result<(u64, usize)> {
 
 #[inline(always)]
 pub(crate) fn utf8(bytes: &[u8]) -> Result<&str> {
-    std::str::from_utf8(bytes).map_err(|_| malformed("a string is not UTF-8"))
+    smoothutf8::from_utf8(bytes).ok_or_else(|| malformed("a string is not UTF-8"))
 }
 
 #[cold]

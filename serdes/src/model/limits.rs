@@ -22,18 +22,20 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self {
-            record_bytes: 32 << 20,
-            record_values: 8 << 20,
-            depth: 128,
-            schema_bytes: 4 << 20,
-            reference_depth: 64,
-            expression_cost: 10_000_000,
-        }
+        Self::DEFAULT
     }
 }
 
 impl Limits {
+    pub(crate) const DEFAULT: Self = Self {
+        record_bytes: 32 << 20,
+        record_values: 8 << 20,
+        depth: 128,
+        schema_bytes: 4 << 20,
+        reference_depth: 64,
+        expression_cost: 10_000_000,
+    };
+
     #[cold]
     pub(crate) fn record_too_large(&self) -> Error {
         exceeded("the record is larger", "limits.record.bytes", self.record_bytes)

@@ -20,7 +20,7 @@ pub(crate) use known_types::is_json_value;
 pub(crate) use path::{path_to, paths_to};
 pub(crate) use serde_error::{FastPathError, FastPathError::Declined, SerdeError, decline};
 pub(crate) use serializer::{ADAPTED, Names, record_to_tape, to_tape};
-pub(crate) use tape::{Cell, Slot, Span, Tape};
+pub(crate) use tape::{Cell, Slot, Span, Tape, key_bit};
 pub(crate) use value_probe::{is_bare_integer, is_null};
 pub(crate) use view::Document;
 pub use view::{Data, FieldKey, ValueRef};

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer, ser};
 
-use super::{Cell, SerdeError, Slot, Tape, json, number, time_unit};
+use super::{Cell, SerdeError, Slot, Tape, json, number, tape::key_bit, time_unit};
 use crate::{Result, error::unfit};
 
 /// The name that marks an integer which a serde adapter made. No Avro type can have it.
@@ -74,7 +74,13 @@ impl<'s, 'a> TapeSerializer<'s, 'a> {
     #[inline(always)]
     fn open<'c>(&'c mut self, label: Label) -> Result<Container<'c, 's, 'a>, SerdeError> {
         self.depth = self.tape.descend(self.depth)?;
-        Ok(Container { mark: self.tape.open.len(), label, serializer: self })
+        Ok(Container {
+            mark: self.tape.open.len(),
+            label,
+            serializer: self,
+            key_bits: 0,
+            may_repeat: false,
+        })
     }
 
     /// Wraps the last value in its variant's name.
@@ -283,6 +289,9 @@ struct Container<'c, 's, 'a> {
     serializer: &'c mut TapeSerializer<'s, 'a>,
     mark: usize,
     label: Label,
+    /// The bits of a struct's names so far, and whether two were the same. The compiler works both out.
+    key_bits: u64,
+    may_repeat: bool,
 }
 
 impl<'a> Container<'_, '_, 'a> {
@@ -294,7 +303,10 @@ impl<'a> Container<'_, '_, 'a> {
 
     #[inline(always)]
     fn member<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Done {
-        self.serializer.put(Slot::Str(name))?;
+        self.may_repeat |= self.key_bits & key_bit(name) != 0;
+        self.key_bits |= key_bit(name);
+        let is_plain_name = json::plain_run(name.as_bytes()) == name.len();
+        self.serializer.tape.add_child(Cell { is_plain_name, ..Cell::untyped(Slot::Str(name)) })?;
         value.serialize(&mut *self.serializer).map_err(|error| error.0.in_field(name))?;
         if time_unit::may_be_adapted(value)
             && self.serializer.names == Names::Keep
@@ -331,7 +343,9 @@ impl<'a> Container<'_, '_, 'a> {
 
     #[inline]
     fn finish_object(self) -> Done {
-        let span = self.serializer.tape.close_object(self.mark);
+        let tape = &mut *self.serializer.tape;
+        let span =
+            if self.may_repeat { tape.close_object(self.mark) } else { tape.close(self.mark) };
         self.finish(Slot::Map(span))
     }
 }
@@ -397,6 +411,7 @@ impl ser::SerializeMap for Container<'_, '_, '_> {
 
     #[inline]
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Done {
+        self.may_repeat = true;
         key.serialize(&mut *self.serializer)?;
         let tape = &mut *self.serializer.tape;
         let key = tape.open.pop().map_or(Slot::Null, |key| tape.unnamed(key).slot);

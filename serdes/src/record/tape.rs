@@ -16,6 +16,8 @@ pub(crate) struct Cell<'a> {
     pub defaulted: bool,
     /// Its union branch was chosen by its shape, since the value named none.
     pub is_guessed: bool,
+    /// It is the name of a struct's field, and JSON escapes nothing in it.
+    pub is_plain_name: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -84,8 +86,16 @@ impl<'a> Cell<'a> {
 
     #[inline(always)]
     pub const fn new(slot: Slot<'a>, node: NodeId) -> Self {
-        Self { slot, node, defaulted: false, is_guessed: false }
+        Self { slot, node, defaulted: false, is_guessed: false, is_plain_name: false }
     }
+}
+
+/// One of 64 bits. Keys with different bits differ, and the keys of most objects have different bits.
+#[inline(always)]
+pub(crate) fn key_bit(key: &str) -> u64 {
+    let bytes = key.as_bytes();
+    let ends = bytes.first().zip(bytes.last()).map_or(0, |(&a, &z)| a as usize * 3 + z as usize);
+    1 << ((bytes.len() * 7 + ends) % 64)
 }
 
 impl Span {
@@ -101,6 +111,17 @@ impl Span {
 }
 
 impl<'a> Tape<'a> {
+    /// A tape for cells that lie elsewhere, and point into no arena.
+    #[expect(clippy::declare_interior_mutable_const, reason = "it only initialises a static")]
+    pub const EMPTY: Self = Self {
+        cells: Vec::new(),
+        open: Vec::new(),
+        text: String::new(),
+        blob: Vec::new(),
+        limits: Limits::DEFAULT,
+        has_unknown_fields: false,
+        withheld_taken: AtomicU32::new(0),
+    };
     /// Adds a cell that belongs to no container, such as the root.
     #[inline]
     pub fn push(&mut self, cell: Cell<'a>) -> usize {
@@ -110,8 +131,7 @@ impl<'a> Tape<'a> {
 
     #[inline(always)]
     pub fn set(&mut self, at: usize, slot: Slot<'a>, node: NodeId) {
-        let cell = &mut self.cells[at];
-        (cell.slot, cell.node, cell.defaulted, cell.is_guessed) = (slot, node, false, false);
+        self.cells[at] = Cell::new(slot, node);
     }
 
     /// Adds `count` absent cells, for a container whose size is known.
@@ -281,12 +301,7 @@ impl<'a> Tape<'a> {
         if count <= COMPARED_PAIRWISE {
             let (mut seen, mut repeated) = (0u64, false);
             for entry in 0..count {
-                let bytes = key(entry).as_bytes();
-                let ends = bytes
-                    .first()
-                    .zip(bytes.last())
-                    .map_or(0, |(&a, &z)| a as usize * 3 + z as usize);
-                let bit = 1 << ((bytes.len() * 7 + ends) % 64);
+                let bit = key_bit(key(entry));
                 repeated |= seen & bit != 0 && (0..entry).any(|earlier| key(earlier) == key(entry));
                 seen |= bit;
             }
@@ -335,19 +350,23 @@ impl<'a> Tape<'a> {
             + self.blob.len()
     }
 
-    /// Empties the tape and frees it from its input's lifetime, keeping its memory.
-    #[inline]
-    pub fn recycle<'b>(mut self) -> Tape<'b> {
-        #[inline]
-        fn emptied<'b>(mut cells: Vec<Cell<'_>>) -> Vec<Cell<'b>> {
-            cells.clear();
-            // Collecting into cells of the same layout reuses the allocation.
-            cells.into_iter().map(|_| Cell::ABSENT).collect()
-        }
+    /// Empties the tape, keeping its memory.
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.cells.clear();
+        self.open.clear();
         self.text.clear();
         self.blob.clear();
-        let Self { cells, open, text, blob, limits, .. } = self;
-        let (has_unknown_fields, withheld_taken) = (false, AtomicU32::new(0));
+        (self.has_unknown_fields, self.withheld_taken) = (false, AtomicU32::new(0));
+    }
+
+    /// As [`clear`](Self::clear), and frees the tape from its input's lifetime.
+    #[inline(always)]
+    pub fn recycle<'b>(mut self) -> Tape<'b> {
+        self.clear();
+        // Collecting into cells of the same layout reuses the allocation.
+        let emptied = |cells: Vec<Cell<'_>>| cells.into_iter().map(|_| Cell::ABSENT).collect();
+        let Self { cells, open, text, blob, limits, has_unknown_fields, withheld_taken } = self;
         Tape {
             cells: emptied(cells),
             open: emptied(open),
@@ -362,29 +381,30 @@ impl<'a> Tape<'a> {
     /// Copies what the cells borrow into the arenas, so that the tape outlives its input.
     pub fn detach<'b>(mut self) -> Result<Tape<'b>> {
         let cells = std::mem::take(&mut self.cells);
-        let detached = cells.into_iter().map(|Cell { slot, node, defaulted, is_guessed }| {
-            let slot = match slot {
-                Slot::Str(text) => Slot::Text(self.add_text(text)?),
-                Slot::Bytes(bytes) => Slot::Blob(self.add_blob(bytes)?),
-                Slot::Absent => Slot::Absent,
-                Slot::Null => Slot::Null,
-                Slot::Bool(flag) => Slot::Bool(flag),
-                Slot::Int(number) => Slot::Int(number),
-                Slot::UInt(number) => Slot::UInt(number),
-                Slot::Float(number) => Slot::Float(number),
-                Slot::Double(number) => Slot::Double(number),
-                Slot::Number(span) => Slot::Number(span),
-                Slot::Text(span) => Slot::Text(span),
-                Slot::Blob(span) => Slot::Blob(span),
-                Slot::Enum(number) => Slot::Enum(number),
-                Slot::Record(span) => Slot::Record(span),
-                Slot::List(span) => Slot::List(span),
-                Slot::Map(span) => Slot::Map(span),
-                Slot::Named(span) => Slot::Named(span),
-                Slot::Withheld(number) => Slot::Withheld(number),
-            };
-            Ok(Cell { slot, node, defaulted, is_guessed })
-        });
+        let detached =
+            cells.into_iter().map(|Cell { slot, node, defaulted, is_guessed, .. }| {
+                let slot = match slot {
+                    Slot::Str(text) => Slot::Text(self.add_text(text)?),
+                    Slot::Bytes(bytes) => Slot::Blob(self.add_blob(bytes)?),
+                    Slot::Absent => Slot::Absent,
+                    Slot::Null => Slot::Null,
+                    Slot::Bool(flag) => Slot::Bool(flag),
+                    Slot::Int(number) => Slot::Int(number),
+                    Slot::UInt(number) => Slot::UInt(number),
+                    Slot::Float(number) => Slot::Float(number),
+                    Slot::Double(number) => Slot::Double(number),
+                    Slot::Number(span) => Slot::Number(span),
+                    Slot::Text(span) => Slot::Text(span),
+                    Slot::Blob(span) => Slot::Blob(span),
+                    Slot::Enum(number) => Slot::Enum(number),
+                    Slot::Record(span) => Slot::Record(span),
+                    Slot::List(span) => Slot::List(span),
+                    Slot::Map(span) => Slot::Map(span),
+                    Slot::Named(span) => Slot::Named(span),
+                    Slot::Withheld(number) => Slot::Withheld(number),
+                };
+                Ok(Cell { defaulted, is_guessed, ..Cell::new(slot, node) })
+            });
         let cells = detached.collect::<Result<_>>()?;
         let (text, blob) = (std::mem::take(&mut self.text), std::mem::take(&mut self.blob));
         Ok(Tape {

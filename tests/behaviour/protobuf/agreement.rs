@@ -75,3 +75,32 @@ fn both_merge_concatenated_messages_alike_and_keep_unknown_fields() {
         }
     }
 }
+
+#[test]
+fn well_known_types_are_written_as_prost_reflect_writes_them() {
+    use prost::Message;
+    let imports = ["any", "duration", "empty", "field_mask", "struct", "timestamp", "wrappers"];
+    let imports = imports.map(|name| format!("import 'google/protobuf/{name}.proto';")).concat();
+    let types = "Any Duration Empty FieldMask Struct Value ListValue Timestamp Int64Value BytesValue";
+    let fields = types.split(' ').zip(1..).map(|(name, number)| format!("google.protobuf.{name} f{number} = {number};"));
+    let text = format!("syntax = 'proto3'; {imports} message M {{ {} }}", fields.collect::<String>());
+    let contract = kafka_contracts::Contract::new(kafka_contracts::Format::Protobuf, text);
+    let schema = kafka_contracts_serdes::internal::schema::Schema::parse(&contract, &[], &Default::default());
+    let descriptor = schema.unwrap().protobuf_file().unwrap().messages().next().unwrap();
+    let topic = crate::support::Topic::new(contract);
+    for json in [
+        r#"{"f1": {"f2": "-1.5s", "@type": "example.com/M"}, "f3": {}, "f4": "a.fooBar,c", "f6": null}"#,
+        r#"{"f1": {"@type": "x/google.protobuf.Duration", "value": "3s"}, "f9": 0, "f10": "-_8"}"#,
+        r#"{"f5": {"a": [1.5, "b", true, null, {"c": {}}]}, "f6": "", "f7": [], "f9": "9007199254740993"}"#,
+        r#"{"f8": "1969-12-31T23:59:59.25+02:00", "f6": 0, "f4": "", "f2": null}"#,
+        r#"{"f8": "yesterday"}"#,
+        r#"{"f2": "3"}"#,
+        r#"{"f1": {"@type": "x/Unknown"}}"#,
+        r#"{"f9": 1.5}"#,
+    ] {
+        let json: serde_json::Value = serde_json::from_str(json).unwrap();
+        let expected = prost_reflect::DynamicMessage::deserialize(descriptor.clone(), &json).ok();
+        let written = topic.write(&json).ok().and_then(|it| it.into_bytes());
+        assert_eq!(written.map(|it| it[6..].to_vec()), expected.map(|it| it.encode_to_vec()), "{json}");
+    }
+}

@@ -201,10 +201,10 @@ fn a_value_that_does_not_fit_names_its_field_and_not_itself() {
     let topic = Topic::new(orders());
     for (value, said) in [
         (json!({"counts": [1, "SECRET"]}), "counts[1]"),
-        (json!({"items": {"a": {"serial": "SECRET!"}}}), "items.a.serial"),
+        (json!({"items": {"a": {"serial": "SECRET!"}}}), r#"items["a"].serial"#),
         (json!({"discount": -1}), "discount"),
         (json!({"cards": "SECRET"}), "cards"),
-        (json!({"card": "SECRET", "cash": true}), "oneof 'payment'"),
+        (json!({"card": "SECRET", "cash": true}), "oneof `payment`"),
     ] {
         let error = topic.write(&value).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::InvalidValue);

@@ -13,9 +13,11 @@ use serde_json::Value as Json;
 pub const TOPIC: &str = "orders";
 pub const SUBJECT: &str = "orders-value";
 
-/// A client of `registry` with a local KMS.
+/// A client of `registry` with a local KMS. CI runs the tests a second time with `FAST_PATHS=false`.
 pub fn builder(registry: &EmbeddedRegistry) -> Builder {
-    kafka_contracts::builder().registry(registry.clone()).kms(LocalKms::new("a secret for tests"))
+    let fast_paths = std::env::var("FAST_PATHS").unwrap_or("true".into());
+    let builder = kafka_contracts::builder().property("fast.paths.enable", fast_paths);
+    builder.registry(registry.clone()).kms(LocalKms::new("a secret for tests"))
 }
 
 /// Encrypts the fields tagged `PII`.

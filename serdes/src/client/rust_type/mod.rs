@@ -15,10 +15,15 @@ use crate::{
     shape::NodeId,
 };
 
-/// Whether `T` has been found to match the record's type.
+/// Fails if `T` does not match the record's type.
 #[inline(always)]
-pub(crate) fn is_checked<T>(record: &RecordType) -> bool {
-    record.loaded.schema.rust_types.has((typeid::of::<T>(), record.node))
+pub(crate) fn check<'de, T: Deserialize<'de>>(record: &RecordType) -> Result<()> {
+    let (known, key) = (&record.loaded.schema.rust_types, (typeid::of::<T>(), record.node));
+    if !known.has(key) {
+        explore::check(record, &|probe| drop(T::deserialize(probe)))?;
+        known.add(key);
+    }
+    Ok(())
 }
 
 /// Gives the record at `cell` to the type `T`.
@@ -28,11 +33,8 @@ pub(crate) fn read_as<'de, T: Deserialize<'de>>(
     (tape, cell): (&Tape<'de>, &Cell<'de>),
     fast_paths: bool,
 ) -> Result<T> {
-    if !is_checked::<T>(record) {
-        explore::check(record, &|probe| drop(T::deserialize(probe)))?;
-        record.loaded.schema.rust_types.add((typeid::of::<T>(), record.node));
-    }
-    let declared = if cell.node == NodeId::UNTYPED { cell.node } else { record.node };
+    check::<T>(record)?;
+let declared = if cell.node == NodeId::UNTYPED { cell.node } else { record.node };
     let context = TapeContext { tape, shape: record.shape(), by_position: fast_paths.into() };
     loop {
         let by_position = context.by_position.get();

@@ -22,6 +22,7 @@ use super::{
 };
 use crate::{
     Format, Phase, Result,
+    config::Settings,
     formats::{avro::Origin, codec::Decoder},
     schema::RecordType,
 };
@@ -69,7 +70,7 @@ impl Chain {
     ) -> Result<Self> {
         hops.iter().try_for_each(Hop::refuse_missing_step)?;
         let settings = &compiler.wiring.settings;
-        let leg = |ends, route| Leg::new(ends, route, settings.refuses_trailing_data);
+        let leg = |ends, route| Leg::new(ends, route, settings);
         let migrates = hops.iter().any(|hop| hop.rules().next().is_some());
         let stretches = if migrates { stretches(compiler, hops)? } else { Vec::new() };
         let is_secret = migrates
@@ -127,7 +128,7 @@ impl Leg {
     fn new(
         (source, target): (&RecordType, &RecordType),
         route: Route,
-        refuses_trailing_data: bool,
+        settings: &Settings,
     ) -> Result<Self> {
         let (decoder, renumbering, migration) = match route {
             Route::Resolve => (Decoder::new(source, target, None), None, None),
@@ -135,7 +136,7 @@ impl Leg {
             Route::Renumbered(fields) => (Decoder::new(target, target, None), Some(fields), None),
             Route::Rules(rules) => (Decoder::new(source, source, None), None, Some(*rules)),
         };
-        Ok(Self { renumbering, decoder: Decoder { refuses_trailing_data, ..decoder? }, migration })
+        Ok(Self { renumbering, decoder: decoder?.with(settings), migration })
     }
 }
 

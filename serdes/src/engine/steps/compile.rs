@@ -110,7 +110,8 @@ impl<'a> Compiler<'a> {
             }
             None => None,
         };
-        let validation = validation.map(|when| (when, Stage::Validate));
+        let validation = validation
+            .map(|when| (when, Stage::Validate { fast_paths: self.wiring.settings.fast_paths }));
         let (first, later): (Vec<_>, Vec<_>) =
             validation.into_iter().chain(inline).partition(|(when, _)| *when == When::First);
         for (at, checks) in [(in_clear, later), (0, first)] {
@@ -203,7 +204,7 @@ impl<'a> Compiler<'a> {
         let mut stages = self.list(rules, list)?;
         if record.format() == Format::Json && (is_migrated || self.wiring.settings.validates_reads)
         {
-            stages.0.push(Stage::Validate);
+            stages.0.push(Stage::Validate { fast_paths: self.wiring.settings.fast_paths });
         }
         if let Some(monitor) = self.monitor(record, Direction::Read)? {
             stages.0.push(Stage::Monitor(self.next_position(), monitor));

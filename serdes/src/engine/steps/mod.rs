@@ -34,7 +34,9 @@ pub(super) struct Stages(pub Vec<Stage>);
 pub(super) enum Stage {
     Rule(Box<Step>),
     /// JSON Schema validation.
-    Validate,
+    Validate {
+        fast_paths: bool,
+    },
     /// Makes sure that the rules after an encryption rule left its JSON branches as they were.
     CheckBranches,
     Inline(Box<InlineRules>),
@@ -110,7 +112,9 @@ impl Stages {
                     }
                 }
                 _ if run.only_protecting => {}
-                Stage::Validate => validate(record, draft, run.journal.left_encrypted().is_some())?,
+                Stage::Validate { fast_paths } => {
+                    validate(record, draft, *fast_paths, run.journal)?
+                }
                 Stage::CheckBranches => branches::check_all(self, record, draft, tools, run)?,
                 Stage::Inline(rules) => rules.check(record, draft, &mut tools.trail)?,
                 Stage::Monitor(position, monitor) if *position >= run.journal.settled => {
@@ -303,10 +307,17 @@ impl Step {
 
 /// Ciphertext that a reader may not decrypt cannot be held to the schema's rules for strings.
 #[inline]
-fn validate(record: &RecordType, draft: &Draft<'_>, has_ciphertext: bool) -> Result<()> {
+fn validate(
+    record: &RecordType,
+    draft: &Draft<'_>,
+    fast_paths: bool,
+    journal: &super::Journal,
+) -> Result<()> {
     let Detail::Json(schema) = &record.loaded.schema.detail else { return Ok(()) };
     let (tape, root) = (&draft.tape, &draft.tape.cells[draft.root]);
-    if has_ciphertext && schema.test.passes_but_for_strings(tape, root) {
+    if fast_paths && schema.vouches_for(tape, root)
+        || journal.left_encrypted().is_some() && schema.test.passes_but_for_strings(tape, root)
+    {
         return Ok(());
     }
     schema.test.check(tape, root)

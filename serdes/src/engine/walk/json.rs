@@ -6,7 +6,7 @@ use super::{Leaf, LeafName, Portability, Selector, Visitor, layers};
 use crate::{
     Direction, Result, TagReach,
     coverage::{Coverage, Navigator, Trail, Types, sort_and_dedup},
-    record::{Slot, Span, Tape},
+    record::{Slot, Span, Tape, key_bit},
     rules::{FieldSite, FieldType, Halt},
     schema::json::Subschema,
     shape::NodeId,
@@ -23,6 +23,8 @@ pub(crate) struct JsonWalk {
     tag_lists: Vec<(Vec<String>, bool)>,
     /// For each subschema the members worth entering, if they are few and known.
     members: Vec<Option<Vec<Box<str>>>>,
+    /// For each subschema the bits of those members' names, or all bits.
+    member_bits: Vec<u64>,
     /// The cover of a whole record, which a protecting rule with no tags has from the start.
     at_root: Cover,
     takes_described_values: bool,
@@ -92,6 +94,8 @@ impl JsonWalk {
             let is_open = schema.undeclared().any(|it| matters[it]) || takes_undeclared(schema);
             (!is_open && names.len() <= FEW).then_some(names)
         });
+        let members: Vec<Option<Vec<Box<str>>>> = members.collect();
+        let bits = |names: &Vec<Box<str>>| names.iter().fold(0, |bits, name| bits | key_bit(name));
         let tag_lists = all.iter().map(|it| &it.tags).chain(paths.iter().map(|it| &it.tags));
         let mut out_of_reach = all.iter().flat_map(|it| [it.property_names, it.content]).flatten();
         let has_tags_out_of_reach =
@@ -104,7 +108,8 @@ impl JsonWalk {
             coverage: Arc::clone(coverage),
             rule: selector.rule,
             tag_lists: tag_lists.map(|tags| (tags.clone(), rule.wants(tags))).collect(),
-            members: members.collect(),
+            member_bits: members.iter().map(|it| it.as_ref().map_or(u64::MAX, bits)).collect(),
+            members,
             at_root: if takes_all && rule.protection.is_some() && !as_java {
                 Cover::Whole
             } else {
@@ -263,8 +268,14 @@ impl<V: Visitor> Walker<'_, '_, V> {
         };
         let enters_all =
             cover != Cover::None || walk.wants_a_path && self.trail.states.len() > object.states;
+        let active = self.trail.stack[object.active.clone()].iter();
+        let bits = active
+            .fold(if enters_all { u64::MAX } else { 0 }, |bits, at| bits | walk.member_bits[*at]);
         for key in span.range().step_by(2) {
             let name = self.tape.str(&self.tape.cells[key].slot).unwrap_or_default();
+            if bits & key_bit(name) == 0 {
+                continue;
+            }
             let lists = |at: &usize| {
                 walk.members[*at].as_ref().is_none_or(|names| names.iter().any(|it| **it == *name))
             };

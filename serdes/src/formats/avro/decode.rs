@@ -4,7 +4,7 @@ use super::{
     Dialect, Resolution,
     bind::{bind, default_of},
     conversion::Conversion,
-    resolve::{Action, RecordAction, Step},
+    resolve::{Action, FieldStep, RecordAction, Step},
 };
 use crate::{
     Error, ErrorKind, Result,
@@ -76,7 +76,7 @@ impl<'a> Decoder<'_, 'a> {
         }
         match &step.action {
             Action::String => {
-                let text = utf8(self.input.avro_bytes()?)?;
+                let text = self.input.avro_string()?;
                 self.tape.set(at, Slot::Str(text), step.node);
             }
             Action::Long => self.tape.set(at, Slot::Int(self.input.signed()?), step.node),
@@ -91,35 +91,13 @@ impl<'a> Decoder<'_, 'a> {
     fn other(&mut self, step: &Step, at: usize, depth: usize) -> Result<()> {
         let input = &mut self.input;
         let slot = match &step.action {
-            Action::Null => Slot::Null,
-            Action::Bool => Slot::Bool(input.avro_bool()?),
-            Action::LongAsFloat => {
-                let number = input.signed()?;
-                Slot::Float(exactly(number, number as f32, number as f32 as i128)?)
-            }
-            Action::LongAsDouble => {
-                let number = input.signed()?;
-                Slot::Double(exactly(number, number as f64, number as f64 as i128)?)
-            }
             Action::Convert(Conversion::DateToTimestamp(unit)) => {
                 Conversion::of_days(input.avro_int()?, *unit)?
             }
             Action::Convert(conversion) => conversion.of_bytes(self.tape, input.avro_bytes()?)?,
-            Action::Float => Slot::Float(f32::from_le_bytes(input.array()?)),
-            Action::FloatAsDouble => Slot::Double(f32::from_le_bytes(input.array()?).into()),
-            Action::Double => Slot::Double(f64::from_le_bytes(input.array()?)),
-            Action::Bytes => Slot::Bytes(input.avro_bytes()?),
-            Action::Fixed(size) => Slot::Bytes(input.take(*size as u64)?),
-            Action::Enum(positions) => Slot::Enum(
-                (input.avro_choice(positions, "an enum has no such symbol")?).ok_or_else(|| {
-                    unfit("the reader's enum lacks the symbol and has no default")
-                })?,
-            ),
             Action::Array(items) => self.array(*items, depth)?,
             Action::Map(values) => self.map(*values, depth)?,
-            Action::Mismatch(reason) => return Err(unfit(reason)),
-            // `value` reads the rest, and no union directly holds another.
-            _ => return Err(malformed("a union holds a union")),
+            action => input.avro_scalar(action)?,
         };
         self.tape.set(at, slot, step.node);
         Ok(())
@@ -136,8 +114,8 @@ impl<'a> Decoder<'_, 'a> {
         let depth = self.tape.descend(depth)?;
         let span = self.tape.reserve(record.width)?;
         let before = self.input.0.len();
-        for (name, step, target) in &record.fields {
-            let at = target.map_or(self.spare, |position| span.start as usize + position);
+        for FieldStep { name, step, position, .. } in &record.fields {
+            let at = position.map_or(self.spare, |position| span.start as usize + position);
             self.value(*step, at, depth).map_err(|error| error.in_field(name))?;
         }
         if self.input.0.len() == before {
@@ -202,7 +180,7 @@ impl<'a> Decoder<'_, 'a> {
                 return Err(cut());
             }
             for index in 0..count {
-                let key = utf8(self.input.avro_bytes()?)?;
+                let key = self.input.avro_string()?;
                 // By position: in a damaged record, the "key" may be any bytes of the payload.
                 self.value(values, self.spare, depth).map_err(|e| e.in_item(index as usize))?;
                 self.tape.add_child(Cell::untyped(Slot::Str(key)))?;
@@ -222,6 +200,42 @@ impl<'a> Decoder<'_, 'a> {
 }
 
 impl<'a> Input<'a> {
+    /// Reads a value that needs no room on a tape.
+    #[inline]
+    pub(super) fn avro_scalar(&mut self, action: &Action) -> Result<Slot<'a>> {
+        Ok(match action {
+            Action::Null => Slot::Null,
+            Action::Bool => Slot::Bool(self.avro_bool()?),
+            Action::Int => Slot::Int(self.avro_int()?.into()),
+            Action::Long => Slot::Int(self.signed()?),
+            Action::LongAsFloat => {
+                let number = self.signed()?;
+                Slot::Float(exactly(number, number as f32, number as f32 as i128)?)
+            }
+            Action::LongAsDouble => {
+                let number = self.signed()?;
+                Slot::Double(exactly(number, number as f64, number as f64 as i128)?)
+            }
+            Action::Float => Slot::Float(f32::from_le_bytes(self.array()?)),
+            Action::FloatAsDouble => Slot::Double(f32::from_le_bytes(self.array()?).into()),
+            Action::Double => Slot::Double(f64::from_le_bytes(self.array()?)),
+            Action::String => Slot::Str(self.avro_string()?),
+            Action::Bytes => Slot::Bytes(self.avro_bytes()?),
+            Action::Fixed(size) => Slot::Bytes(self.take(*size as u64)?),
+            Action::Enum(positions) => Slot::Enum(
+                (self.avro_choice(positions, "an enum has no such symbol")?).ok_or_else(|| {
+                    unfit("the reader's enum lacks the symbol and has no default")
+                })?,
+            ),
+            Action::Mismatch(reason) => return Err(unfit(reason)),
+            _ => return Err(malformed("the value is not a scalar")),
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn avro_string(&mut self) -> Result<&'a str> {
+        utf8(self.avro_bytes()?)
+    }
     #[inline(always)]
     pub(super) fn avro_bytes(&mut self) -> Result<&'a [u8]> {
         // A negative length becomes a huge one, which no input has.

@@ -51,10 +51,20 @@ pub(super) enum Action {
 
 pub(super) struct RecordAction {
     pub width: usize,
-    /// For each of the writer's fields: its name, its step, and the reader's position if any.
-    pub fields: Vec<(Box<str>, usize, Option<usize>)>,
+    /// The writer's fields.
+    pub fields: Vec<FieldStep>,
+    /// Whether those are all the reader's fields, in its order.
+    pub is_in_order: bool,
     /// The reader's other fields: their position, and a constant that replaces their default.
     pub filled: Vec<(usize, Option<Value>)>,
+}
+
+pub(super) struct FieldStep {
+    pub name: Box<str>,
+    pub step: usize,
+    /// Its position and type in the reader's record, if it has a place there.
+    pub position: Option<usize>,
+    pub declared: NodeId,
 }
 
 /// Where a field of the reader's record comes from.
@@ -301,6 +311,7 @@ impl Resolver<'_> {
                 }
             }
         }
+        let is_in_order = targets.iter().copied().eq((0..wanted.len()).map(Some));
         let fields = (written.fields.iter().zip(targets))
             .map(|(field, target)| {
                 let read = target.map(|position| &wanted[position]);
@@ -309,11 +320,17 @@ impl Resolver<'_> {
                 }
                 let path = || format!(".{}", read.unwrap_or(field).name);
                 let step = self.step(Pair::new(field.node, read.map(|it| it.node)), path);
-                (field.name.as_str().into(), step, target)
+                let declared = read.map_or(NodeId::UNTYPED, |it| it.node);
+                FieldStep { name: field.name.as_str().into(), step, position: target, declared }
             })
             .collect();
         match lacking {
-            None => Action::Record(Box::new(RecordAction { width: wanted.len(), fields, filled })),
+            None => Action::Record(Box::new(RecordAction {
+                width: wanted.len(),
+                fields,
+                is_in_order,
+                filled,
+            })),
             Some(name) => Action::Mismatch(format!(
                 "the writer has no field `{name}`, and the reader gives it no default"
             )),

@@ -19,15 +19,38 @@ pub(crate) fn decode<'a>(
 ) -> Result<Cell<'a>> {
     let part = tape.open.len();
     tape.add_child(Cell::untyped(Slot::Bytes(payload)))?;
-    let root = Decoder { tape, schema, shape }.message(message, part..part + 1, 0);
+    let root = Decoder { tape, schema, shape, is_eager: false }.message(message, part..part + 1, 0);
     tape.open.truncate(part);
     Ok(Cell::new(Slot::Record(root?), message))
+}
+
+/// As [`decode`], but it reads a nested message where it stands. That is right unless more of the
+/// message or of its list comes later, which no encoder does by itself. It leaves such a record, and
+/// any that has an error, to [`decode`].
+#[inline]
+pub(crate) fn decode_eagerly<'a>(
+    tape: &mut Tape<'a>,
+    schema: &ProtobufSchema,
+    shape: &Shape,
+    message: NodeId,
+    payload: &'a [u8],
+) -> Result<Cell<'a>> {
+    let (cells, open) = (tape.cells.len(), tape.open.len());
+    if let Ok(root) =
+        (Decoder { tape, schema, shape, is_eager: true }).whole_message(message, payload, 0)
+    {
+        return Ok(Cell::new(Slot::Record(root), message));
+    }
+    tape.cells.truncate(cells);
+    tape.open.truncate(open);
+    decode(tape, schema, shape, message, payload)
 }
 
 struct Decoder<'s, 'a> {
     tape: &'s mut Tape<'a>,
     schema: &'s ProtobufSchema,
     shape: &'s Shape,
+    is_eager: bool,
 }
 
 /// A first pass sets the scalars and puts the rest aside in [`Tape::open`], where each cell's
@@ -36,6 +59,59 @@ struct Decoder<'s, 'a> {
 impl<'a> Decoder<'_, 'a> {
     /// Decodes the message whose pieces are the cells `parts` of [`Tape::open`].
     fn message(&mut self, id: NodeId, parts: std::ops::Range<usize>, depth: usize) -> Result<Span> {
+        self.record(id, depth, |decoder, layout, start, depth| {
+            parts.into_iter().try_for_each(|part| match decoder.tape.open[part].slot {
+                Slot::Bytes(bytes) => decoder.scan(Input(bytes), id, layout, start, depth),
+                _ => Ok(()),
+            })
+        })
+    }
+
+    fn whole_message(&mut self, id: NodeId, bytes: &'a [u8], depth: usize) -> Result<Span> {
+        self.record(id, depth, |decoder, layout, start, depth| {
+            decoder.scan(Input(bytes), id, layout, start, depth)
+        })
+    }
+
+    /// Reads a message, or the run of them that is a list, whose first key has just been read.
+    #[inline(never)]
+    fn nested(
+        &mut self,
+        mut input: Input<'a>,
+        field: &WireField,
+        at: usize,
+        depth: usize,
+    ) -> Result<Input<'a>> {
+        if !matches!(self.tape.cells[at].slot, Slot::Absent) {
+            return Err(malformed("the message comes in pieces"));
+        }
+        if !field.repeated {
+            self.tape.cells[at].slot =
+                Slot::Record(self.whole_message(field.item, input.delimited()?, depth)?);
+            return Ok(input);
+        }
+        let (mark, key) =
+            (self.tape.open.len(), u64::from(field.number) << 3 | u64::from(Encoding::DELIMITED));
+        loop {
+            let item = self.whole_message(field.item, input.delimited()?, depth)?;
+            self.tape.add_child(Cell::new(Slot::Record(item), field.item))?;
+            let mut rest = input;
+            if rest.0.is_empty() || rest.varint()? != key {
+                self.tape.cells[at].slot = Slot::List(self.tape.close(mark));
+                return Ok(input);
+            }
+            input = rest;
+        }
+    }
+
+    /// Makes the cells of a message, and lets `scan` fill them.
+    #[inline(always)]
+    fn record(
+        &mut self,
+        id: NodeId,
+        depth: usize,
+        scan: impl FnOnce(&mut Self, &Layout, usize, usize) -> Result<()>,
+    ) -> Result<Span> {
         let layout = self.schema.layout(id)?;
         let depth = self.tape.descend(depth)?;
         let start = self.tape.cells.len();
@@ -46,11 +122,7 @@ impl<'a> Decoder<'_, 'a> {
         self.tape.cells.push(Cell::ABSENT);
 
         let mark = self.tape.open.len();
-        for part in parts {
-            if let Slot::Bytes(bytes) = self.tape.open[part].slot {
-                self.scan(Input(bytes), id, layout, start, depth)?;
-            }
-        }
+        scan(self, layout, start, depth)?;
         if self.tape.open.len() > mark {
             self.gather(id, layout, start, mark, depth)?;
         }
@@ -87,9 +159,12 @@ impl<'a> Decoder<'_, 'a> {
                     self.put(start + position, field, Slot::Int(number), number == 0);
                 }),
                 (_, Encoding::DELIMITED)
-                    if field.repeated && field.encoding == Encoding::Message =>
+                    if self.is_eager
+                        && field.encoding == Encoding::Message
+                        && !field.is_map
+                        && field.rivals.is_empty() =>
                 {
-                    input.delimited().and_then(|piece| self.put_aside(position, Slot::Bytes(piece)))
+                    self.nested(input, field, start + position, depth).map(|rest| input = rest)
                 }
                 _ => {
                     let mut rest = input;

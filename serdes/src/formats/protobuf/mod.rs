@@ -18,7 +18,7 @@ mod to_json;
 #[cfg(feature = "protobuf")]
 mod well_known;
 
-pub(crate) use decode::decode;
+pub(crate) use decode::{decode, decode_eagerly};
 #[cfg(not(feature = "protobuf"))]
 pub(crate) use disabled::*;
 pub(crate) use encode::encode;

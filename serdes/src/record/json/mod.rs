@@ -4,4 +4,4 @@ mod parse;
 mod print;
 
 pub(crate) use parse::{parse, parse_copied};
-pub(crate) use print::{NonFinite, print};
+pub(crate) use print::{NonFinite, plain_run, print};

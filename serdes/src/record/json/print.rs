@@ -48,9 +48,13 @@ impl Printer<'_, '_> {
                 let mut separator = b'{';
                 for pair in tape.cells[span.range()].chunks_exact(2) {
                     let key = tape.str(&pair[0].slot).unwrap_or_default();
-                    self.out.push(std::mem::replace(&mut separator, b','));
-                    string(key.as_bytes(), self.out);
-                    self.out.push(b':');
+                    self.out.extend_from_slice(&[std::mem::replace(&mut separator, b','), b'"']);
+                    if pair[0].is_plain_name {
+                        self.raw(key)
+                    } else {
+                        characters(key.as_bytes(), self.out)
+                    }
+                    self.raw("\":");
                     self.value(&pair[1]).map_err(|error| error.in_member(key))?;
                 }
                 self.raw(if span.len == 0 { "{}" } else { "}" });
@@ -108,14 +112,14 @@ impl Printer<'_, '_> {
 
 #[inline(always)]
 fn string(text: &[u8], out: &mut Vec<u8>) {
-    out.reserve(text.len() + 2);
     out.push(b'"');
-    if plain_run(text) == text.len() {
-        out.extend_from_slice(text);
-    } else {
-        escape(text, out);
-    }
+    characters(text, out);
     out.push(b'"');
+}
+
+#[inline(always)]
+fn characters(text: &[u8], out: &mut Vec<u8>) {
+    if plain_run(text) == text.len() { out.extend_from_slice(text) } else { escape(text, out) }
 }
 
 fn escape(mut text: &[u8], out: &mut Vec<u8>) {
@@ -146,7 +150,7 @@ fn escape(mut text: &[u8], out: &mut Vec<u8>) {
 
 /// The number of bytes before the first quote, backslash or control character.
 #[inline(always)]
-pub(super) fn plain_run(bytes: &[u8]) -> usize {
+pub(crate) fn plain_run(bytes: &[u8]) -> usize {
     const ONES: u64 = u64::MAX / 255;
     // Eight bytes at a time. Subtracting makes a byte's top bit rise if it was below the operand;
     // a borrow can mark later bytes wrongly, but never one before the first true mark.

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use jsonschema::{Draft, Registry};
 use serde_json::{Value as Json, json};
 
-use super::{Graph, JsonSchema, Test, crawl::ReferenceUri, outline::outline};
+use super::{Graph, JsonSchema, Test, crawl::ReferenceUri, outline::outline, structure::Structure};
 use crate::{
     Contract, Limits, Result,
     error::invalid,
@@ -45,7 +45,8 @@ impl JsonSchema {
         let (shape, root) = outline(&graph);
         let title = text_member(&documents[0].1, "title");
         let branch_tests = graph.subschemas.iter().map(|_| OnceLock::new()).collect();
-        let schema = Self { documents, title, graph, test, registry, branch_tests };
+        let structure = Structure::new(&graph.subschemas);
+        let schema = Self { documents, title, graph, test, structure, registry, branch_tests };
         Ok(Schema::new(shape, root, Detail::Json(Box::new(schema))))
     }
 

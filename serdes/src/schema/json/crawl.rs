@@ -259,6 +259,10 @@ fn describe<'a>(schema: &'a Json, link: Link<'_, 'a>) -> Result<Subschema> {
         constants: constants(schema).map(Json::to_string).collect(),
         is_false: *schema == false,
         required: strings(&schema["required"]),
+        has_only_structure: *schema == true
+            || schema
+                .as_object()
+                .is_some_and(|it| it.keys().all(|it| is_structure_or_annotation(it))),
         all_of: list(link, "allOf")?,
         any_of: list(link, "anyOf")?,
         one_of: list(link, "oneOf")?,
@@ -277,6 +281,12 @@ fn describe<'a>(schema: &'a Json, link: Link<'_, 'a>) -> Result<Subschema> {
         content: one(link, "contentSchema")?,
         ..Subschema::default()
     })
+}
+
+fn is_structure_or_annotation(keyword: &str) -> bool {
+    const KNOWN: &str = "type properties required additionalProperties items $ref $schema $id id $defs \
+        definitions $comment title description default examples deprecated readOnly writeOnly";
+    keyword.starts_with("confluent:") || KNOWN.split(' ').any(|known| known == keyword)
 }
 
 fn strings(value: &Json) -> Vec<String> {

@@ -35,6 +35,8 @@ pub struct Subschema {
     /// It is `false`, which nothing satisfies.
     pub is_false: bool,
     pub required: Vec<String>,
+    /// It asks nothing of a value but its type, its properties and its items.
+    pub has_only_structure: bool,
 
     // What applies to the value itself.
     pub references: Vec<usize>,

@@ -11,6 +11,7 @@ mod effort;
 mod graph;
 #[cfg(feature = "json-schema")]
 mod outline;
+mod structure;
 #[cfg(feature = "json-schema")]
 mod validate;
 
@@ -32,6 +33,7 @@ pub(crate) struct JsonSchema {
     pub title: Option<String>,
     pub graph: Graph,
     pub test: Test,
+    structure: Option<structure::Structure>,
     #[cfg(feature = "json-schema")]
     pub registry: jsonschema::Registry<'static>,
     /// A test for each subschema of the graph, compiled if a rule needs it.

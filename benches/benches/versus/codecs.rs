@@ -1,36 +1,26 @@
-//! The work that no implementation can skip: the fastest bare codec, and the bare cipher.
+//! The fastest bare codec of each format, as a reference.
 
 use std::hint::black_box;
 
 use benches::{
-    cipher::Bare,
     timing::{Side, repeat},
-    workload::{order_json, schema, secrets, typed, v1},
+    workload::{order_json, schema, typed, v1},
 };
-use kafka_contracts::{Format, kms::Algorithm};
+use kafka_contracts::Format;
 use prost::Message;
 use serde_avro_fast::{Schema, from_datum_slice, ser::SerializerConfig, to_datum};
 
-use crate::{Case, Way};
+use crate::Way;
 
-pub fn side(case: &Case) -> Side<'static> {
-    let mut codec = codec(case.format, case.way);
-    if !case.scenario.encrypts() {
-        return codec;
+pub fn name(format: Format) -> &'static str {
+    match format {
+        Format::Avro => "serde_avro_fast, the bare record",
+        Format::Protobuf => "prost, the bare record",
+        _ => "serde_json, and jsonschema on a ready value",
     }
-    let (mut cipher, secrets) = (Bare::all(Algorithm::Aes256Gcm).remove(0), secrets());
-    let sealed = secrets.each_ref().map(|secret| {
-        cipher.seal(secret);
-        cipher.text.clone()
-    });
-    let mut cipher = match case.way {
-        Way::Write => repeat(move || secrets.iter().for_each(|secret| cipher.seal(secret))),
-        Way::Read => repeat(move || sealed.iter().for_each(|sealed| cipher.open(sealed))),
-    };
-    Box::new(move |calls| codec(calls) + cipher(calls))
 }
 
-fn codec(format: Format, way: Way) -> Side<'static> {
+pub fn side(format: Format, way: Way) -> Side<'static> {
     let (order, mut out): (v1::Order, _) = (typed(order_json()), Vec::new());
     match format {
         Format::Avro => {
