@@ -90,7 +90,7 @@ impl Executor for EncryptionExecutor {
 struct Encrypt(Arc<Line>);
 
 impl Encrypt {
-    #[inline]
+    #[inline(always)]
     fn seal(&self, plaintext: &[u8], out: &mut Vec<u8>) -> Result<(), Halt> {
         let (line, held) = (&self.0, self.0.held());
         let key = held.for_writing().ok_or_else(|| line.halt_for(Want::Current))?;
@@ -113,12 +113,12 @@ impl Encrypt {
 
 impl FieldRule for Encrypt {
     fn apply(&self, field: &FieldRef<'_>, output: &mut Output) -> Result<FieldOutcome, Halt> {
+        if let (FieldType::String, Some(text)) = (field.field_type(), field.value().as_str()) {
+            self.seal(text.as_bytes(), &mut output.bytes)?;
+            STANDARD.encode_append(&output.bytes, &mut output.text);
+            return Ok(FieldOutcome::Text);
+        }
         match (field.field_type(), field.value().data()) {
-            (FieldType::String, Data::Str(text)) => {
-                self.seal(text.as_bytes(), &mut output.bytes)?;
-                STANDARD.encode_append(&output.bytes, &mut output.text);
-                Ok(FieldOutcome::Text)
-            }
             (FieldType::Bytes, Data::Bytes(bytes)) => PayloadRule::apply(self, bytes, output),
             (other, _) => Err(not_encryptable(other).into()),
         }
@@ -194,8 +194,10 @@ impl Decrypt {
             .map_err(|_| failure("the value is not base64, so it is not ciphertext"))?;
         let ((key, start), length) = (self.key_of(&held, &output.bytes)?, output.bytes.len());
         let opened = key.cipher.open_in_place(&mut output.bytes[start..]);
-        let plaintext = str::from_utf8(opened.map_err(|_| self.not_opened(key, length))?);
-        output.text.push_str(plaintext.map_err(|_| failure("the decrypted string is not UTF-8"))?);
+        let plaintext = smoothutf8::from_utf8(opened.map_err(|_| self.not_opened(key, length))?);
+        output
+            .text
+            .push_str(plaintext.ok_or_else(|| failure("the decrypted string is not UTF-8"))?);
         Ok(FieldOutcome::Text)
     }
 

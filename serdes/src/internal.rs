@@ -143,6 +143,7 @@ methods! {
         fn node(self: Self) -> &'a shape::Node;
         fn provenance(self: Self) -> Option<Provenance>;
         fn remembered_field(self: Self, key: &FieldKey) -> Option<Self>;
+        fn remembered_path(self: Self, keys: &[FieldKey]) -> Option<Self>;
         fn set_int(self: Self) -> Option<i64>;
     }
 }

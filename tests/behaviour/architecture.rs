@@ -81,7 +81,7 @@ fn graph(source: &Path) -> Graph {
     let mut modules = entries(source);
     modules.retain(|path| !["lib", "main"].contains(&&*name(path)));
     let mut owners = re_exports(source);
-owners.retain(|_, owner| modules.iter().any(|path| name(path) == *owner));
+    owners.retain(|_, owner| modules.iter().any(|path| name(path) == *owner));
     owners.extend(modules.iter().map(|path| (name(path), name(path))));
     let mut graph = Graph::new();
     for path in &modules {

@@ -13,7 +13,8 @@ use serde_json::{Value as Json, json};
 use crate::support::{SUBJECT, Topic, condition};
 
 fn on_and_off(contract: &Contract) -> [Topic; 2] {
-    ["true", "false"].map(|flag| Topic::with(contract.clone(), |it| it.property("fast.paths.enable", flag)))
+    ["true", "false"]
+        .map(|flag| Topic::with(contract.clone(), |it| it.property("fast.paths.enable", flag)))
 }
 
 fn shown<T: fmt::Debug>(result: Result<T>) -> Result<String, String> {
@@ -70,7 +71,6 @@ struct Inner<A = i32> {
 
 /// It takes its default in place of an error.
 #[derive(Debug)]
-#[expect(dead_code, reason = "it is compared by its `Debug` form")]
 struct Lenient<T>(T);
 
 impl<'de, T: Deserialize<'de> + Default> Deserialize<'de> for Lenient<T> {
@@ -118,7 +118,9 @@ impl<'de> Visitor<'de> for ByName {
 fn an_avro_record_reads_the_same_without_the_tape() {
     fn agree<T: DeserializeOwned + fmt::Debug>(topics: &[Topic; 2], records: &[Vec<u8>]) -> String {
         let mut results = records.iter().map(|record| {
-            let [fast, general] = topics.each_ref().map(|it| shown(it.deserializer.deserialize_blocking::<T>(record)));
+            let [fast, general] = topics
+                .each_ref()
+                .map(|it| shown(it.deserializer.deserialize_blocking::<T>(record)));
             assert_eq!(fast, general, "{record:?}");
             fast
         });
@@ -150,7 +152,8 @@ fn an_avro_record_reads_the_same_without_the_tape() {
     }
     assert!(agree::<Order<Lenient<ByName>, List<ByName>>>(&topics, &records).contains("700"));
 
-    let fewer = r#"{"type": "record", "name": "Order", "fields": [{"name": "last", "type": "string"}]}"#;
+    let fewer =
+        r#"{"type": "record", "name": "Order", "fields": [{"name": "last", "type": "string"}]}"#;
     for topic in &mut topics {
         topic.registry.add(SUBJECT, Contract::new(Format::Avro, fewer)).unwrap();
         let reader = topic.contracts.deserializer(topic.deserializer.topic());
@@ -189,7 +192,16 @@ fn json_validation_by_structure_agrees_with_the_validator() {
             "c": {"properties": {"a": {"type": "number"}, "b": false}, "additionalProperties": false}},
         "definitions": {"short": {"type": "string", "maxLength": 1}}});
     fn value(random: &mut StdRng, depth: u32) -> Json {
-        let scalars = [json!(1), json!(2), json!(1.0), json!(1.5), json!("x"), json!("xy"), json!(true), json!(null)];
+        let scalars = [
+            json!(1),
+            json!(2),
+            json!(1.0),
+            json!(1.5),
+            json!("x"),
+            json!("xy"),
+            json!(true),
+            json!(null),
+        ];
         match random.random_range(0..8) {
             0 if depth > 0 => json!([object(random, depth - 1)]),
             1 if depth > 0 => object(random, depth - 1),
@@ -197,7 +209,8 @@ fn json_validation_by_structure_agrees_with_the_validator() {
         }
     }
     fn object(random: &mut StdRng, depth: u32) -> Json {
-        let names: Vec<_> = (0..3).map(|_| *["a", "a", "a", "b", "c", "d"].choose(random).unwrap()).collect();
+        let names: Vec<_> =
+            (0..3).map(|_| *["a", "a", "a", "b", "c", "d"].choose(random).unwrap()).collect();
         names.into_iter().map(|name| (name, value(random, depth))).collect()
     }
     let oracle = jsonschema::draft7::new(&schema).unwrap();
@@ -227,7 +240,9 @@ fn a_simple_condition_gives_what_the_evaluator_gives() {
         json!({"list": [{"s": "b"}, {"n": 5}], "s": "a", "n": -1, "w": {}}),
     ];
     let mut outcomes = std::collections::BTreeSet::new();
-    for (format, schema) in [(Format::Avro, avro), (Format::Protobuf, protobuf), (Format::Json, "{}")] {
+    for (format, schema) in
+        [(Format::Avro, avro), (Format::Protobuf, protobuf), (Format::Json, "{}")]
+    {
         for expr in [
             "message.n >= 0",
             "size(message.s) == 2 || message.n < 0",
@@ -244,11 +259,15 @@ fn a_simple_condition_gives_what_the_evaluator_gives() {
             let topics = on_and_off(&Contract::new(format, schema).with_rule(condition("c", expr)));
             for record in records.iter().chain(&records) {
                 let text = PlainJson(record.to_string());
-                let [fast, general] = topics.each_ref().map(|it| it.serializer.serialize_blocking(&text).map(drop));
+                let [fast, general] =
+                    topics.each_ref().map(|it| it.serializer.serialize_blocking(&text).map(drop));
                 outcomes.insert(general.as_ref().err().map(|it| it.kind().as_str()));
                 assert_eq!(shown(fast), shown(general), "{format} {expr} on {record}");
             }
         }
     }
-    assert!(outcomes.is_superset(&[None, Some("violation"), Some("rule_failed")].into()), "{outcomes:?}");
+    assert!(
+        outcomes.is_superset(&[None, Some("violation"), Some("rule_failed")].into()),
+        "{outcomes:?}"
+    );
 }

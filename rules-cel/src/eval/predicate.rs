@@ -93,9 +93,8 @@ impl Predicate {
     pub fn holds(&self, variable: &ValueRef<'_>, budget: &mut u64) -> Option<bool> {
         match self {
             Self::Int(path, comparison, bound) => {
-                let field = path.follow(*variable)?;
-                let number = field.set_int().or_else(|| unset_int(field))?;
-                Some(comparison.admits(number.cmp(bound)))
+                let remembered = variable.remembered_path(&path.0).and_then(ValueRefExt::set_int);
+                Some(comparison.admits(remembered.or_else(|| find_int(path, variable))?.cmp(bound)))
             }
             _ => self.holds_otherwise(variable, budget),
         }
@@ -106,11 +105,12 @@ impl Predicate {
             Self::Int(..) => self.holds(variable, budget),
             Self::Size(path, comparison, bound) => {
                 let field = path.follow(*variable)?;
-                let size = match field.data() {
-                    Data::List | Data::Map => field.len(),
-                    Data::Bytes(bytes) => bytes.len(),
-                    _ => text(field, budget)
-                        .map(|it| if it.is_ascii() { it.len() } else { it.chars().count() })?,
+                let size = match field.as_str() {
+                    Some(text) => {
+                        pay(budget, text.len() / BYTES_SCANNED_PER_STEP)?;
+                        if text.is_ascii() { text.len() } else { text.chars().count() }
+                    }
+                    None => matches!(field.data(), Data::List | Data::Map).then(|| field.len())?,
                 };
                 Some(comparison.admits((size as i64).cmp(bound)))
             }
@@ -160,23 +160,24 @@ impl Path {
     }
 
     #[inline(always)]
-    fn follow<'a>(&self, mut value: ValueRef<'a>) -> Option<ValueRef<'a>> {
-        for key in &self.0 {
-            value = value.remembered_field(key).or_else(|| find(value, key))?;
-        }
-        Some(value)
+    fn follow<'a>(&self, from: ValueRef<'a>) -> Option<ValueRef<'a>> {
+        from.remembered_path(&self.0).or_else(|| self.find(from))
+    }
+
+    /// CEL sees a well-known message as another value, and indexes a large map.
+    #[cold]
+    #[inline(never)]
+    fn find<'a>(&self, from: ValueRef<'a>) -> Option<ValueRef<'a>> {
+        self.0.iter().try_fold(from, |owner, key| {
+            let is_large_map = matches!(owner.data(), Data::Map) && owner.len() > SMALL_MAP;
+            if is_large_map || is_well_known(owner) { None } else { owner.field(key) }
+        })
     }
 }
 
-/// CEL sees a well-known message as another value, and indexes a large map.
 #[inline(never)]
-fn find<'a>(owner: ValueRef<'a>, key: &FieldKey) -> Option<ValueRef<'a>> {
-    let is_large_map = matches!(owner.data(), Data::Map) && owner.len() > SMALL_MAP;
-    if is_large_map || is_well_known(owner) { None } else { owner.field(key) }
-}
-
-#[inline(never)]
-fn unset_int(field: ValueRef<'_>) -> Option<i64> {
+fn find_int(path: &Path, variable: &ValueRef<'_>) -> Option<i64> {
+    let field = path.follow(*variable)?;
     match field.data() {
         Data::Int(number) => Some(number),
         Data::Enum(number) if field.format() == Format::Protobuf => Some(number.into()),

@@ -26,14 +26,13 @@ impl<B: Backend> Gcm<B> {
         B::new(key).map(Self).ok_or_else(|| failure("an AES-GCM key must have 16 or 32 bytes"))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn seal(&self, plaintext: &[u8], out: &mut Vec<u8>) -> Result<()> {
         self.seal_with(nonce::next()?, plaintext, out)
     }
 
-    #[inline]
+    #[inline(always)]
     fn seal_with(&self, nonce: [u8; NONCE_LEN], plaintext: &[u8], out: &mut Vec<u8>) -> Result<()> {
-        out.reserve(NONCE_LEN + plaintext.len() + TAG_LEN);
         out.extend_from_slice(&nonce);
         self.0.seal(nonce, plaintext, out).ok_or_else(too_large)
     }
@@ -47,7 +46,7 @@ impl<B: Backend> Gcm<B> {
         self.0.open(*nonce, &mut out[start..], tag).ok_or_else(not_authentic)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn open_in_place<'a>(&self, sealed: &'a mut [u8]) -> Result<&'a [u8]> {
         let (nonce, rest) = sealed.split_first_chunk_mut().ok_or_else(too_short)?;
         let (body, tag) = rest.split_last_chunk_mut().ok_or_else(too_short)?;
@@ -80,7 +79,7 @@ mod aws_lc {
             UnboundKey::new(algorithm, key).ok().map(|key| Self(LessSafeKey::new(key)))
         }
 
-        #[inline]
+        #[inline(always)]
         fn seal(&self, nonce: [u8; NONCE_LEN], plaintext: &[u8], out: &mut Vec<u8>) -> Option<()> {
             let nonce = Nonce::assume_unique_for_key(nonce);
             self.0.seal_out_of_place_append(nonce, Aad::empty(), plaintext, &[], out).ok()
@@ -113,7 +112,7 @@ mod pure {
             })
         }
 
-        #[inline]
+        #[inline(always)]
         fn seal(&self, nonce: [u8; NONCE_LEN], plaintext: &[u8], out: &mut Vec<u8>) -> Option<()> {
             let start = out.len();
             out.extend_from_slice(plaintext);

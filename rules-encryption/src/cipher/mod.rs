@@ -65,7 +65,7 @@ impl Cipher {
     }
 
     /// Appends the ciphertext to `out`.
-    #[inline]
+    #[inline(always)]
     pub fn seal(&self, plaintext: &[u8], out: &mut Vec<u8>) -> Result<()> {
         match self {
             Self::Gcm(gcm) => gcm.seal(plaintext, out),
@@ -83,7 +83,7 @@ impl Cipher {
     }
 
     /// Returns the part of `sealed` that then holds the plaintext.
-    #[inline]
+    #[inline(always)]
     pub fn open_in_place<'a>(&self, sealed: &'a mut [u8]) -> Result<&'a [u8]> {
         match self {
             Self::Gcm(gcm) => gcm.open_in_place(sealed),

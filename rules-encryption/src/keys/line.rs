@@ -106,7 +106,7 @@ impl Line {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn held(self: &Arc<Self>) -> Guard<Arc<Held>> {
         let held = self.held.load();
         // A forked child inherits the keys, but not the task that rotates and drops them.

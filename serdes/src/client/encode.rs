@@ -58,7 +58,7 @@ impl<T: Serialize + ?Sized> WriteValue for T {
         // A `serde_json::Value` has no bytes, decimals or times, so it follows the rules of plain JSON.
         if record.format() == Format::Avro && !is_json_value::<T>() {
             let root = sink.begin();
-            return avro::serialize(sink.tape, record.shape(), record.node, root, self, 0);
+            return avro::serialize(sink.tape, record.shape(), (record.node, root), self);
         }
         // A schema may describe serde's own form of an enum, with a field for the variant.
         let has_field = |name: &str| {

@@ -174,7 +174,7 @@ impl Navigator {
 
     /// Adds to the subschemas from `from` on all that they apply to the same value, and gives the
     /// end of the original ones.
-    #[inline]
+    #[inline(always)]
     pub fn expand(
         &self,
         tape: &Tape<'_>,
@@ -189,6 +189,7 @@ impl Navigator {
         }
     }
 
+    #[inline(never)]
     fn expand_several(
         &self,
         tape: &Tape<'_>,

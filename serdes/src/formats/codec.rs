@@ -84,9 +84,8 @@ impl Decoder {
         payload: &'de [u8],
         limits: &Limits,
     ) -> Option<T> {
-        let reader = (self.reader.shape(), self.reader.node);
         let (value, trailing) =
-            avro::deserialize(self.resolution.as_ref()?, reader, payload, limits)?;
+            avro::deserialize(self.resolution.as_ref()?, self.reader.shape(), payload, limits)?;
         (trailing == 0 || !self.refuses_trailing_data).then_some(value)
     }
 
@@ -111,9 +110,14 @@ impl Decoder {
                 decode(tape, schema, shape, node, payload)
             }
             _ => {
-                let text = str::from_utf8(payload).map_err(|cause| {
-                    malformed(format!("invalid JSON: not UTF-8 at byte {}", cause.valid_up_to()))
-                })?;
+                let text = smoothutf8::from_utf8(payload)
+                    .map_or_else(|| str::from_utf8(payload), Ok)
+                    .map_err(|cause| {
+                        malformed(format!(
+                            "invalid JSON: not UTF-8 at byte {}",
+                            cause.valid_up_to()
+                        ))
+                    })?;
                 json::parse(tape, text)
             }
         }

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer, ser};
 
-use super::{Cell, SerdeError, Slot, Tape, json, number, tape::key_bit, time_unit};
+use super::{Cell, SerdeError, Slot, Tape, json, key_bit, number, time_unit};
 use crate::{Result, error::unfit};
 
 /// The name that marks an integer which a serde adapter made. No Avro type can have it.
@@ -157,7 +157,7 @@ impl<'c, 's, 'a> Serializer for &'c mut TapeSerializer<'s, 'a> {
         self.serialize_str(character.encode_utf8(&mut [0; 4]))
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_str(self, text: &str) -> Done {
         let span = self.tape.add_text(text)?;
         self.put(Slot::Text(span))
@@ -252,7 +252,7 @@ impl<'c, 's, 'a> Serializer for &'c mut TapeSerializer<'s, 'a> {
         self.open(Label::None)
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_struct(
         self,
         name: &'static str,
@@ -303,9 +303,9 @@ impl<'a> Container<'_, '_, 'a> {
 
     #[inline(always)]
     fn member<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Done {
-        self.may_repeat |= self.key_bits & key_bit(name) != 0;
-        self.key_bits |= key_bit(name);
-        let is_plain_name = json::plain_run(name.as_bytes()) == name.len();
+        self.may_repeat |= self.key_bits & key_bit(name.as_bytes()) != 0;
+        self.key_bits |= key_bit(name.as_bytes());
+        let is_plain_name = json::is_plain(name.as_bytes());
         self.serializer.tape.add_child(Cell { is_plain_name, ..Cell::untyped(Slot::Str(name)) })?;
         value.serialize(&mut *self.serializer).map_err(|error| error.0.in_field(name))?;
         if time_unit::may_be_adapted(value)
@@ -341,7 +341,7 @@ impl<'a> Container<'_, '_, 'a> {
         self.finish(Slot::List(span))
     }
 
-    #[inline]
+    #[inline(always)]
     fn finish_object(self) -> Done {
         let tape = &mut *self.serializer.tape;
         let span =
@@ -396,9 +396,8 @@ macro_rules! structs {
                 self.member(name, value)
             }
 
-            #[inline]
-            fn end(self) -> Done {
-                self.finish_object()
+            #[inline(always)]
+fn end(self) -> Done { self.finish_object()
             }
         }
     )*};

@@ -5,6 +5,7 @@
 
 use std::{ops::Range, sync::atomic::AtomicU32};
 
+use super::key_bit;
 use crate::{Limits, Result, Value, shape::NodeId};
 
 /// One value and its type. The type is never a union: it is the branch that the value took.
@@ -90,14 +91,6 @@ impl<'a> Cell<'a> {
     }
 }
 
-/// One of 64 bits. Keys with different bits differ, and the keys of most objects have different bits.
-#[inline(always)]
-pub(crate) fn key_bit(key: &str) -> u64 {
-    let bytes = key.as_bytes();
-    let ends = bytes.first().zip(bytes.last()).map_or(0, |(&a, &z)| a as usize * 3 + z as usize);
-    1 << ((bytes.len() * 7 + ends) % 64)
-}
-
 impl Span {
     #[inline(always)]
     pub fn new(range: Range<usize>) -> Self {
@@ -139,7 +132,7 @@ impl<'a> Tape<'a> {
     pub fn reserve(&mut self, count: usize) -> Result<Span> {
         let start = self.cells.len();
         self.admit(count)?;
-        self.cells.extend((0..count).map(|_| Cell::ABSENT));
+        self.cells.extend(std::iter::repeat_n(Cell::ABSENT, count));
         Ok(Span::new(start..start + count))
     }
 
@@ -211,6 +204,16 @@ impl<'a> Tape<'a> {
             Slot::Str(text) => Some(text),
             Slot::Text(span) => Some(&self.text[span.range()]),
             _ => None,
+        }
+    }
+
+    /// The bytes of an object's key.
+    #[inline(always)]
+    pub fn key<'s>(&'s self, cell: &Cell<'s>) -> &'s [u8] {
+        match cell.slot {
+            Slot::Str(text) => text.as_bytes(),
+            Slot::Text(span) => &self.text.as_bytes()[span.range()],
+            _ => &[],
         }
     }
 
@@ -296,7 +299,7 @@ impl<'a> Tape<'a> {
     pub fn close_object(&mut self, mark: usize) -> Span {
         const COMPARED_PAIRWISE: usize = 16;
         let entries = &self.open[mark..];
-        let key = |entry: usize| self.str(&entries[2 * entry].slot).unwrap_or_default();
+        let key = |entry: usize| self.key(&entries[2 * entry]);
         let count = entries.len() / 2;
         if count <= COMPARED_PAIRWISE {
             let (mut seen, mut repeated) = (0u64, false);

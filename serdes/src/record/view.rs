@@ -5,7 +5,7 @@ use std::{
     sync::atomic::{AtomicU64, Ordering::Relaxed},
 };
 
-use super::{Cell, Slot, Span, Tape};
+use super::{Cell, Slot, Span, Tape, is_same_key};
 use crate::{
     Format, Limits, Logical, Provenance, Result, Value,
     shape::{Kind, Node, NodeId, Record, Shape},
@@ -105,8 +105,13 @@ impl<'a> ValueRef<'a> {
     }
 
     /// The string that it holds.
-    #[inline]
+    #[inline(always)]
     pub fn as_str(self) -> Option<&'a str> {
+        self.document.tape.str(self.slot).or_else(|| self.unset_str())
+    }
+
+    #[inline(never)]
+    fn unset_str(self) -> Option<&'a str> {
         if let Data::Str(text) = self.data() { Some(text) } else { None }
     }
 
@@ -161,19 +166,30 @@ impl<'a> ValueRef<'a> {
     /// The field, if it is where `key` last found it.
     #[inline(always)]
     pub(crate) fn remembered_field(self, key: &FieldKey) -> Option<Self> {
-        let place = key.place.load(Relaxed);
-        let (node, position, tape) = ((place >> 32) as u32, place as u32, self.document.tape);
-        let at = match *self.slot {
-            Slot::Record(span) if node == self.node.0 && position < span.len => {
-                span.start + position
-            }
-            Slot::Map(span) if position < span.len / 2 => {
-                let at = span.start + 2 * position;
-                (tape.str(&tape.cells[at as usize].slot)? == &*key.name).then_some(at + 1)?
-            }
-            _ => return None,
-        };
-        Some(self.document.at(at as usize))
+        self.remembered_path(std::slice::from_ref(key))
+    }
+
+    /// The same for several fields in turn.
+    #[inline(always)]
+    pub(crate) fn remembered_path(self, keys: &[FieldKey]) -> Option<Self> {
+        let (Self { document, mut slot, mut node }, tape) = (self, self.document.tape);
+        for key in keys {
+            let place = key.place.load(Relaxed);
+            let (owner, position) = ((place >> 32) as u32, place as u32);
+            let cell = match *slot {
+                Slot::Record(span) if owner == node.0 && position < span.len => {
+                    tape.cells.get((span.start + position) as usize)?
+                }
+                Slot::Map(span) if position < span.len / 2 => {
+                    let [name, value] =
+                        tape.cells.get((span.start + 2 * position) as usize..)?.first_chunk()?;
+                    is_same_key(tape.key(name), key.name.as_bytes()).then_some(value)?
+                }
+                _ => return None,
+            };
+            (slot, node) = (&cell.slot, cell.node);
+        }
+        Some(Self { document, slot, node })
     }
 
     /// The signed integer that it holds, if it is set.

@@ -64,6 +64,8 @@ pub struct Node {
 /// The structure of a type.
 #[derive(Debug, Clone)]
 #[allow(missing_docs, reason = "the variants are the formats' own type names")]
+// A tag of its own is quicker to test than one that is packed into a field.
+#[repr(u8)]
 pub enum Kind {
     /// Anything: a JSON Schema that says nothing of its type.
     Any,

@@ -81,11 +81,20 @@ fn well_known_types_are_written_as_prost_reflect_writes_them() {
     use prost::Message;
     let imports = ["any", "duration", "empty", "field_mask", "struct", "timestamp", "wrappers"];
     let imports = imports.map(|name| format!("import 'google/protobuf/{name}.proto';")).concat();
-    let types = "Any Duration Empty FieldMask Struct Value ListValue Timestamp Int64Value BytesValue";
-    let fields = types.split(' ').zip(1..).map(|(name, number)| format!("google.protobuf.{name} f{number} = {number};"));
-    let text = format!("syntax = 'proto3'; {imports} message M {{ {} }}", fields.collect::<String>());
+    let types =
+        "Any Duration Empty FieldMask Struct Value ListValue Timestamp Int64Value BytesValue";
+    let fields = types
+        .split(' ')
+        .zip(1..)
+        .map(|(name, number)| format!("google.protobuf.{name} f{number} = {number};"));
+    let text =
+        format!("syntax = 'proto3'; {imports} message M {{ {} }}", fields.collect::<String>());
     let contract = kafka_contracts::Contract::new(kafka_contracts::Format::Protobuf, text);
-    let schema = kafka_contracts_serdes::internal::schema::Schema::parse(&contract, &[], &Default::default());
+    let schema = kafka_contracts_serdes::internal::schema::Schema::parse(
+        &contract,
+        &[],
+        &Default::default(),
+    );
     let descriptor = schema.unwrap().protobuf_file().unwrap().messages().next().unwrap();
     let topic = crate::support::Topic::new(contract);
     for json in [
@@ -101,6 +110,10 @@ fn well_known_types_are_written_as_prost_reflect_writes_them() {
         let json: serde_json::Value = serde_json::from_str(json).unwrap();
         let expected = prost_reflect::DynamicMessage::deserialize(descriptor.clone(), &json).ok();
         let written = topic.write(&json).ok().and_then(|it| it.into_bytes());
-        assert_eq!(written.map(|it| it[6..].to_vec()), expected.map(|it| it.encode_to_vec()), "{json}");
+        assert_eq!(
+            written.map(|it| it[6..].to_vec()),
+            expected.map(|it| it.encode_to_vec()),
+            "{json}"
+        );
     }
 }

@@ -34,7 +34,7 @@ pub(crate) fn read_as<'de, T: Deserialize<'de>>(
     fast_paths: bool,
 ) -> Result<T> {
     check::<T>(record)?;
-let declared = if cell.node == NodeId::UNTYPED { cell.node } else { record.node };
+    let declared = if cell.node == NodeId::UNTYPED { cell.node } else { record.node };
     let context = TapeContext { tape, shape: record.shape(), by_position: fast_paths.into() };
     loop {
         let by_position = context.by_position.get();

@@ -21,7 +21,7 @@ use crate::{
     shape::Shape,
 };
 
-#[inline]
+#[inline(never)]
 pub(super) fn apply(
     step: &Step,
     (rule, walk): (&dyn FieldRule, &Walk),

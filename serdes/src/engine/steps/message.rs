@@ -23,28 +23,43 @@ pub(super) fn apply(
     record: &RecordType,
     draft: &mut Draft<'_>,
 ) -> Result<(), Halt> {
-    let mut at = draft.root;
     let migrates = matches!(step.direction, Direction::Upgrade | Direction::Downgrade);
-    if migrates {
-        if let Some(reshaping) = rule.as_reshape()
-            && let Some(root) = reshape::apply(reshaping, &mut draft.tape, at)?
-        {
-            draft.root = root;
+    let mut at = draft.root;
+    if migrates || rule.reads_json_form() {
+        let Some(input) = prepare(rule, (!migrates).then_some(record), draft)? else {
             return Ok(());
-        }
-    } else if rule.reads_json_form() {
-        let untyped = record.untyped(&mut draft.tape, at, Form::Json)?;
-        at = draft.tape.push(untyped);
+        };
+        at = input;
     }
     match rule.apply(Document { tape: &draft.tape, shape: record.shape() }.at(at))? {
         Outcome::Pass => Ok(()),
         Outcome::Fail => Err(step.violation().into()),
         Outcome::Replace(value) => {
             step.may_replace()?;
-            let typed = (!migrates).then_some(record);
-            Ok(replace(&value, rule, typed, record.format(), draft)?)
+            Ok(replace(&value, rule, (!migrates).then_some(record), record.format(), draft)?)
         }
     }
+}
+
+/// The cell of the record's JSON form, which a migration has already. It is `None` if the rule only
+/// moves fields, and that has now been done.
+#[inline(never)]
+fn prepare(
+    rule: &dyn MessageRule,
+    typed: Option<&RecordType>,
+    draft: &mut Draft<'_>,
+) -> Result<Option<usize>> {
+    if let Some(record) = typed {
+        let untyped = record.untyped(&mut draft.tape, draft.root, Form::Json)?;
+        return Ok(Some(draft.tape.push(untyped)));
+    }
+    let reshaped = rule
+        .as_reshape()
+        .map(|it| reshape::apply(it, &mut draft.tape, draft.root))
+        .transpose()?
+        .flatten();
+    draft.root = reshaped.unwrap_or(draft.root);
+    Ok(reshaped.is_none().then_some(draft.root))
 }
 
 /// Builds the result on a tape of its own, so that a failure leaves the record as it was.

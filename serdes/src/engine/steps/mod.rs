@@ -78,6 +78,7 @@ enum Role {
     Other,
 }
 
+#[repr(u8)]
 pub(super) enum Work {
     Message(Box<dyn MessageRule>),
     Field {

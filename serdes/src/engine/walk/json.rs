@@ -6,7 +6,7 @@ use super::{Leaf, LeafName, Portability, Selector, Visitor, layers};
 use crate::{
     Direction, Result, TagReach,
     coverage::{Coverage, Navigator, Trail, Types, sort_and_dedup},
-    record::{Slot, Span, Tape, key_bit},
+    record::{Slot, Span, Tape, is_same_key, key_bit},
     rules::{FieldSite, FieldType, Halt},
     schema::json::Subschema,
     shape::NodeId,
@@ -21,10 +21,8 @@ pub(crate) struct JsonWalk {
     pub(super) navigator: Navigator,
     /// The tags of each subschema, then those of each tag path, and whether the rule wants them.
     tag_lists: Vec<(Vec<String>, bool)>,
-    /// For each subschema the members worth entering, if they are few and known.
-    members: Vec<Option<Vec<Box<str>>>>,
-    /// For each subschema the bits of those members' names, or all bits.
-    member_bits: Vec<u64>,
+    /// For each subschema the members worth entering.
+    members: Vec<Members>,
     /// The cover of a whole record, which a protecting rule with no tags has from the start.
     at_root: Cover,
     takes_described_values: bool,
@@ -40,6 +38,15 @@ pub(crate) struct JsonWalk {
     /// Whether a value needs more than its inline tags, which few schemas ask for.
     is_intricate: bool,
     as_java: bool,
+}
+
+struct Members {
+    /// Each name with the subschema that `properties` gives it, if they are few and known.
+    few: Option<Vec<(Box<str>, usize)>>,
+    /// The bits of those names, or all bits.
+    bits: u64,
+    /// Whether nothing but `properties` gives such a member a subschema.
+    is_declared_once: bool,
 }
 
 /// A value, and those that hold it.
@@ -89,13 +96,21 @@ impl JsonWalk {
         let (all, matters) = (navigator.subschemas(), &navigator.matters);
         let members = all.iter().map(|schema| {
             let worth = |(name, child): &&(String, usize)| matters[*child] || takes(Some(name));
-            let names: Vec<_> =
-                schema.properties.iter().filter(worth).map(|it| it.0.as_str().into()).collect();
+            let names: Vec<_> = schema
+                .properties
+                .iter()
+                .filter(worth)
+                .map(|it| (Box::<str>::from(&*it.0), it.1))
+                .collect();
             let is_open = schema.undeclared().any(|it| matters[it]) || takes_undeclared(schema);
-            (!is_open && names.len() <= FEW).then_some(names)
+            let few = (!is_open && names.len() <= FEW).then_some(names);
+            let bits = |names: &Vec<(Box<str>, _)>| {
+                names.iter().fold(0, |bits, it| bits | key_bit(it.0.as_bytes()))
+            };
+            let is_declared_once =
+                schema.pattern_properties.is_empty() && !navigator.needs_every_branch;
+            Members { bits: few.as_ref().map_or(u64::MAX, bits), few, is_declared_once }
         });
-        let members: Vec<Option<Vec<Box<str>>>> = members.collect();
-        let bits = |names: &Vec<Box<str>>| names.iter().fold(0, |bits, name| bits | key_bit(name));
         let tag_lists = all.iter().map(|it| &it.tags).chain(paths.iter().map(|it| &it.tags));
         let mut out_of_reach = all.iter().flat_map(|it| [it.property_names, it.content]).flatten();
         let has_tags_out_of_reach =
@@ -108,8 +123,7 @@ impl JsonWalk {
             coverage: Arc::clone(coverage),
             rule: selector.rule,
             tag_lists: tag_lists.map(|tags| (tags.clone(), rule.wants(tags))).collect(),
-            member_bits: members.iter().map(|it| it.as_ref().map_or(u64::MAX, bits)).collect(),
-            members,
+            members: members.collect(),
             at_root: if takes_all && rule.protection.is_some() && !as_java {
                 Cover::Whole
             } else {
@@ -268,22 +282,26 @@ impl<V: Visitor> Walker<'_, '_, V> {
         };
         let enters_all =
             cover != Cover::None || walk.wants_a_path && self.trail.states.len() > object.states;
-        let active = self.trail.stack[object.active.clone()].iter();
-        let bits = active
-            .fold(if enters_all { u64::MAX } else { 0 }, |bits, at| bits | walk.member_bits[*at]);
-        for key in span.range().step_by(2) {
-            let name = self.tape.str(&self.tape.cells[key].slot).unwrap_or_default();
-            if bits & key_bit(name) == 0 {
-                continue;
-            }
-            let lists = |at: &usize| {
-                walk.members[*at].as_ref().is_none_or(|names| names.iter().any(|it| **it == *name))
-            };
-            if !enters_all && !self.trail.stack[object.active.clone()].iter().any(lists) {
-                continue;
-            }
+        let only = match self.trail.stack[object.active.clone()] {
+            [only] if !enters_all => Some(&walk.members[only]).filter(|it| it.is_declared_once),
+            _ => None,
+        };
+        let (bits, few) = only.map_or((u64::MAX, None), |it| (it.bits, it.few.as_deref()));
+        let mut keys = span.start as usize..span.range().end;
+        while let Some(key) = self.next_key(&mut keys, bits) {
             let from = self.trail.stack.len();
-            walk.navigator.member(self.tape, name, object.active.clone(), self.trail);
+            match few {
+                Some(few) => {
+                    let name = self.tape.key(&self.tape.cells[key]);
+                    let Some((_, child)) = few.iter().find(|it| is_same_key(it.0.as_bytes(), name))
+                    else {
+                        continue;
+                    };
+                    self.trail.stack.push(*child);
+                }
+                None if self.find_subschemas(key, object, enters_all) => {}
+                None => continue,
+            }
             if !walk.as_java || self.trail.stack.len() > from {
                 let route = Route {
                     outer: Some(object),
@@ -299,6 +317,32 @@ impl<V: Visitor> Walker<'_, '_, V> {
         Ok(())
     }
 
+    /// Takes keys from `cells` up to the first whose bit is among `bits`.
+    #[inline(always)]
+    fn next_key(&self, cells: &mut Range<usize>, bits: u64) -> Option<usize> {
+        let members = self.tape.cells[cells.clone()].as_chunks::<2>().0;
+        let key = cells.start
+            + 2 * members.iter().position(|it| bits & key_bit(self.tape.key(&it[0])) != 0)?;
+        cells.start = key + 2;
+        Some(key)
+    }
+
+    /// Puts the subschemas of a member on the stack, unless it is not worth entering.
+    #[inline(never)]
+    fn find_subschemas(&mut self, key: usize, object: &Route<'_>, enters_all: bool) -> bool {
+        let (walk, name) =
+            (self.walk, self.tape.str(&self.tape.cells[key].slot).unwrap_or_default());
+        let lists = |at: &usize| {
+            walk.members[*at].few.as_ref().is_none_or(|few| few.iter().any(|it| *it.0 == *name))
+        };
+        let is_worth = enters_all || self.trail.stack[object.active.clone()].iter().any(lists);
+        if is_worth {
+            walk.navigator.member(self.tape, name, object.active.clone(), self.trail);
+        }
+        is_worth
+    }
+
+    #[inline(never)]
     fn items(&mut self, span: Span, list: &Route<'_>) -> Result<(), Halt> {
         let cover = if list.cover == Cover::Whole { Cover::Whole } else { Cover::None };
         for (index, at) in span.range().enumerate() {

@@ -16,6 +16,7 @@ pub(crate) struct TypedWalk {
 }
 
 /// What to do with one value.
+#[repr(u8)]
 pub(super) enum Instruction {
     Nothing,
     Leaf(Box<Site>),
@@ -57,6 +58,7 @@ impl TypedWalk {
         self.visit(self.start, tape, root, root, visitor)
     }
 
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn visit(
         &self,
         instruction: usize,
@@ -65,26 +67,38 @@ impl TypedWalk {
         parent: usize,
         visitor: &mut impl Visitor,
     ) -> Result<(), Halt> {
+        match &self.program[instruction] {
+            Instruction::Leaf(site) => site.visit(tape, at, parent, visitor),
+            Instruction::Record(fields) => self.record(fields, tape, at, visitor),
+            other => self.other(other, tape, at, parent, visitor),
+        }
+    }
+
+    fn record(
+        &self,
+        fields: &[(usize, usize)],
+        tape: &mut Tape<'_>,
+        at: usize,
+        visitor: &mut impl Visitor,
+    ) -> Result<(), Halt> {
+        let Slot::Record(span) = tape.cells[at].slot else { return Ok(()) };
+        for &(position, field) in fields {
+            self.visit(field, tape, span.start as usize + position, at, visitor)?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn other(
+        &self,
+        instruction: &Instruction,
+        tape: &mut Tape<'_>,
+        at: usize,
+        parent: usize,
+        visitor: &mut impl Visitor,
+    ) -> Result<(), Halt> {
         let cell = tape.cells[at];
-        match (&self.program[instruction], cell.slot) {
-            (Instruction::Leaf(site), slot)
-                if site.exists_unset || !matches!(slot, Slot::Absent) =>
-            {
-                let Site { name, full_name, tags, declared, field_type, .. } = &**site;
-                let (name, declared, field_type) =
-                    (LeafName::Declared(name), *declared, *field_type);
-                let portability = &**site;
-                visitor.leaf(
-                    tape,
-                    &Leaf { at, parent, declared, name, full_name, tags, field_type, portability },
-                )
-            }
-            (Instruction::Record(fields), Slot::Record(span)) => {
-                for &(position, field) in fields {
-                    self.visit(field, tape, span.start as usize + position, at, visitor)?;
-                }
-                Ok(())
-            }
+        match (instruction, cell.slot) {
             (Instruction::Items(item), Slot::List(span)) => {
                 span.range().try_for_each(|at| self.visit(*item, tape, at, parent, visitor))
             }
@@ -112,6 +126,27 @@ impl TypedWalk {
             }
             _ => Ok(()),
         }
+    }
+}
+
+impl Site {
+    #[inline(always)]
+    fn visit(
+        &self,
+        tape: &mut Tape<'_>,
+        at: usize,
+        parent: usize,
+        visitor: &mut impl Visitor,
+    ) -> Result<(), Halt> {
+        if !self.exists_unset && matches!(tape.cells[at].slot, Slot::Absent) {
+            return Ok(());
+        }
+        let &Self { ref name, ref full_name, ref tags, declared, field_type, .. } = self;
+        let name = LeafName::Declared(name);
+        visitor.leaf(
+            tape,
+            &Leaf { at, parent, declared, name, full_name, tags, field_type, portability: self },
+        )
     }
 }
 

@@ -14,14 +14,14 @@ use crate::{
     error::unfit,
     formats::varint::Input,
     record::{Cell, MapKey, SerdeError, Slot, Tape, TapeContext, TapeDeserializer},
-    shape::{Field, Kind, NodeId, Shape},
+    shape::{Field, NodeId, Shape},
 };
 
 /// Gives the value, and the number of bytes that follow it.
 #[inline]
 pub(crate) fn deserialize<'de, T: Deserialize<'de>>(
     resolution: &Resolution,
-    (shape, root): (&Shape, NodeId),
+    shape: &Shape,
     payload: &'de [u8],
     limits: &Limits,
 ) -> Option<(T, usize)> {
@@ -30,12 +30,12 @@ pub(crate) fn deserialize<'de, T: Deserialize<'de>>(
         steps: &resolution.steps,
         context: TapeContext { tape: &NO_TAPE, shape, by_position: false.into() },
         input: Input(payload),
-        unfinished: 0,
+        unfinished: 1,
         depth_left: limits.depth,
         // Values that take no bytes have a limit of their own, which only the general path applies.
         values_left: (limits.record_values / 2).min(payload.len() + 1024) as u64,
     };
-    let value = stream.next(0, root).and_then(T::deserialize).ok()?;
+    let value = stream.next(0).and_then(T::deserialize).ok()?;
     (stream.unfinished == 0).then_some((value, stream.input.0.len()))
 }
 
@@ -60,7 +60,7 @@ struct Stream<'s, 'de> {
     steps: &'s [Step],
     context: TapeContext<'s, 'de>,
     input: Input<'de>,
-    /// The values that were begun and not read to their end. A type may ignore a value or swallow
+    /// The values that are known to come and have not been read to their end. A type may ignore a value or swallow
     /// its error, and what follows would then be read from the wrong place.
     unfinished: usize,
     depth_left: usize,
@@ -69,29 +69,28 @@ struct Stream<'s, 'de> {
 
 impl<'s, 'de> Stream<'s, 'de> {
     #[inline(always)]
-    fn next(&mut self, step: usize, declared: NodeId) -> Outcome<Datum<'_, 's, 'de>> {
-        self.unfinished += 1;
+    fn next(&mut self, step: usize) -> Outcome<Datum<'_, 's, 'de>> {
         let mut step = &self.steps[step];
         if let Action::Union(branches) = &step.action {
             step = &self.steps[*self.input.avro_choice(branches, "")?];
         }
-        Ok(Datum { stream: self, step, declared })
+        Ok(Datum { stream: self, step })
     }
 
     #[inline(always)]
-    fn admit(&mut self, count: u64) -> Outcome<()> {
+    fn expect(&mut self, count: u64) -> Outcome<()> {
         self.values_left = self.values_left.checked_sub(count).ok_or_else(declined)?;
+        self.unfinished += count as usize;
         Ok(())
     }
 
-    /// Visits a container, whose visitor must take all of it.
     #[inline(always)]
-    fn nested<T>(&mut self, visit: impl FnOnce(&mut Self) -> Outcome<(T, bool)>) -> Outcome<T> {
+    fn nested<T>(&mut self, visit: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
         self.depth_left = self.depth_left.checked_sub(1).ok_or_else(declined)?;
-        let (value, is_whole) = visit(self)?;
+        self.unfinished -= 1;
+        let value = visit(self);
         self.depth_left += 1;
-        self.unfinished -= usize::from(is_whole);
-        Ok(value)
+        value
     }
 }
 
@@ -99,7 +98,6 @@ impl<'s, 'de> Stream<'s, 'de> {
 struct Datum<'r, 's, 'de> {
     stream: &'r mut Stream<'s, 'de>,
     step: &'s Step,
-    declared: NodeId,
 }
 
 impl<'de> Datum<'_, '_, 'de> {
@@ -107,7 +105,13 @@ impl<'de> Datum<'_, '_, 'de> {
     fn scalar<T>(self, take: impl FnOnce(TapeDeserializer<'_, 'de>) -> Outcome<T>) -> Outcome<T> {
         let cell = Cell::new(self.stream.input.avro_scalar(&self.step.action)?, self.step.node);
         self.stream.unfinished -= 1;
-        take(TapeDeserializer::new(&self.stream.context, &cell, self.declared))
+        take(TapeDeserializer::new(&self.stream.context, &cell, self.step.declared))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn unusual<T>(self, take: impl FnOnce(TapeDeserializer<'_, 'de>) -> Outcome<T>) -> Outcome<T> {
+        self.scalar(take)
     }
 
     /// A struct whose fields are `names` may get a record's fields by position.
@@ -117,50 +121,43 @@ impl<'de> Datum<'_, '_, 'de> {
         names: Option<&'static [&'static str]>,
         visitor: V,
     ) -> Outcome<V::Value> {
-        let (shape, action) = (self.stream.context.shape, &self.step.action);
-        self.stream.nested(|stream| match (action, &shape[self.step.node].kind) {
-            (Action::Record(steps), Kind::Record(record)) => {
-                stream.admit(steps.fields.len() as u64)?;
-                let mut fields = Fields { stream, steps: &steps.fields, fields: &record.fields };
-                let value =
-                    match names.is_some_and(|it| steps.is_in_order && record.has_exactly(it)) {
-                        true => visitor.visit_seq(&mut fields)?,
-                        false => visitor.visit_map(&mut fields)?,
-                    };
-                Ok((value, fields.steps.is_empty()))
+        let Self { stream, step } = self;
+        match &step.action {
+            Action::Record(steps) => {
+                let record = stream.context.shape.record(step.node).ok_or_else(declined)?;
+                let by_position =
+                    names.is_some_and(|it| steps.is_in_order && record.has_exactly(it));
+                stream.expect(steps.fields.len() as u64)?;
+                let steps = steps.fields.iter();
+                stream.nested(|stream| match by_position {
+                    true => visitor.visit_seq(Fields { stream, steps, fields: &[] }),
+                    false => visitor.visit_map(Fields { stream, steps, fields: &record.fields }),
+                })
             }
-            (&Action::Array(step), &Kind::Array(declared)) => {
-                let mut items = Blocks::new(stream, step, declared)?;
-                Ok((visitor.visit_seq(&mut items)?, items.left == 0))
-            }
-            (&Action::Map(step), &Kind::Map { value, .. }) => {
-                let mut entries = Blocks::new(stream, step, value)?;
-                Ok((visitor.visit_map(&mut entries)?, entries.left == 0))
-            }
+            &Action::Array(step) => stream.nested(|it| visitor.visit_seq(Blocks::new(it, step)?)),
+            &Action::Map(step) => stream.nested(|it| visitor.visit_map(Blocks::new(it, step)?)),
             _ => Err(declined()),
-        })
+        }
     }
 
     /// Reads a value that the reader's schema or the Rust type has no place for.
     fn skip(self) -> Outcome<()> {
         match &self.step.action {
-            Action::Record(record) => self.stream.nested(|stream| {
-                stream.admit(record.fields.len() as u64)?;
-                record
-                    .fields
-                    .iter()
-                    .try_for_each(|it| stream.next(it.step, NodeId::UNTYPED)?.skip())?;
-                Ok(((), true))
-            }),
+            Action::Record(record) => {
+                self.stream.expect(record.fields.len() as u64)?;
+                self.stream.nested(|stream| {
+                    record.fields.iter().try_for_each(|it| stream.next(it.step)?.skip())
+                })
+            }
             action @ (Action::Array(step) | Action::Map(step)) => self.stream.nested(|stream| {
-                let mut blocks = Blocks::new(stream, *step, NodeId::UNTYPED)?;
+                let mut blocks = Blocks::new(stream, *step)?;
                 while blocks.left > 0 {
                     if let Action::Map(_) = action {
                         blocks.next_key::<IgnoredAny>()?;
                     }
                     blocks.next_value::<IgnoredAny>()?;
                 }
-                Ok(((), true))
+                Ok(())
             }),
             _ => self.scalar(|_| Ok(())),
         }
@@ -187,7 +184,7 @@ macro_rules! usual {
     ($($($method:ident)* => $action:pat, $visit:ident($read:expr);)*) => {$($(
         #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
-            let $action = self.step.action else { return self.scalar(|it| it.$method(visitor)) };
+            let $action = self.step.action else { return self.unusual(|it| it.$method(visitor)) };
             let value = $read(&mut self.stream.input)?;
             self.stream.unfinished -= 1;
             visitor.$visit(value)
@@ -235,7 +232,7 @@ impl<'de> Deserializer<'de> for Datum<'_, '_, 'de> {
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
         match self.step.action {
             Action::Array(_) => self.container(None, visitor),
-            _ => self.scalar(|it| it.deserialize_seq(visitor)),
+            _ => self.unusual(|it| it.deserialize_seq(visitor)),
         }
     }
 
@@ -263,9 +260,9 @@ impl<'de> Deserializer<'de> for Datum<'_, '_, 'de> {
         names: &'static [&'static str],
         visitor: V,
     ) -> Outcome<V::Value> {
-        match self.is_container() {
-            true => self.container(Some(names), visitor),
-            false => self.scalar(|it| it.deserialize_struct(name, names, visitor)),
+        match self.step.action {
+            Action::Record(_) | Action::Map(_) => self.container(Some(names), visitor),
+            _ => self.unusual(|it| it.deserialize_struct(name, names, visitor)),
         }
     }
 
@@ -278,7 +275,7 @@ impl<'de> Deserializer<'de> for Datum<'_, '_, 'de> {
 struct Fields<'r, 's, 'de> {
     stream: &'r mut Stream<'s, 'de>,
     /// The writer's fields that are still to be read.
-    steps: &'s [FieldStep],
+    steps: std::slice::Iter<'s, FieldStep>,
     /// All the reader's fields.
     fields: &'s [Field],
 }
@@ -288,22 +285,22 @@ impl<'de> MapAccess<'de> for Fields<'_, '_, 'de> {
 
     #[inline]
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
-        while let [next, rest @ ..] = self.steps {
+        while let [next, ..] = self.steps.as_slice() {
             if let Some(position) = next.position {
                 return seed
                     .deserialize(StrDeserializer::new(&self.fields[position].name))
                     .map(Some);
             }
-            self.steps = rest;
-            self.stream.next(next.step, NodeId::UNTYPED)?.skip()?;
+            self.steps.next();
+            self.stream.next(next.step)?.skip()?;
         }
         Ok(None)
     }
 
     #[inline(always)]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<S::Value> {
-        let next = self.steps.split_off_first().ok_or_else(declined)?;
-        seed.deserialize(self.stream.next(next.step, next.declared)?)
+        let next = self.steps.next().ok_or_else(declined)?;
+        seed.deserialize(self.stream.next(next.step)?)
     }
 }
 
@@ -320,23 +317,22 @@ impl<'de> SeqAccess<'de> for Fields<'_, '_, 'de> {
 struct Blocks<'r, 's, 'de> {
     stream: &'r mut Stream<'s, 'de>,
     step: usize,
-    declared: NodeId,
     /// How many the present block still has. It is zero only after the last block.
     left: u64,
 }
 
 impl<'r, 's, 'de> Blocks<'r, 's, 'de> {
     #[inline(always)]
-    fn new(stream: &'r mut Stream<'s, 'de>, step: usize, declared: NodeId) -> Outcome<Self> {
-        let mut blocks = Self { stream, step, declared, left: 0 };
+    fn new(stream: &'r mut Stream<'s, 'de>, step: usize) -> Outcome<Self> {
+        let mut blocks = Self { stream, step, left: 0 };
         blocks.begin_block().map(|()| blocks)
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin_block(&mut self) -> Outcome<()> {
         self.stream.unfinished += 1;
         let count = self.stream.input.avro_block()?;
-        self.stream.admit(count)?;
+        self.stream.expect(count)?;
         self.stream.unfinished -= 1;
         self.left = count;
         Ok(())
@@ -363,8 +359,8 @@ impl<'de> MapAccess<'de> for Blocks<'_, '_, 'de> {
 
     #[inline(always)]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<S::Value> {
-        let value = seed.deserialize(self.stream.next(self.step, self.declared)?);
-        self.left = self.left.saturating_sub(1);
+        self.left = self.left.checked_sub(1).ok_or_else(declined)?;
+        let value = seed.deserialize(self.stream.next(self.step)?);
         if self.left == 0 {
             self.begin_block()?;
         }

@@ -21,10 +21,12 @@ pub(crate) struct Resolution {
 
 pub(super) struct Step {
     pub action: Action,
-    /// The reader's type for what it reads.
+    /// The reader's type for what it reads, and that of its place, which may be a union.
     pub node: NodeId,
+    pub declared: NodeId,
 }
 
+#[repr(u8)]
 pub(super) enum Action {
     Null,
     Bool,
@@ -62,9 +64,8 @@ pub(super) struct RecordAction {
 pub(super) struct FieldStep {
     pub name: Box<str>,
     pub step: usize,
-    /// Its position and type in the reader's record, if it has a place there.
+    /// Its position in the reader's record, if it has a place there.
     pub position: Option<usize>,
-    pub declared: NodeId,
 }
 
 /// Where a field of the reader's record comes from.
@@ -149,13 +150,17 @@ impl Resolver<'_> {
 
     fn resolve(&mut self, pair: Pair, origins: Option<Vec<Origin>>) -> Step {
         let (writer, reader) = (self.writer, self.reader);
-        let written = &writer[pair.written];
+        let (written, declared) = (&writer[pair.written], pair.read.unwrap_or(NodeId::UNTYPED));
         if let Kind::Union(branches) = &written.kind {
             let named = branches.iter().filter(|&&branch| writer[branch].kind.name().is_some());
             let has_rival = named.count() > 1;
             let steps = (branches.iter())
                 .map(|&written| self.step(Pair { written, has_rival, ..pair }, String::new));
-            return Step { action: Action::Union(steps.collect()), node: NodeId::UNTYPED };
+            return Step {
+                action: Action::Union(steps.collect()),
+                node: NodeId::UNTYPED,
+                declared,
+            };
         }
         let read = pair.read.map(|read| self.branch_for(written, read).unwrap_or(read));
         let wanted = read.map_or(written, |read| &reader[read]);
@@ -171,7 +176,7 @@ impl Resolver<'_> {
                 self.with_meaning(action, written, wanted)
             }
         };
-        Step { action, node: read.unwrap_or(NodeId::UNTYPED) }
+        Step { action, node: read.unwrap_or(NodeId::UNTYPED), declared }
     }
 
     /// The specification's resolution, which takes no notice of logical types.
@@ -320,8 +325,8 @@ impl Resolver<'_> {
                 }
                 let path = || format!(".{}", read.unwrap_or(field).name);
                 let step = self.step(Pair::new(field.node, read.map(|it| it.node)), path);
-                let declared = read.map_or(NodeId::UNTYPED, |it| it.node);
-                FieldStep { name: field.name.as_str().into(), step, position: target, declared }
+
+                FieldStep { name: field.name.as_str().into(), step, position: target }
             })
             .collect();
         match lacking {

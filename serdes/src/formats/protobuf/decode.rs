@@ -3,7 +3,7 @@
 use crate::{
     Result,
     error::malformed,
-    formats::varint::{Input, unzigzag, utf8},
+    formats::varint::{self, Input, unzigzag, utf8},
     record::{Cell, Slot, Span, Tape},
     schema::protobuf::{Encoding, Layout, ProtobufSchema, WireField},
     shape::{NodeId, Shape},
@@ -67,6 +67,7 @@ impl<'a> Decoder<'_, 'a> {
         })
     }
 
+    #[inline(never)]
     fn whole_message(&mut self, id: NodeId, bytes: &'a [u8], depth: usize) -> Result<Span> {
         self.record(id, depth, |decoder, layout, start, depth| {
             decoder.scan(Input(bytes), id, layout, start, depth)
@@ -74,7 +75,7 @@ impl<'a> Decoder<'_, 'a> {
     }
 
     /// Reads a message, or the run of them that is a list, whose first key has just been read.
-    #[inline(never)]
+    #[inline(always)]
     fn nested(
         &mut self,
         mut input: Input<'a>,
@@ -138,45 +139,39 @@ impl<'a> Decoder<'_, 'a> {
         start: usize,
         depth: usize,
     ) -> Result<()> {
-        while let whole @ [_, ..] = input.0 {
-            let (number, wire_type) = input.field_key()?;
-            let Some(position) = layout.position(number) else {
-                input = self.keep_unknown(whole, layout, depth)?;
-                continue;
-            };
-            let field = &layout.fields[position];
-            let read = match (field.plain, wire_type) {
-                (Some(Encoding::String), Encoding::DELIMITED) => {
-                    input.delimited().and_then(utf8).map(|text| {
-                        self.put(start + position, field, Slot::Str(text), text.is_empty());
-                    })
-                }
-                (Some(Encoding::Int64), Encoding::VARINT) => input.varint().map(|bits| {
-                    self.put(start + position, field, Slot::Int(bits as i64), bits == 0);
-                }),
-                (Some(Encoding::Int32), Encoding::VARINT) => input.varint().map(|bits| {
-                    let number = i64::from(bits as i32);
-                    self.put(start + position, field, Slot::Int(number), number == 0);
-                }),
-                (_, Encoding::DELIMITED)
-                    if self.is_eager
-                        && field.encoding == Encoding::Message
-                        && !field.is_map
-                        && field.rivals.is_empty() =>
-                {
-                    self.nested(input, field, start + position, depth).map(|rest| input = rest)
-                }
-                _ => {
-                    let mut rest = input;
-                    let read = self.field(&mut rest, field, wire_type, start, position, depth);
-                    field.rivals.iter().for_each(|rival| self.clear(start + rival));
-                    input = rest;
-                    read
-                }
-            };
-            read.map_err(|error| error.in_field(self.name(id, position)))?;
+        loop {
+            input.0 = plain_fields(input.0, layout, &mut self.tape.cells[start..]);
+            if input.0.is_empty() {
+                return Ok(());
+            }
+            input = self.other_field(input.0, id, layout, start, depth)?;
         }
-        Ok(())
+    }
+
+    /// Reads the field that leads `bytes`, and gives the rest.
+    #[inline(never)]
+    fn other_field(
+        &mut self,
+        bytes: &'a [u8],
+        id: NodeId,
+        layout: &Layout,
+        start: usize,
+        depth: usize,
+    ) -> Result<Input<'a>> {
+        let mut input = Input(bytes);
+        let (number, wire_type) = input.field_key()?;
+        let Some(position) = layout.position(number) else {
+            return self.keep_unknown(bytes, layout, depth);
+        };
+        let field = &layout.fields[position];
+        let is_message = (field.encoding, wire_type) == (Encoding::Message, Encoding::DELIMITED);
+        if self.is_eager && is_message && !field.is_map && field.rivals.is_empty() {
+            return self.nested(input, field, start + position, depth);
+        }
+        (self.field(&mut input, field, wire_type, start, position, depth))
+            .map_err(|error| error.in_field(self.name(id, position)))?;
+        field.rivals.iter().for_each(|rival| self.tape.cells[start + rival].slot = Slot::Absent);
+        Ok(input)
     }
 
     /// Puts aside the field that leads `bytes`, and gives the rest.
@@ -193,15 +188,6 @@ impl<'a> Decoder<'_, 'a> {
         rest.skip_field(number, wire_type, self.tape.limits.depth.saturating_sub(depth))?;
         self.put_aside(layout.fields.len(), Slot::Bytes(&bytes[..bytes.len() - rest.0.len()]))?;
         Ok(rest)
-    }
-
-    #[inline(always)]
-    fn put(&mut self, at: usize, field: &WireField, slot: Slot<'a>, is_zero: bool) {
-        if is_zero && !field.has_presence {
-            self.clear(at);
-        } else {
-            self.tape.cells[at].slot = slot;
-        }
     }
 
     #[inline(never)]
@@ -250,11 +236,6 @@ impl<'a> Decoder<'_, 'a> {
     #[inline(always)]
     fn put_aside(&mut self, position: usize, slot: Slot<'a>) -> Result<()> {
         self.tape.add_child(Cell::new(slot, NodeId(position as u32)))
-    }
-
-    #[inline]
-    fn clear(&mut self, at: usize) {
-        self.tape.cells[at].slot = Slot::Absent;
     }
 
     #[inline(never)]
@@ -389,6 +370,49 @@ impl<'a> Decoder<'_, 'a> {
     fn name(&self, message: NodeId, position: usize) -> &str {
         self.shape.record(message).map_or("", |record| &record.fields[position].name)
     }
+}
+
+/// Reads the strings, integers and enums that lead `bytes` into a message's cells, and gives the rest.
+/// It stops at any other field, and at an error.
+#[inline(always)]
+fn plain_fields<'a>(mut bytes: &'a [u8], layout: &Layout, cells: &mut [Cell<'a>]) -> &'a [u8] {
+    let mut read = |bytes: &'a [u8]| {
+        let (key, rest) = varint::split(bytes)?;
+        let field = layout.plain_field(key)?;
+        let (number, mut rest) = varint::split(rest)?;
+        let slot = &mut cells.get_mut(field.position as usize)?.slot;
+        let is_zero = match field.encoding {
+            Encoding::String => {
+                *slot = Slot::Str(smoothutf8::from_utf8(
+                    rest.split_off(..usize::try_from(number).ok()?)?,
+                )?);
+                number == 0
+            }
+            Encoding::Int64 => {
+                *slot = Slot::Int(number as i64);
+                number == 0
+            }
+            Encoding::Int32 => {
+                *slot = Slot::Int((number as i32).into());
+                number as i32 == 0
+            }
+            Encoding::Enum => {
+                *slot = Slot::Enum(number as i32);
+                number as i32 == 0
+            }
+            _ => return None,
+        };
+        if is_zero && !field.has_presence {
+            *slot = Slot::Absent;
+        }
+        Some(rest)
+    };
+    while !bytes.is_empty()
+        && let Some(rest) = read(bytes)
+    {
+        bytes = rest;
+    }
+    bytes
 }
 
 #[inline(always)]

@@ -28,11 +28,12 @@ struct Encoder<'s, 'a> {
 impl Encoder<'_, '_> {
     fn message(&mut self, message: &Cell<'_>) -> Result<()> {
         let Slot::Record(span) = message.slot else { return Ok(()) };
-        let cells = &self.tape.cells[span.range()];
-        for (field, cell) in self.schema.layout(message.node)?.fields.iter().zip(cells) {
+        let mut cells = self.tape.cells[span.range()].iter();
+        for field in &self.schema.layout(message.node)?.fields {
+            let Some(cell) = cells.next() else { break };
             self.field(field, cell)?;
         }
-        if let Some(unknown) = cells.last().and_then(|last| self.tape.bytes(&last.slot)) {
+        if let Some(unknown) = cells.next().and_then(|last| self.tape.bytes(&last.slot)) {
             self.out.extend_from_slice(unknown);
         }
         Ok(())
@@ -49,8 +50,7 @@ impl Encoder<'_, '_> {
             Slot::Int(number @ 1..)
                 if matches!(field.encoding, Encoding::Int32 | Encoding::Int64) =>
             {
-                self.key(field, Encoding::VARINT);
-                varint::write(number as u64, self.out);
+                self.key_and_number(field, Encoding::VARINT, number as u64);
                 Ok(())
             }
             _ => self.other_field(field, cell),
@@ -59,8 +59,20 @@ impl Encoder<'_, '_> {
 
     #[inline(always)]
     fn string(&mut self, field: &WireField, text: &[u8]) -> Result<()> {
-        self.key(field, Encoding::DELIMITED);
-        self.bytes(text)
+        self.key_and_number(field, Encoding::DELIMITED, text.len() as u64);
+        self.out.extend_from_slice(text);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn key_and_number(&mut self, field: &WireField, wire_type: u8, number: u64) {
+        if field.number < 16 && number < 0x80 {
+            return self
+                .out
+                .extend_from_slice(&[(field.number as u8) << 3 | wire_type, number as u8]);
+        }
+        self.key(field, wire_type);
+        varint::write(number, self.out);
     }
 
     #[inline(never)]

@@ -4,4 +4,4 @@ mod parse;
 mod print;
 
 pub(crate) use parse::{parse, parse_copied};
-pub(crate) use print::{NonFinite, plain_run, print};
+pub(crate) use print::{NonFinite, is_plain, print};

@@ -4,7 +4,7 @@ use super::print::plain_run;
 use crate::{
     Error, Result,
     error::malformed,
-    record::{Cell, Slot, Span, Tape, number},
+    record::{Cell, Slot, Span, Tape, key_bit, number},
 };
 
 #[inline]
@@ -41,18 +41,27 @@ impl<'t, 'a, K: Fn(&mut Tape<'a>, &'t str) -> Result<Slot<'a>>> Parser<'_, 't, '
     /// The next byte that is not white space.
     #[inline(always)]
     fn peek(&mut self) -> Option<u8> {
-        loop {
-            match self.text.as_bytes().get(self.at) {
-                Some(b' ' | b'\t' | b'\n' | b'\r') => self.at += 1,
-                other => return other.copied(),
-            }
+        match self.text.as_bytes().get(self.at) {
+            Some(&byte) if byte > b' ' => Some(byte),
+            _ => self.skip_blanks(),
         }
+    }
+
+    #[inline(never)]
+    fn skip_blanks(&mut self) -> Option<u8> {
+        let bytes = self.text.as_bytes();
+        while let Some(b' ' | b'\t' | b'\n' | b'\r') = bytes.get(self.at) {
+            self.at += 1;
+        }
+        bytes.get(self.at).copied()
     }
 
     #[inline(always)]
     fn eat(&mut self, byte: u8) -> bool {
-        let found = self.peek() == Some(byte);
-        self.at += usize::from(found);
+        let found = self.text.as_bytes().get(self.at) == Some(&byte) || self.peek() == Some(byte);
+        if found {
+            self.at += 1;
+        }
         found
     }
 
@@ -67,16 +76,19 @@ impl<'t, 'a, K: Fn(&mut Tape<'a>, &'t str) -> Result<Slot<'a>>> Parser<'_, 't, '
         }
     }
 
+    #[inline(never)]
     fn object(&mut self, depth: usize) -> Result<Slot<'a>> {
         let (depth, mark) = (self.tape.descend(depth)?, self.tape.open.len());
         self.at += 1;
-        let mut more = !self.eat(b'}');
+        let (mut more, mut key_bits, mut may_repeat) = (!self.eat(b'}'), 0, false);
         while more {
             if self.peek() != Some(b'"') {
                 return Err(self.expected("a member's name"));
             }
-            let key = self.string()?;
-            self.tape.add_child(Cell::untyped(key))?;
+            let key = Cell::untyped(self.string()?);
+            let bit = key_bit(self.tape.key(&key));
+            (may_repeat, key_bits) = (may_repeat | (key_bits & bit != 0), key_bits | bit);
+            self.tape.open.push(key);
             if !self.eat(b':') {
                 return Err(self.expected("`:`"));
             }
@@ -87,9 +99,10 @@ impl<'t, 'a, K: Fn(&mut Tape<'a>, &'t str) -> Result<Slot<'a>>> Parser<'_, 't, '
                 return Err(self.expected("`,` or `}`"));
             }
         }
-        Ok(Slot::Map(self.tape.close_object(mark)))
+        Ok(Slot::Map(if may_repeat { self.tape.close_object(mark) } else { self.tape.close(mark) }))
     }
 
+    #[inline(never)]
     fn array(&mut self, depth: usize) -> Result<Slot<'a>> {
         let (depth, mark) = (self.tape.descend(depth)?, self.tape.open.len());
         self.at += 1;
@@ -105,6 +118,7 @@ impl<'t, 'a, K: Fn(&mut Tape<'a>, &'t str) -> Result<Slot<'a>>> Parser<'_, 't, '
         Ok(Slot::List(self.tape.close(mark)))
     }
 
+    #[inline(never)]
     fn word(&mut self) -> Result<Slot<'a>> {
         let words =
             [("true", Slot::Bool(true)), ("false", Slot::Bool(false)), ("null", Slot::Null)];
@@ -129,7 +143,13 @@ impl<'t, 'a, K: Fn(&mut Tape<'a>, &'t str) -> Result<Slot<'a>>> Parser<'_, 't, '
             self.at += length;
             return Ok(Slot::Int(small));
         }
-        let (length, integer) = number::scan(rest).ok_or_else(|| self.expected("a number"))?;
+        self.long_number()
+    }
+
+    #[inline(never)]
+    fn long_number(&mut self) -> Result<Slot<'a>> {
+        let (length, integer) = number::scan(&self.text.as_bytes()[self.at..])
+            .ok_or_else(|| self.expected("a number"))?;
         self.at += length;
         number::store(self.tape, &self.text[self.at - length..self.at], integer)
     }
@@ -145,6 +165,7 @@ impl<'t, 'a, K: Fn(&mut Tape<'a>, &'t str) -> Result<Slot<'a>>> Parser<'_, 't, '
         (self.keep)(self.tape, &self.text[start..self.at - 1])
     }
 
+    #[inline(never)]
     fn escaped_string(&mut self, mut run: usize) -> Result<Slot<'a>> {
         let start = self.tape.text.len();
         loop {

@@ -36,7 +36,38 @@ impl Printer<'_, '_> {
             Slot::Str(text) => string(text.as_bytes(), self.out),
             Slot::Text(span) => string(&self.tape.text.as_bytes()[span.range()], self.out),
             Slot::Int(number) => self.raw(itoa::Buffer::new().format(number)),
+            Slot::Map(span) => return self.object(&self.tape.cells[span.range()]),
             _ => return self.other(cell),
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn object(&mut self, members: &[Cell<'_>]) -> Result<()> {
+        let (tape, mut separator) = (self.tape, b'{');
+        for [key, value] in members.as_chunks().0 {
+            let out = &mut *self.out;
+            out.extend_from_slice(&[std::mem::replace(&mut separator, b','), b'"']);
+            match key {
+                Cell { slot: Slot::Str(name), is_plain_name: true, .. } => {
+                    out.extend_from_slice(name.as_bytes())
+                }
+                _ => characters(tape.key(key), out),
+            }
+            if let Slot::Text(span) = value.slot {
+                out.extend_from_slice(b"\":\"");
+                characters(&tape.text.as_bytes()[span.range()], out);
+                out.push(b'"');
+                continue;
+            }
+            out.extend_from_slice(b"\":");
+            self.value(value)
+                .map_err(|error| error.in_member(tape.str(&key.slot).unwrap_or_default()))?;
+        }
+        if members.is_empty() {
+            self.raw("{}")
+        } else {
+            self.out.push(b'}')
         }
         Ok(())
     }
@@ -44,21 +75,6 @@ impl Printer<'_, '_> {
     fn other(&mut self, cell: &Cell<'_>) -> Result<()> {
         let tape = self.tape;
         match cell.slot {
-            Slot::Map(span) => {
-                let mut separator = b'{';
-                for pair in tape.cells[span.range()].chunks_exact(2) {
-                    let key = tape.str(&pair[0].slot).unwrap_or_default();
-                    self.out.extend_from_slice(&[std::mem::replace(&mut separator, b','), b'"']);
-                    if pair[0].is_plain_name {
-                        self.raw(key)
-                    } else {
-                        characters(key.as_bytes(), self.out)
-                    }
-                    self.raw("\":");
-                    self.value(&pair[1]).map_err(|error| error.in_member(key))?;
-                }
-                self.raw(if span.len == 0 { "{}" } else { "}" });
-            }
             Slot::List(span) => {
                 let mut separator = b'[';
                 for (index, item) in tape.cells[span.range()].iter().enumerate() {
@@ -86,7 +102,7 @@ impl Printer<'_, '_> {
                 self.out.push(b'"');
             }
             Slot::Named(_) => self.value(&tape.unnamed(*cell))?,
-            Slot::Str(_) | Slot::Text(_) | Slot::Int(_) => self.value(cell)?,
+            Slot::Str(_) | Slot::Text(_) | Slot::Int(_) | Slot::Map(_) => self.value(cell)?,
             Slot::Enum(_) | Slot::Record(_) => return Err(unfit("a typed value has no JSON text")),
         }
         Ok(())
@@ -119,9 +135,10 @@ fn string(text: &[u8], out: &mut Vec<u8>) {
 
 #[inline(always)]
 fn characters(text: &[u8], out: &mut Vec<u8>) {
-    if plain_run(text) == text.len() { out.extend_from_slice(text) } else { escape(text, out) }
+    if is_plain(text) { out.extend_from_slice(text) } else { escape(text, out) }
 }
 
+#[inline(never)]
 fn escape(mut text: &[u8], out: &mut Vec<u8>) {
     loop {
         let (plain, rest) = text.split_at(plain_run(text));
@@ -148,9 +165,26 @@ fn escape(mut text: &[u8], out: &mut Vec<u8>) {
     }
 }
 
+/// Whether JSON escapes nothing in it.
+#[inline(always)]
+pub(crate) fn is_plain(text: &[u8]) -> bool {
+    // Without an early exit, the compiler tests sixteen bytes at once.
+    #[inline(always)]
+    fn all_plain<const N: usize>(bytes: &[u8; N]) -> bool {
+        !bytes
+            .iter()
+            .fold(false, |found, &byte| found | (byte < 0x20) | (byte == b'"') | (byte == b'\\'))
+    }
+    match (text.last_chunk::<16>(), text.first_chunk::<8>().zip(text.last_chunk::<8>())) {
+        (Some(last), _) => text.as_chunks::<16>().0.iter().all(all_plain) && all_plain(last),
+        (_, Some((first, last))) => all_plain(first) & all_plain(last),
+        _ => text.iter().all(|byte| all_plain(&[*byte])),
+    }
+}
+
 /// The number of bytes before the first quote, backslash or control character.
 #[inline(always)]
-pub(crate) fn plain_run(bytes: &[u8]) -> usize {
+pub(super) fn plain_run(bytes: &[u8]) -> usize {
     const ONES: u64 = u64::MAX / 255;
     // Eight bytes at a time. Subtracting makes a byte's top bit rise if it was below the operand;
     // a borrow can mark later bytes wrongly, but never one before the first true mark.

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::{JsonSchema, Subschema};
 use crate::{
-    record::{Cell, Slot, Tape},
+    record::{Cell, Slot, Tape, is_same_key},
     support::with_deep_stack,
 };
 
@@ -128,9 +128,10 @@ impl Checker<'_> {
             }),
             Slot::Map(span) if check.types & OBJECT != 0 => {
                 let mut required = 0;
-                for (position, pair) in self.tape.cells[span.range()].chunks_exact(2).enumerate() {
-                    let property =
-                        check.property(position, self.tape.str(&pair[0].slot).unwrap_or_default());
+                for (position, pair) in
+                    self.tape.cells[span.range()].as_chunks::<2>().0.iter().enumerate()
+                {
+                    let property = check.property(position, self.tape.key(&pair[0]));
                     required += usize::from(property.is_some_and(|it| it.is_required));
                     if !property
                         .map(|it| it.check)
@@ -153,15 +154,17 @@ impl Checker<'_> {
 
 impl Check {
     #[inline(always)]
-    fn property(&self, position: usize, name: &str) -> Option<&Property> {
+    fn property(&self, position: usize, name: &[u8]) -> Option<&Property> {
         let usual =
             self.usual.get(position).and_then(|it| self.properties.get(it.load(Relaxed) as usize));
-        usual.filter(|it| *it.name == *name).or_else(|| self.search(position, name))
+        usual
+            .filter(|it| is_same_key(it.name.as_bytes(), name))
+            .or_else(|| self.search(position, name))
     }
 
     #[inline(never)]
-    fn search(&self, position: usize, name: &str) -> Option<&Property> {
-        let found = self.properties.binary_search_by(|it| (*it.name).cmp(name)).ok()?;
+    fn search(&self, position: usize, name: &[u8]) -> Option<&Property> {
+        let found = self.properties.binary_search_by(|it| it.name.as_bytes().cmp(name)).ok()?;
         // Written once: threads that kept correcting it would fight over its cache line.
         if let Some(usual) = self.usual.get(position).filter(|it| it.load(Relaxed) == u32::MAX) {
             usual.store(found as u32, Relaxed);

@@ -86,7 +86,6 @@ macro_rules! describe_field {
             is_map: field.is_map(),
             has_presence,
             rivals: Vec::new(),
-            plain: None,
         };
         (described, wire)
     }};
@@ -128,18 +127,10 @@ impl Describer {
             ..Node::new(Kind::Record(record))
         };
 
-        let direct =
-            wire.last().map_or(0, |last| last.number as usize + 1).min(4 * wire.len() + 16);
         let local_name = descriptor.full_name()[descriptor.package_name().len()..]
             .trim_start_matches('.')
             .to_owned();
-        let mut layout =
-            Layout { descriptor, local_name, fields: wire, positions: vec![0; direct] };
-        for (field, position) in layout.fields.iter().zip(1..) {
-            if let Some(entry) = layout.positions.get_mut(field.number as usize) {
-                *entry = position;
-            }
-        }
+        let mut layout = Layout { descriptor, local_name, fields: wire, by_number: Vec::new() };
         for oneof in layout.descriptor.clone().oneofs() {
             let members: Vec<_> =
                 oneof.fields().filter_map(|it| layout.position(it.number())).collect();
@@ -151,9 +142,7 @@ impl Describer {
                     members.iter().copied().filter(|&it| it != member).collect();
             }
         }
-        for field in layout.fields.iter_mut().filter(|it| !it.repeated && it.rivals.is_empty()) {
-            field.plain = Some(field.encoding);
-        }
+        layout.index();
         Ok(layout)
     }
 

@@ -10,8 +10,18 @@ pub(crate) struct Layout {
     pub local_name: String,
     /// In the order of the record's fields, which is by number.
     pub fields: Vec<WireField>,
-    /// The position of each low field number, plus one; the others are searched for.
-    pub(super) positions: Vec<u32>,
+    /// What stands at each low field number; the others are searched for.
+    pub(super) by_number: Vec<Option<Numbered>>,
+}
+
+/// What the decoder needs to know of the field with some number.
+#[derive(Clone, Copy)]
+pub(crate) struct Numbered {
+    pub position: u32,
+    /// Its number and wire type if it is neither repeated nor has rivals, and otherwise zero.
+    pub plain_key: u32,
+    pub encoding: Encoding,
+    pub has_presence: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -28,8 +38,6 @@ pub(crate) struct WireField {
     pub has_presence: bool,
     /// The positions of the other members of its oneof.
     pub rivals: Vec<usize>,
-    /// Its encoding, if it is neither repeated nor has rivals.
-    pub plain: Option<Encoding>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,9 +85,33 @@ impl Encoding {
 impl Layout {
     #[inline(always)]
     pub fn position(&self, number: u32) -> Option<usize> {
-        match self.positions.get(number as usize) {
-            Some(position) => (*position as usize).checked_sub(1),
+        match self.by_number.get(number as usize) {
+            Some(field) => field.map(|it| it.position as usize),
             None => self.fields.binary_search_by_key(&number, |field| field.number).ok(),
+        }
+    }
+
+    /// The field that `key` announces, if it is a single value that displaces no other.
+    #[inline(always)]
+    pub fn plain_field(&self, key: u64) -> Option<&Numbered> {
+        self.by_number
+            .get((key >> 3) as usize)?
+            .as_ref()
+            .filter(|it| u64::from(it.plain_key) == key)
+    }
+
+    /// Indexes the fields by number, once their oneofs are known.
+    pub(super) fn index(&mut self) {
+        let count = self.fields.last().map_or(0, |last| last.number as usize + 1);
+        self.by_number = vec![None; count.min(4 * self.fields.len() + 16)];
+        for (field, position) in self.fields.iter().zip(0..) {
+            let WireField { number, encoding, has_presence, .. } = *field;
+            let is_plain = !field.repeated && field.rivals.is_empty();
+            let plain_key =
+                if is_plain { number << 3 | u32::from(encoding.wire_type()) } else { 0 };
+            if let Some(entry) = self.by_number.get_mut(number as usize) {
+                *entry = Some(Numbered { position, plain_key, encoding, has_presence });
+            }
         }
     }
 }
