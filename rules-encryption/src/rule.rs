@@ -246,6 +246,10 @@ impl FieldRule for Decrypt {
         }
     }
 
+    fn reads_parent(&self) -> bool {
+        false
+    }
+
     fn reads_full_name(&self) -> bool {
         false
     }

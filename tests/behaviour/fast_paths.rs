@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use kafka_contracts::{Contract, Format, PlainJson, Result, Rule, RuleMode, Selection};
+use kafka_contracts::{Contract, Format, PlainJson, Protobuf, Result, Rule, RuleMode, Selection};
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
 use serde::{
     Deserialize, Deserializer,
@@ -10,7 +10,7 @@ use serde::{
 };
 use serde_json::{Value as Json, json};
 
-use crate::support::{SUBJECT, Topic, condition};
+use crate::support::{SUBJECT, TOPIC, Topic, builder, condition, encrypt, shows};
 
 fn on_and_off(contract: &Contract) -> [Topic; 2] {
     ["true", "false"]
@@ -270,4 +270,46 @@ fn a_simple_condition_gives_what_the_evaluator_gives() {
         outcomes.is_superset(&[None, Some("violation"), Some("rule_failed")].into()),
         "{outcomes:?}"
     );
+}
+
+#[test]
+fn a_generated_type_gets_the_fields_that_decryption_passed_over() {
+    #[derive(Clone, PartialEq, prost::Message)]
+    struct M {
+        #[prost(int32, tag = "1")]
+        n: i32,
+        #[prost(message, repeated, tag = "2")]
+        many: Vec<M>,
+        #[prost(string, optional, tag = "3")]
+        secret: Option<String>,
+        #[prost(string, repeated, tag = "4")]
+        notes: Vec<String>,
+        #[prost(btree_map = "string, message", tag = "5")]
+        named: BTreeMap<String, M>,
+    }
+    let schema = r#"syntax = "proto3"; import "confluent/meta.proto"; message M { int32 n = 1; repeated M many = 2;
+        optional string secret = 3 [(confluent.field_meta).tags = "PII"]; repeated string notes = 4; map<string, M> named = 5; }"#;
+    let topic = Topic::new(Contract::new(Format::Protobuf, schema).with_rule(encrypt()));
+    let general = builder(&topic.registry).property("fast.paths.enable", "false").build().unwrap();
+    let readers = [topic.deserializer.clone(), general.deserializer(TOPIC)];
+    let leaf = M {
+        n: 1,
+        secret: Some("hush".into()),
+        notes: vec!["a".into(), "b".into()],
+        ..M::default()
+    };
+    let message = M {
+        many: vec![leaf.clone(), M::default()],
+        named: [("k".into(), leaf.clone())].into(),
+        ..leaf
+    };
+    let record = topic.serializer.serialize_blocking(&Protobuf(&message)).unwrap();
+    assert!(!shows(&record, "hush"));
+    for (index, record) in damaged(record.bytes().unwrap(), 6).iter().enumerate() {
+        let [fast, general] = readers
+            .each_ref()
+            .map(|it| it.deserialize_blocking::<Protobuf<M>>(record).ok().flatten().map(|it| it.0));
+        assert_eq!(fast, general, "{record:?}");
+        assert!(index > 0 || fast.as_ref() == Some(&message));
+    }
 }

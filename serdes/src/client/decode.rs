@@ -55,6 +55,8 @@ impl<M: prost::Message + Default> FromProtobuf for M {
 
 /// How a value is made from a record. It is not exported, so only this crate implements [`Decode`].
 pub trait ReadValue<'de>: Sized {
+    /// Whether it decodes a Protobuf payload itself.
+    const TAKES_PAYLOAD: bool = false;
     fn take(source: Delivery<'_, 'de>) -> Result<Self>;
 
     /// Reads the payload with no tape in between, or declines.
@@ -78,6 +80,7 @@ impl<'de, T: Deserialize<'de>> ReadValue<'de> for T {
 }
 
 impl<M: FromProtobuf> ReadValue<'_> for Protobuf<M> {
+    const TAKES_PAYLOAD: bool = true;
     #[inline]
     fn take(source: Delivery<'_, '_>) -> Result<Self> {
         let full_name = source.record().name().unwrap_or_default();

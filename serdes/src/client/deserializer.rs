@@ -173,7 +173,8 @@ impl Deserializer {
             only_protecting: options.only_protecting,
             journal: &mut call.journal,
         };
-        let result = reading.plan.read(payload, (&mut run, call.keeps_reading), T::take);
+        let result =
+            reading.plan.read(payload, (&mut run, call.keeps_reading), (T::take, T::TAKES_PAYLOAD));
         if result.is_err() || call.keeps_reading {
             call.reading = Some(Arc::clone(reading));
         }

@@ -46,6 +46,8 @@ pub(crate) struct ReadPlan {
     skips_tape: bool,
     /// The payload goes straight to the user's type.
     is_bare: bool,
+    /// For a reader that takes a Protobuf payload: it decodes only the way to the encrypted fields.
+    sparse: Option<Decoder>,
     /// It is bare, and its Avro payloads need no tape.
     streams: bool,
     /// A generated type that is known not to stand for another message.
@@ -99,6 +101,11 @@ impl ReadPlan {
             && domain.is_empty()
             && projection.is_none()
             && settings.fast_paths;
+        let only_decrypts =
+            as_written.is_none() && domain.is_empty() && projection.is_none() && !chain.migrates;
+        let sparse =
+            (decryption.fields_in_reach().filter(|_| only_decrypts && settings.fast_paths))
+                .and_then(|fields| Decoder::sparse(&writer, &reader, &fields));
         let is_bare = skips_tape
             && encoding.is_empty()
             && chain.earlier.is_empty()
@@ -108,6 +115,7 @@ impl ReadPlan {
             limits: settings.limits,
             fast_paths: settings.fast_paths,
             is_bare,
+            sparse,
             streams: is_bare && chain.last.decoder.can_stream(),
             skips_tape: skips_tape && reader.format() == Format::Protobuf,
             accepted_type: OnceLock::new(),
@@ -129,13 +137,14 @@ impl ReadPlan {
         self.streams.then_some(BarePayload { plan: self, payload })
     }
 
-    /// With `takes_tolerated`, the reader has asked for the values that it may not decrypt.
+    /// With `takes_tolerated`, the reader has asked for the values that it may not decrypt. With
+    /// `takes_payload`, `deliver` looks at nothing but the bytes of a Protobuf message.
     #[inline(always)]
     pub fn read<'de, T>(
         &self,
         payload: Cow<'de, [u8]>,
         (run, takes_tolerated): (&mut Attempt<'_>, bool),
-        deliver: impl Fn(Delivery<'_, 'de>) -> Result<T>,
+        (deliver, takes_payload): (impl Fn(Delivery<'_, 'de>) -> Result<T>, bool),
     ) -> Result<T, Stop> {
         let result = if self.is_bare && self.skips_tape {
             deliver(Delivery { plan: self, body: Body::Message(&payload), guard: None })
@@ -144,7 +153,7 @@ impl ReadPlan {
             let original = if let Cow::Borrowed(bytes) = payload { bytes } else { &[] };
             let mut scratch = Scratch::take(self.limits);
             let mut draft = Draft { tape: std::mem::take(&mut scratch.draft.tape), root: 0 };
-            let prepared = self.prepare(payload, &mut draft, &mut scratch, run);
+            let prepared = self.prepare((payload, takes_payload), &mut draft, &mut scratch, run);
             let result = prepared.map_err(|stop| run.journal.doubt(stop)).and_then(|()| {
                 if self.as_written.is_some() || run.journal.ciphertexts.is_some() {
                     let reader = (&mut *run.journal, takes_tolerated);
@@ -280,7 +289,7 @@ impl ReadPlan {
     /// Leaves the record in `draft`, or if the plan skips the tape in [`Scratch::incoming`].
     fn prepare<'de>(
         &self,
-        payload: Cow<'de, [u8]>,
+        (payload, takes_payload): (Cow<'de, [u8]>, bool),
         draft: &mut Draft<'de>,
         Scratch { incoming, outgoing, tools, .. }: &mut Scratch,
         run: &mut Attempt<'_>,
@@ -319,7 +328,9 @@ impl ReadPlan {
                 return Ok(());
             }
             (Some(payload), false) => {
-                let root = last.decoder.decode(&mut draft.tape, payload)?;
+                let decoder =
+                    self.sparse.as_ref().filter(|_| takes_payload).unwrap_or(&last.decoder);
+                let root = decoder.decode(&mut draft.tape, payload)?;
                 draft.tape.push(root)
             }
             (None, false) => last.decoder.decode_copied(&mut draft.tape, incoming)?,
@@ -359,7 +370,7 @@ impl ReadPlan {
     /// Protobuf bytes decode as almost any message, so a wrong type would silently give nonsense.
     #[inline]
     pub(super) fn check_message_type(&self, type_name: &'static str) -> Result<()> {
-        if self.accepted_type.get().is_some_and(|known| std::ptr::eq(*known, type_name)) {
+        if self.accepted_type.get() == Some(&type_name) {
             return Ok(());
         }
         let record = &self.delivered;

@@ -1,5 +1,7 @@
 //! The one place that tells the formats apart for the engine.
 
+use std::collections::HashSet;
+
 use super::{
     avro::{self, Dialect, Form, Origin, Resolution},
     protobuf::{self, Guards, Mapping},
@@ -26,6 +28,8 @@ pub(crate) struct Decoder {
     pub is_raw_bytes: bool,
     /// For Protobuf, if the reader would misread some of the writer's records.
     pub guards: Option<Guards>,
+    /// For Protobuf, the layouts to decode by in place of the schema's.
+    sparse_layouts: Option<Vec<Option<Layout>>>,
     refuses_trailing_data: bool,
     fast_paths: bool,
 }
@@ -59,8 +63,31 @@ impl Decoder {
             resolution: resolution.map(|(resolution, _)| resolution),
             is_raw_bytes: writer.is_raw_bytes(),
             guards,
+            sparse_layouts: None,
             refuses_trailing_data: false,
             fast_paths: false,
+        })
+    }
+
+    /// A Protobuf decoder that leaves all but `fields` of their messages as bytes, as it leaves
+    /// unknown fields. Encoding the tape again puts those bytes back.
+    pub fn sparse(
+        writer: &RecordType,
+        reader: &RecordType,
+        fields: &[(NodeId, usize)],
+    ) -> Option<Self> {
+        let schema = reader
+            .loaded
+            .protobuf()
+            .filter(|_| writer.key() == reader.key() && !fields.is_empty())?;
+        let (mut layouts, kept) = (schema.layouts.clone(), HashSet::<_>::from_iter(fields));
+        for node in HashSet::<_>::from_iter(fields.iter().map(|(node, _)| *node)) {
+            layouts[node.0 as usize].as_mut()?.retain(|position| kept.contains(&(node, position)));
+        }
+        Some(Self {
+            sparse_layouts: Some(layouts),
+            fast_paths: true,
+            ..Self::new(writer, reader, None).ok()?
         })
     }
 
@@ -107,7 +134,13 @@ impl Decoder {
                 self.guards.iter().try_for_each(|it| it.check(payload, tape.limits))?;
                 let decode =
                     if self.fast_paths { protobuf::decode_eagerly } else { protobuf::decode };
-                decode(tape, schema, shape, node, payload)
+                decode(
+                    tape,
+                    self.sparse_layouts.as_ref().unwrap_or(&schema.layouts),
+                    shape,
+                    node,
+                    payload,
+                )
             }
             _ => {
                 let text = smoothutf8::from_utf8(payload)
@@ -194,7 +227,7 @@ impl RecordType {
                 let mut payload = Vec::new();
                 self.append_message(tape, cell, dialect, &mut payload)?;
                 refill(tape, |tape| {
-                    protobuf::decode(tape, schema, self.shape(), self.node, &payload)
+                    protobuf::decode(tape, &schema.layouts, self.shape(), self.node, &payload)
                 })
             }
             Detail::Json(_) => {

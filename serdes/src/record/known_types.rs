@@ -15,15 +15,31 @@ use super::type_probe::{Request, ask};
 /// Whether `T` is a `serde_json::Value`, or a pointer to one or a collection of them.
 #[inline]
 pub(crate) fn is_json_value<T: ?Sized>() -> bool {
-    macro_rules! holds_one_of {
-        ($($json:ty),*) => {[$(
-            typeid::of::<$json>(), typeid::of::<&$json>(), typeid::of::<&&$json>(),
-            typeid::of::<Option<$json>>(), typeid::of::<Option<&$json>>(),
-            typeid::of::<&Option<$json>>(), typeid::of::<Box<$json>>(),
-            typeid::of::<Rc<$json>>(), typeid::of::<Arc<$json>>(),
-        )*].contains(&typeid::of::<T>())};
+    // For any one type, the compiler works the answer out.
+    #[inline(always)]
+    fn holds<T: ?Sized, Json>() -> bool {
+        macro_rules! is_one_of {
+            ($($form:ty),*) => { $(typeid::of::<T>() == typeid::of::<$form>())||* };
+        }
+        is_one_of!(
+            Json,
+            &Json,
+            &&Json,
+            Option<Json>,
+            Option<&Json>,
+            &Option<Json>,
+            Box<Json>,
+            Rc<Json>,
+            Arc<Json>
+        )
     }
-    holds_one_of!(Value, Vec<Value>, Map<String, Value>, HashMap<String, Value>, HashMap<&str, Value>, BTreeMap<String, Value>, BTreeMap<&str, Value>)
+    holds::<T, Value>()
+        || holds::<T, Vec<Value>>()
+        || holds::<T, Map<String, Value>>()
+        || holds::<T, HashMap<String, Value>>()
+        || holds::<T, HashMap<&str, Value>>()
+        || holds::<T, BTreeMap<String, Value>>()
+        || holds::<T, BTreeMap<&str, Value>>()
 }
 
 /// Whether `V` is the visitor of `serde_json::Value`, which has no bytes and takes them as base64.

@@ -121,6 +121,11 @@ pub trait FieldRule: Send + Sync + 'static {
         false
     }
 
+    /// Whether it calls [`FieldRef::parent`]. If no rule does, the other fields need not be decoded.
+    fn reads_parent(&self) -> bool {
+        true
+    }
+
     /// Whether it calls [`FieldRef::full_name`], which a JSON record has to build for each value.
     fn reads_full_name(&self) -> bool {
         true

@@ -25,6 +25,7 @@ use crate::{
     record::Document,
     rules::{FieldOutcome, FieldRule, Halt, MessageRule, PayloadRule},
     schema::{Detail, RecordType},
+    shape::NodeId,
 };
 
 /// The domain rules of one direction with the checks among them, or a chain's migration rules.
@@ -167,6 +168,19 @@ impl Stages {
             .left_encrypted()
             .and_then(|it| it.iter().map(|(_, left)| left).find(|it| is_needed(it.rule)));
         left.map_or(Ok(()), |left| Err(journal.demand(left, 0, "a later rule reads the value")))
+    }
+
+    /// The fields that the rules go to or through, by record and position, if neither they nor their
+    /// actions can look at any other.
+    pub fn fields_in_reach(&self) -> Option<Vec<(NodeId, usize)>> {
+        let is_plain = |action| matches!(action, &Act::Continue | &Act::Fail);
+        let fields = self.0.iter().map(|stage| {
+            let Stage::Rule(step) = stage else { return None };
+            let Work::Field { rule, walk: Walk::Typed(walk), .. } = &step.work else { return None };
+            (!rule.reads_parent() && is_plain(&step.on_success) && is_plain(&step.on_failure))
+                .then_some(&walk.fields[..])
+        });
+        Some(fields.collect::<Option<Vec<_>>>()?.concat())
     }
 
     pub fn steps(&self) -> impl Iterator<Item = &Step> {

@@ -13,6 +13,8 @@ pub(crate) struct TypedWalk {
     /// The instructions, which refer to one another by position.
     pub(super) program: Vec<Instruction>,
     pub(super) start: usize,
+    /// Each field that it enters, by its record and its position.
+    pub fields: Vec<(NodeId, usize)>,
 }
 
 /// What to do with one value.

@@ -35,7 +35,9 @@ pub(super) fn build(root: NodeId, selector: &Selector<'_>) -> Result<TypedWalk> 
         type_url: None,
     };
     let start = builder.branches(selector.coverage.typed_roots(root, selector.reach));
+    let mut records = Vec::new();
     while let Some((instruction, place)) = builder.queue.pop() {
+        records.extend(place.node().map(|node| (node, instruction)));
         builder.program[instruction] = builder.record(&place);
         if builder.program.len() > MOST_INSTRUCTIONS {
             return Err(invalid("the schema's tags nest in too many ways"));
@@ -52,7 +54,11 @@ pub(super) fn build(root: NodeId, selector: &Selector<'_>) -> Result<TypedWalk> 
             program.push(union);
         }
     }
-    Ok(TypedWalk { program, start })
+    let entered = |(node, at): (NodeId, usize)| {
+        let fields = if let Instruction::Record(fields) = &program[at] { &fields[..] } else { &[] };
+        fields.iter().map(move |(position, _)| (node, *position))
+    };
+    Ok(TypedWalk { fields: records.into_iter().flat_map(entered).collect(), program, start })
 }
 
 struct Builder<'a> {

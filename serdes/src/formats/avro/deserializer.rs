@@ -3,6 +3,8 @@
 //! It walks containers itself, and hands each scalar to the tape's deserializer, so that both paths
 //! convert alike. It reports no error: after any, the general path reads the record again.
 
+use std::marker::PhantomData;
+
 use serde::{
     Deserialize, Deserializer,
     de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor, value::StrDeserializer},
@@ -310,6 +312,11 @@ impl<'de> SeqAccess<'de> for Fields<'_, '_, 'de> {
     #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
         self.next_value_seed(seed).map(Some)
+    }
+
+    #[inline(always)]
+    fn next_element<T: Deserialize<'de>>(&mut self) -> Outcome<Option<T>> {
+        self.next_element_seed(PhantomData)
     }
 }
 

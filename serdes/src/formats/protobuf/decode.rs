@@ -5,21 +5,22 @@ use crate::{
     error::malformed,
     formats::varint::{self, Input, unzigzag, utf8},
     record::{Cell, Slot, Span, Tape},
-    schema::protobuf::{Encoding, Layout, ProtobufSchema, WireField},
+    schema::protobuf::{Encoding, Layout, WireField},
     shape::{NodeId, Shape},
 };
 
 #[inline]
 pub(crate) fn decode<'a>(
     tape: &mut Tape<'a>,
-    schema: &ProtobufSchema,
+    layouts: &[Option<Layout>],
     shape: &Shape,
     message: NodeId,
     payload: &'a [u8],
 ) -> Result<Cell<'a>> {
     let part = tape.open.len();
     tape.add_child(Cell::untyped(Slot::Bytes(payload)))?;
-    let root = Decoder { tape, schema, shape, is_eager: false }.message(message, part..part + 1, 0);
+    let root =
+        Decoder { tape, layouts, shape, is_eager: false }.message(message, part..part + 1, 0);
     tape.open.truncate(part);
     Ok(Cell::new(Slot::Record(root?), message))
 }
@@ -30,25 +31,25 @@ pub(crate) fn decode<'a>(
 #[inline]
 pub(crate) fn decode_eagerly<'a>(
     tape: &mut Tape<'a>,
-    schema: &ProtobufSchema,
+    layouts: &[Option<Layout>],
     shape: &Shape,
     message: NodeId,
     payload: &'a [u8],
 ) -> Result<Cell<'a>> {
     let (cells, open) = (tape.cells.len(), tape.open.len());
     if let Ok(root) =
-        (Decoder { tape, schema, shape, is_eager: true }).whole_message(message, payload, 0)
+        (Decoder { tape, layouts, shape, is_eager: true }).whole_message(message, payload, 0)
     {
         return Ok(Cell::new(Slot::Record(root), message));
     }
     tape.cells.truncate(cells);
     tape.open.truncate(open);
-    decode(tape, schema, shape, message, payload)
+    decode(tape, layouts, shape, message, payload)
 }
 
 struct Decoder<'s, 'a> {
     tape: &'s mut Tape<'a>,
-    schema: &'s ProtobufSchema,
+    layouts: &'s [Option<Layout>],
     shape: &'s Shape,
     is_eager: bool,
 }
@@ -113,7 +114,7 @@ impl<'a> Decoder<'_, 'a> {
         depth: usize,
         scan: impl FnOnce(&mut Self, &Layout, usize, usize) -> Result<()>,
     ) -> Result<Span> {
-        let layout = self.schema.layout(id)?;
+        let layout = Layout::of(self.layouts, id)?;
         let depth = self.tape.descend(depth)?;
         let start = self.tape.cells.len();
         self.tape.admit(layout.fields.len() + 1)?;
@@ -174,7 +175,7 @@ impl<'a> Decoder<'_, 'a> {
         Ok(input)
     }
 
-    /// Puts aside the field that leads `bytes`, and gives the rest.
+    /// Puts aside the unknown fields that lead `bytes`, and gives the rest.
     #[inline(never)]
     fn keep_unknown(
         &mut self,
@@ -183,9 +184,15 @@ impl<'a> Decoder<'_, 'a> {
         depth: usize,
     ) -> Result<Input<'a>> {
         self.tape.has_unknown_fields = true;
-        let mut rest = Input(bytes);
-        let (number, wire_type) = rest.field_key()?;
-        rest.skip_field(number, wire_type, self.tape.limits.depth.saturating_sub(depth))?;
+        let (mut rest, levels) = (Input(bytes), self.tape.limits.depth.saturating_sub(depth));
+        while let mut next @ Input([_, ..]) = rest {
+            let (number, wire_type) = next.field_key()?;
+            if layout.position(number).is_some() {
+                break;
+            }
+            next.skip_field(number, wire_type, levels)?;
+            rest = next;
+        }
         self.put_aside(layout.fields.len(), Slot::Bytes(&bytes[..bytes.len() - rest.0.len()]))?;
         Ok(rest)
     }
@@ -376,43 +383,44 @@ impl<'a> Decoder<'_, 'a> {
 /// It stops at any other field, and at an error.
 #[inline(always)]
 fn plain_fields<'a>(mut bytes: &'a [u8], layout: &Layout, cells: &mut [Cell<'a>]) -> &'a [u8] {
-    let mut read = |bytes: &'a [u8]| {
-        let (key, rest) = varint::split(bytes)?;
-        let field = layout.plain_field(key)?;
-        let (number, mut rest) = varint::split(rest)?;
-        let slot = &mut cells.get_mut(field.position as usize)?.slot;
-        let is_zero = match field.encoding {
-            Encoding::String => {
-                *slot = Slot::Str(smoothutf8::from_utf8(
-                    rest.split_off(..usize::try_from(number).ok()?)?,
-                )?);
-                number == 0
-            }
-            Encoding::Int64 => {
-                *slot = Slot::Int(number as i64);
-                number == 0
-            }
-            Encoding::Int32 => {
-                *slot = Slot::Int((number as i32).into());
-                number as i32 == 0
-            }
-            Encoding::Enum => {
-                *slot = Slot::Enum(number as i32);
-                number as i32 == 0
-            }
-            _ => return None,
-        };
-        if is_zero && !field.has_presence {
-            *slot = Slot::Absent;
-        }
-        Some(rest)
-    };
     while !bytes.is_empty()
-        && let Some(rest) = read(bytes)
+        && let Some(rest) = plain_field(bytes, layout, cells)
     {
         bytes = rest;
     }
     bytes
+}
+
+#[inline(always)]
+fn plain_field<'a>(bytes: &'a [u8], layout: &Layout, cells: &mut [Cell<'a>]) -> Option<&'a [u8]> {
+    let (key, rest) = varint::split(bytes)?;
+    let field = layout.plain_field(key)?;
+    let (number, mut rest) = varint::split(rest)?;
+    let slot = &mut cells.get_mut(field.position as usize)?.slot;
+    let is_zero = match field.encoding {
+        Encoding::String => {
+            *slot =
+                Slot::Str(smoothutf8::from_utf8(rest.split_off(..usize::try_from(number).ok()?)?)?);
+            number == 0
+        }
+        Encoding::Int64 => {
+            *slot = Slot::Int(number as i64);
+            number == 0
+        }
+        Encoding::Int32 => {
+            *slot = Slot::Int((number as i32).into());
+            number as i32 == 0
+        }
+        Encoding::Enum => {
+            *slot = Slot::Enum(number as i32);
+            number as i32 == 0
+        }
+        _ => return None,
+    };
+    if is_zero && !field.has_presence {
+        *slot = Slot::Absent;
+    }
+    Some(rest)
 }
 
 #[inline(always)]
@@ -467,19 +475,24 @@ impl<'a> Input<'a> {
     }
 
     /// Skips the value after a key. `levels` is how many groups may still nest.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn skip_field(&mut self, number: u32, wire_type: u8, levels: usize) -> Result<()> {
         match wire_type {
             Encoding::VARINT => self.varint().map(drop),
             Encoding::EIGHT_BYTES => self.take(8).map(drop),
             Encoding::DELIMITED => self.delimited().map(drop),
-            Encoding::GROUP_START => self.group(number, levels).map(drop),
+            Encoding::GROUP_START => {
+                // A copy goes to the call, so that `self` can stay in registers.
+                let mut rest = *self;
+                rest.group(number, levels).map(|_| *self = rest)
+            }
             Encoding::FOUR_BYTES => self.take(4).map(drop),
             _ => Err(malformed("a field has no valid wire type")),
         }
     }
 
     /// The fields of a group, without its end.
+    #[inline(never)]
     fn group(&mut self, number: u32, levels: usize) -> Result<&'a [u8]> {
         let levels = levels.checked_sub(1).ok_or_else(|| malformed("groups nest too deeply"))?;
         let whole = self.0;

@@ -52,7 +52,7 @@ impl Guards {
         let Some(schema) = self.writer.loaded.protobuf() else { return Ok(()) };
         let mut tape = Tape { limits, ..Tape::default() };
         let (shape, node) = (self.writer.shape(), self.writer.node);
-        let root = super::decode(&mut tape, schema, shape, node, payload)?;
+        let root = super::decode(&mut tape, &schema.layouts, shape, node, payload)?;
         self.value(&tape, &root, (node, 0))
     }
 

@@ -132,17 +132,25 @@ impl<'de> SeqAccess<'de> for Fields<'_, 'de> {
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<Option<S::Value>> {
         (self.fields.len() > 0).then(|| self.next_value_seed(seed)).transpose()
     }
+
+    #[inline(always)]
+    fn next_element<T: serde::Deserialize<'de>>(&mut self) -> Outcome<Option<T>> {
+        self.next_element_seed(std::marker::PhantomData)
+    }
 }
 
 pub(super) struct Entries<'t, 'de> {
     parent: TapeDeserializer<'t, 'de>,
     pairs: &'t [Cell<'de>],
+    values: NodeId,
 }
 
 impl<'t, 'de> Entries<'t, 'de> {
     #[inline]
     pub fn new(parent: TapeDeserializer<'t, 'de>) -> Self {
-        Self { parent, pairs: parent.children() }
+        let values =
+            if let Kind::Map { value, .. } = parent.node().kind { value } else { NodeId::UNTYPED };
+        Self { parent, pairs: parent.children(), values }
     }
 }
 
@@ -155,14 +163,16 @@ impl<'de> MapAccess<'de> for Entries<'_, 'de> {
         key.map(|key| seed.deserialize(key)).transpose()
     }
 
-    #[inline]
+    #[inline(always)]
+    fn next_value<T: serde::Deserialize<'de>>(&mut self) -> Outcome<T> {
+        self.next_value_seed(std::marker::PhantomData)
+    }
+
+    #[inline(always)]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Outcome<S::Value> {
         let ([key, value], rest) = self.pairs.split_first_chunk().ok_or_else(no_value)?;
         self.pairs = rest;
-        let declared = match self.parent.node().kind {
-            Kind::Map { value, .. } => value,
-            _ => NodeId::UNTYPED,
-        };
+        let declared = self.values;
         seed.deserialize(self.parent.at(value, declared)).map_err(|SerdeError(error)| {
             let key = self.parent.context.tape.str(&key.slot).unwrap_or_default();
             SerdeError(if declared == NodeId::UNTYPED {

@@ -1,8 +1,9 @@
 //! The tables that the Protobuf codec reads.
 
-use crate::shape::NodeId;
+use crate::{Result, error::invalid, shape::NodeId};
 
 /// How one message type lies on the wire.
+#[derive(Clone)]
 pub(crate) struct Layout {
     #[cfg(feature = "protobuf")]
     pub descriptor: prost_reflect::MessageDescriptor,
@@ -84,6 +85,11 @@ impl Encoding {
 
 impl Layout {
     #[inline(always)]
+    pub fn of(layouts: &[Option<Self>], message: NodeId) -> Result<&Self> {
+        let layout = layouts.get(message.0 as usize).and_then(Option::as_ref);
+        layout.ok_or_else(|| invalid("the type is not a message"))
+    }
+    #[inline(always)]
     pub fn position(&self, number: u32) -> Option<usize> {
         match self.by_number.get(number as usize) {
             Some(field) => field.map(|it| it.position as usize),
@@ -98,6 +104,16 @@ impl Layout {
             .get((key >> 3) as usize)?
             .as_ref()
             .filter(|it| u64::from(it.plain_key) == key)
+    }
+
+    /// Makes the fields at other positions unknown. The members of a oneof displace one another, so
+    /// they all stay.
+    pub fn retain(&mut self, keeps: impl Fn(usize) -> bool) {
+        for field in &mut self.by_number {
+            field.take_if(|it| {
+                !keeps(it.position as usize) && self.fields[it.position as usize].rivals.is_empty()
+            });
+        }
     }
 
     /// Indexes the fields by number, once their oneofs are known.

@@ -108,7 +108,6 @@ impl ProtobufSchema {
 
     #[inline]
     pub fn layout(&self, message: NodeId) -> Result<&Layout> {
-        let layout = self.layouts.get(message.0 as usize).and_then(Option::as_ref);
-        layout.ok_or_else(|| invalid("the type is not a message"))
+        Layout::of(&self.layouts, message)
     }
 }
