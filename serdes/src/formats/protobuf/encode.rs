@@ -1,6 +1,6 @@
 //! A tape of Protobuf types to bytes: fields by number, then the unknown ones.
 
-use super::decode::is_zero;
+use super::wire::is_zero;
 use crate::{
     Result,
     error::unfit,

@@ -17,6 +17,7 @@ mod resolve;
 mod to_json;
 #[cfg(feature = "protobuf")]
 mod well_known;
+mod wire;
 
 pub(crate) use decode::{decode, decode_eagerly};
 #[cfg(not(feature = "protobuf"))]
