@@ -2,6 +2,7 @@
 //! signatures compiled, and a position wherever evaluation can fail.
 
 mod builtins;
+mod javascript;
 mod pattern;
 mod signature;
 

@@ -14,9 +14,7 @@ pub(crate) struct Pattern {
 
 impl Pattern {
     pub fn new(pattern: &str, flags: &str) -> Result<Self, String> {
-        let flags: String = "ims".chars().filter(|flag| flags.contains(*flag)).collect();
-        let pattern =
-            if flags.is_empty() { pattern.into() } else { format!("(?{flags}){pattern}") };
+        let pattern = super::javascript::translate(pattern, flags)?;
         let tree = regex_syntax::parse(&pattern).map_err(|error| match error {
             regex_syntax::Error::Parse(error) => error.kind().to_string(),
             regex_syntax::Error::Translate(error) => error.kind().to_string(),

@@ -41,10 +41,6 @@ impl<'a> Run<'a> {
             [Item::Function(Function::Regex(pattern))] => {
                 self.pay_search(pattern, text).map(|()| Item::Bool(pattern.regex.is_match(text)))
             }
-            [Item::Function(Function::Regex(pattern)), _] if name == "split" => {
-                self.pay_search(pattern, text)?;
-                self.parts(pattern.regex.split(text).take(limit))
-            }
             [Item::Function(matcher), rest @ ..] => {
                 let all =
                     self.matches(matcher, text, if name == "contains" { 1 } else { limit })?;

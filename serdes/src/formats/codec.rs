@@ -249,8 +249,8 @@ impl RecordType {
         let schema = self.loaded.protobuf().ok_or_else(|| self.not_protobuf())?;
         let root = tape.push(cell);
         as_json(tape, root)?;
- let tape = &*tape;
- protobuf::from_untyped(
+        let tape = &*tape;
+        protobuf::from_untyped(
             tape,
             (schema, self.shape(), self.node),
             &tape.cells[root],

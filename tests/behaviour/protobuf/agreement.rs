@@ -117,3 +117,30 @@ fn well_known_types_are_written_as_prost_reflect_writes_them() {
         );
     }
 }
+
+#[test]
+fn json_that_would_read_back_as_another_value_is_refused() {
+    let imports = ["any", "field_mask", "struct", "timestamp"];
+    let imports = imports.map(|name| format!("import 'google/protobuf/{name}.proto';")).concat();
+    let text = format!(
+        "syntax = 'proto2'; {imports} message M {{
+            optional google.protobuf.Any any = 1; optional google.protobuf.FieldMask mask = 2;
+            optional google.protobuf.Value value = 3; optional google.protobuf.Timestamp at = 4;
+            optional Size size = 5; enum Size {{ SMALL = 1; LARGE = 2; }} }}"
+    );
+    let contract = kafka_contracts::Contract::new(kafka_contracts::Format::Protobuf, text);
+    let topic = crate::support::Topic::new(contract);
+    let write = |json| topic.write(&serde_json::from_str::<serde_json::Value>(json).unwrap());
+    for (json, cause) in [
+        (r#"{"any": {"@type": "x/google.protobuf.Timestamp"}}"#, "needs a `value`"),
+        (r#"{"mask": "foo_bar"}"#, "lowerCamelCase"),
+        (r#"{"value": 9007199254740993}"#, "does not fit"),
+        (r#"{"at": "2024-02-29T10:11:60Z"}"#, "leap second"),
+        (r#"{"at": "2024-02-29T10:00:00.1234567891Z"}"#, "nanoseconds"),
+        (r#"{"size": 9}"#, "not a value of the field's enum"),
+    ] {
+        let error = write(json).unwrap_err().to_string();
+        assert!(error.contains(cause), "{json}: {error}");
+    }
+    assert_eq!(write(r#"{"size": "2"}"#).unwrap().into_bytes().unwrap()[6..], [0x28, 2]);
+}

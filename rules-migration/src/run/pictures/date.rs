@@ -50,8 +50,9 @@ pub(super) fn parse_iso(text: &str) -> Answer<i64> {
     let completed = ["", ":00", "T00:00:00", "-01T00:00:00", "-01-01T00:00:00"].into_iter();
     let mut local =
         completed.filter_map(|rest| format!("{text}{rest}").parse::<NaiveDateTime>().ok());
-    let millis = (zoned().map(|time| time.timestamp_millis()))
-        .or_else(|| Some(local.next()?.and_utc().timestamp_millis()));
+    let time = zoned().map(|time| time.to_utc()).or_else(|| Some(local.next()?.and_utc()));
+    // `chrono` keeps a leap second as more than a second's nanoseconds.
+    let millis = time.filter(|it| it.nanosecond() < 1_000_000_000).map(|it| it.timestamp_millis());
     let has_year = text.bytes().take_while(u8::is_ascii_digit).count() == 4;
     millis.filter(|_| has_year).ok_or(Failure::Code("D3110"))
 }
@@ -85,7 +86,7 @@ pub(super) fn parse(text: &str, picture: &str, now: i64) -> Answer<Option<i64>> 
 /// Adds the components before the first that is given, and refuses a gap between two.
 fn fill_in(given: &mut HashMap<char, i64>, now: NaiveDateTime) -> Answer<()> {
     let has_any = |components: &str| components.chars().any(|it| given.contains_key(&it));
-    if has_any("XxWw") {
+    if has_any("XxWw") || has_any("h") && !has_any("HP") {
         return Failure::code("D3136");
     }
     let date = if has_any("d") && !has_any("MD") { "Yd" } else { "YMD" };
@@ -153,7 +154,8 @@ fn offset_minutes(text: &str) -> Option<i64> {
         None if digits.len() > 2 => digits.split_at(digits.len() - 2),
         None => (digits, "0"),
     };
-    let size = 60 * i64::from(hours.parse::<u8>().ok()?) + i64::from(minutes.parse::<u8>().ok()?);
+    let below = |text: &str, end| text.parse::<i64>().ok().filter(|it| (0..end).contains(it));
+    let size = 60 * below(hours, 24)? + below(minutes, 60)?;
     Some(if text.starts_with('-') { -size } else { size })
 }
 
@@ -277,6 +279,9 @@ impl Marker {
             }
             ('f', _) => format!("{text:0<3.3}").parse().ok(),
             ('P', Form::Number(_)) => None,
+            ('Y', _) if self.is_digits() && text.len() <= 2 => {
+                return Err(Failure::Other("a year of two digits does not tell its century"));
+            }
             (_, Form::Number(number)) => Some(number.parse(text)?),
             (_, Form::Name(_)) => self
                 .names()?

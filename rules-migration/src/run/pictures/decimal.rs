@@ -73,7 +73,12 @@ impl Symbols<'_> {
     fn split<'a>(&self, picture: &'a str) -> Answer<Parts<'a>> {
         let is_passive = |it| !self.is_place(it) && it != self.point && it != self.group;
         let start = picture.len() - picture.trim_start_matches(is_passive).len();
-        let active = picture.trim_matches(is_passive);
+        let mut active = picture.trim_matches(is_passive);
+        // Where a space groups digits, the one in `0,00 €` still belongs to the suffix.
+        if active.contains(self.point) && !active.trim_end_matches(self.group).ends_with(self.point)
+        {
+            active = active.trim_end_matches(self.group);
+        }
         let (prefix, suffix) = (&picture[..start], &picture[start + active.len()..]);
         let halves =
             |text: &'a str, at| text.split_once(at).map_or((text, None), |(a, b)| (a, Some(b)));

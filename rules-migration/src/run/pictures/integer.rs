@@ -70,6 +70,14 @@ impl IntegerPicture {
         if style == Style::Digits && mandatory == 0 {
             return Failure::code("D3130");
         }
+        let (places, separators) = (1..mandatory + optional, &digits.separators);
+        if separators.iter().any(|it| !places.contains(&it.0))
+            || separators.windows(2).any(|pair| pair[0].0 == pair[1].0)
+        {
+            return Err(Failure::Other(
+                "in the picture of a whole number, any other character must stand alone between two digits",
+            ));
+        }
         Ok(Self { style, digits, mandatory, optional, case, is_ordinal: modifier.starts_with('o') })
     }
 
@@ -90,7 +98,10 @@ impl IntegerPicture {
     }
 
     pub fn parse(&self, text: &str) -> Answer<i64> {
-        let (sign, text) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
+        let (sign, text) = (
+            if text.starts_with('-') { -1 } else { 1 },
+            text.strip_prefix(['+', '-']).unwrap_or(text),
+        );
         let size = match self.style {
             Style::Letters => words::from_letters(text)?,
             Style::Roman => words::from_roman(text)?,

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use bigdecimal::ToPrimitive;
-use prost_reflect::{Cardinality, DescriptorPool, Kind, MessageDescriptor};
+use prost_reflect::{Cardinality, DescriptorPool, EnumDescriptor, Kind, MessageDescriptor, Syntax};
 
 use super::well_known;
 use crate::{
@@ -83,6 +83,11 @@ impl<'s> Writer<'s> {
             (Some("Value"), Slot::Bool(_)) => as_field(4, out),
             (Some("Value"), Slot::Map(_)) => as_field(5, out),
             (Some("Value"), Slot::List(_)) => as_field(6, out),
+            (Some("Value"), Slot::Int(_) | Slot::UInt(_))
+                if self.integer::<i128>(slot).is_ok_and(|it| it as f64 as i128 != it) =>
+            {
+                Err(unfit("the integer does not fit the `double` that a `Value` holds"))
+            }
             (Some("Value"), _) => as_field(2, out),
             (Some(name @ ("Timestamp" | "Duration" | "FieldMask")), _) => {
                 well_known::append(name, self.text(slot)?, out)
@@ -209,14 +214,10 @@ impl<'s> Writer<'s> {
             (Kind::Bool, Slot::Bool(flag)) => out.push(flag.into()),
             (Kind::Bool, _) => return Err(self.expected("a boolean", slot)),
             (Kind::Enum(symbols), Slot::Null) if symbols.full_name() == NULL_VALUE => out.push(0),
-            (Kind::Enum(symbols), Slot::Str(_) | Slot::Text(_)) => {
-                let symbol = symbols.get_value_by_name(self.text(slot)?);
-                let symbol = symbol.ok_or_else(|| unfit("not a value of the field's enum"))?;
-                varint::write(i64::from(symbol.number()) as u64, out);
+            (Kind::Enum(symbols), _) => {
+                varint::write(i64::from(self.symbol(symbols, slot)?) as u64, out)
             }
-            (Kind::Enum(_) | Kind::Int32, _) => {
-                varint::write(i64::from(self.integer::<i32>(slot)?) as u64, out)
-            }
+            (Kind::Int32, _) => varint::write(i64::from(self.integer::<i32>(slot)?) as u64, out),
             (Kind::Int64, _) => varint::write(self.integer::<i64>(slot)? as u64, out),
             (Kind::Uint32, _) => varint::write(self.integer::<u32>(slot)?.into(), out),
             (Kind::Uint64, _) => varint::write(self.integer(slot)?, out),
@@ -249,6 +250,9 @@ impl<'s> Writer<'s> {
             {
                 self.message(&message, value, &mut body)?;
             }
+            None if well_known::name_of(&message).is_some() => {
+                return Err(unfit(format!("this `{ANY}` needs a `value`")));
+            }
             _ => {
                 self.fields(&message, self.members(slot)?.filter(|it| it.0 != "@type"), &mut body)?
             }
@@ -258,6 +262,19 @@ impl<'s> Writer<'s> {
             delimited(2, &body, out);
         }
         Ok(())
+    }
+
+    /// A proto2 reader takes a number that its enum does not declare for an unknown field.
+    fn symbol(&self, symbols: &EnumDescriptor, slot: Slot<'s>) -> Result<i32> {
+        let unknown = || unfit("not a value of the field's enum");
+        let number = match self.tape.str(&slot) {
+            Some(name) => (symbols.get_value_by_name(name).map(|it| it.number()))
+                .or_else(|| name.parse().ok())
+                .ok_or_else(unknown)?,
+            None => self.integer(slot)?,
+        };
+        let is_closed = symbols.parent_file().syntax() == Syntax::Proto2;
+        if is_closed && symbols.get_value(number).is_none() { Err(unknown()) } else { Ok(number) }
     }
 
     fn integer<T: TryFrom<i128>>(&self, slot: Slot<'s>) -> Result<T> {

@@ -25,16 +25,16 @@ pub(super) fn append(name: &str, text: &str, out: &mut Vec<u8>) -> Result<()> {
                 seconds: it.timestamp(),
                 nanos: it.timestamp_subsec_nanos() as i32,
             })
-            .filter(|it| TIMESTAMPS.contains(&it.seconds))
-            .ok_or_else(|| unfit("expected an RFC 3339 timestamp"))?
-            .normalized()
+            .filter(|it| TIMESTAMPS.contains(&it.seconds) && it.nanos < 1_000_000_000)
+            .filter(|_| text.split(|it: char| !it.is_ascii_digit()).all(|digits| digits.len() <= 9))
+            .ok_or_else(|| unfit("expected an RFC 3339 timestamp, in nanoseconds at most and without a leap second"))?
             .encode_raw(out),
         "Duration" => (text.parse::<Duration>().ok())
             .filter(|it| it.seconds.unsigned_abs() <= LONGEST_DURATION)
             .ok_or_else(|| unfit("expected a duration such as `1.5s`"))?
             .encode_raw(out),
-        _ => {
-            let snake_case = |it: char| match it.is_ascii_uppercase() {
+        _ if text.contains('_') => return Err(unfit("expected a field mask in lowerCamelCase")),
+ _ => { let snake_case = |it: char| match it.is_ascii_uppercase() {
                 true => format!("_{}", it.to_ascii_lowercase()),
                 false => it.to_string(),
             };
