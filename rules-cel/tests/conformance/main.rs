@@ -5,7 +5,7 @@ mod support;
 
 use std::{collections::BTreeMap, env, fs, path::Path};
 
-use kafka_contracts_serdes::Value;
+use kafka_contracts_serdes::{Value, internal::ValueExt};
 use serde_json::Value as Json;
 use support::{Trial, show};
 

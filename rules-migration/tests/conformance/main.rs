@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, fs, path::PathBuf};
 
 use kafka_contracts_rules_migration::evaluate;
+use kafka_contracts_serdes::internal::ValueExt;
 use kafka_contracts_serdes::{ErrorKind, Limits, Properties, Result, Value};
 use serde_json::Value as Json;
 
