@@ -41,7 +41,8 @@ async fn records_round_trip_under_their_rules_in_every_format() {
     for format in FORMATS {
         let (topic, keys) = (new_topic(), EmbeddedRegistry::new());
         let file = published(&topic, person_contract(format)).await;
-        let stored = glue().build().unwrap().version(&topic.as_str().into(), Version::Latest).await;
+        let with_file = glue().contract(file.clone()).build().unwrap();
+        let stored = with_file.version(&topic.as_str().into(), Version::Latest).await;
         let id = stored.unwrap().guid.unwrap().to_string().replace('-', "");
         for (compression, header) in
             [(GlueCompression::None, "0300"), (GlueCompression::Zlib, "0305")]
@@ -53,8 +54,8 @@ async fn records_round_trip_under_their_rules_in_every_format() {
             let hex: String = record[..18].iter().map(|byte| format!("{byte:02x}")).collect();
             assert_eq!(hex, format!("{header}{id}"));
             assert_eq!(read(&with_files(&[&file], &keys), &topic, &record).unwrap(), person());
-            let without_rules = read(&with_files(&[], &keys), &topic, &record).unwrap();
-            assert!(without_rules["id"] == 7 && without_rules["ssn"].as_str().unwrap() != SSN);
+            let without_rules = read(&with_files(&[], &keys), &topic, &record);
+            assert_error(without_rules, ErrorKind::Config, "give the contract file");
 
             let refused = write(&writer, &topic, &json!({"id": -1, "ssn": SSN}));
             assert_error(refused, ErrorKind::Violation, "positive");
@@ -188,7 +189,8 @@ async fn references_are_written_in_and_their_tags_still_count() {
         let record = write(&contracts, &topic, &value).unwrap();
         assert!(!shows(&record, SSN));
         assert_eq!(read(&contracts, &topic, &record).unwrap(), value);
-        assert_eq!(read(&with_files(&[], &keys), &topic, &record).unwrap()["in"]["id"], 7);
+        let without_rules = read(&with_files(&[], &keys), &topic, &record);
+        assert_error(without_rules, ErrorKind::Config, "give the contract file");
     }
 }
 
