@@ -13,7 +13,7 @@ use kafka_contracts::{
     Contract, Contracts, Format, Rule, RuleMode,
     dlq::DeadLetter,
     kafka::{
-        Consumer, KafkaSink, Producer, Record, Replay, dead_letter,
+        Consumer, KafkaSink, Producer, Record, Replay, dead_letter, producer_config,
         rdkafka::{
             ClientConfig,
             consumer::{Consumer as _, StreamConsumer},
@@ -68,7 +68,7 @@ async fn main() -> Outcome {
             mock.bootstrap_servers()
         }
     };
-    let mut config = ClientConfig::new();
+    let mut config = producer_config();
     config.set("bootstrap.servers", brokers);
     // The keys die with this process, so each run needs topics of its own.
     let topic = format!("orders-{}", SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs());

@@ -12,6 +12,7 @@
 // Without the feature the crate is empty, so that the workspace builds with no C toolchain.
 #![cfg(feature = "rdkafka")]
 
+mod config;
 mod consumer;
 mod dead_letters;
 mod failure;
@@ -19,6 +20,9 @@ mod producer;
 mod raw;
 mod waiting;
 
+pub use config::producer_config;
+#[doc(hidden)]
+pub use config::with_producer_defaults;
 pub use consumer::{Consumed, Consumer};
 pub use dead_letters::{KafkaSink, Replay, dead_letter};
 #[doc(hidden)]

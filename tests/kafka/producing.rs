@@ -176,3 +176,33 @@ fn bad_settings_and_topic_names_give_errors_without_the_value() {
         Producer::new(world.config().create().unwrap(), world.contracts().serializer("a\0"));
     assert_eq!(producer.send_blocking(Record::tombstone()).unwrap_err().kind(), ErrorKind::Kafka);
 }
+
+#[test]
+fn a_key_goes_to_the_partition_that_java_chooses() {
+    const PARTITIONS: i32 = 7;
+    let world = World::with_partitions(orders(), PARTITIONS);
+    world.cluster.create_topic("wide", PARTITIONS, 1).unwrap();
+    let mut config = kafka_contracts::kafka::producer_config();
+    config.set("bootstrap.servers", world.cluster.bootstrap_servers());
+    // None of these may keep the sink from being idempotent.
+    let mut careless = world.config();
+    careless.set("enable.idempotence", "false").set("retries", "0").set("max.in.flight", "100");
+    let sink = KafkaSink::new(&careless).unwrap();
+    let contracts =
+        world.builder().property("dlq.topic", "wide").dead_letter_sink(sink).build().unwrap();
+    let producer = Producer::new(config.create().unwrap(), contracts.serializer("orders"));
+
+    // These are the results of Java's `Utils.murmur2`.
+    for (key, hash) in [("21", -973_932_308), ("foobar", -790_332_482), ("abc", 479_470_107)] {
+        let partition = (hash & i32::MAX) % PARTITIONS;
+        let receipt = producer.send_blocking(Record::new(&order(1)).with_key(key)).unwrap();
+        assert_eq!(receipt.partition(), partition, "{key}");
+
+        let letters =
+            || producer.client().client().fetch_watermarks("wide", partition, LONG).unwrap().1;
+        let before = letters();
+        world.cluster.request_errors(Produce, &[RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS]);
+        producer.send_blocking(Record::new(&order(-1)).with_key(key)).unwrap_err();
+        assert_eq!(letters(), before + 1, "{key}");
+    }
+}

@@ -121,10 +121,10 @@ impl Brokers {
         if !has(&["message.timeout.ms", "delivery.timeout.ms"]) {
             config.set("message.timeout.ms", self.timeout.as_millis().to_string());
         }
-        // Retries then keep the order of the lines.
-        if !has(&["enable.idempotence", "acks", "request.required.acks"]) {
-            config.set("enable.idempotence", "true");
+        // librdkafka refuses idempotence with fewer acknowledgements than all.
+        if has(&["acks", "request.required.acks"]) && !has(&["enable.idempotence"]) {
+            config.set("enable.idempotence", "false");
         }
-        config
+        kafka_contracts::kafka::with_producer_defaults(config)
     }
 }

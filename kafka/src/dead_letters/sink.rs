@@ -14,7 +14,21 @@ use rdkafka::{
 use crate::{
     kafka_error,
     producer::{RETRY_TIMEOUT, enqueue, wire_record},
+    with_producer_defaults,
 };
+
+/// The settings, under each of their names, that could delay, lose, repeat or reorder a letter.
+const IGNORED_SETTINGS: [&str; 9] = [
+    "enable.gapless.guarantee",
+    "enable.idempotence",
+    "max.in.flight",
+    "max.in.flight.requests.per.connection",
+    "message.send.max.retries",
+    "queue.buffering.max.ms",
+    "request.required.acks",
+    "retries",
+    "transactional.id",
+];
 
 /// Sends dead letters to Kafka, and waits until the broker has each.
 pub struct KafkaSink<C: ClientContext + 'static = DefaultClientContext>(FutureProducer<C>);
@@ -22,13 +36,16 @@ pub struct KafkaSink<C: ClientContext + 'static = DefaultClientContext>(FuturePr
 impl KafkaSink {
     /// A sink with a producer of its own, made from the settings of any client of the cluster.
     ///
-    /// Whatever they say, it waits for all replicas, does not linger, and is in no transaction.
+    /// Whatever they say, it is idempotent, waits for all replicas, does not linger, and is in no
+    /// transaction. Unless they name a `partitioner`, it has that of
+    /// [`producer_config`](crate::producer_config).
     pub fn new(config: &ClientConfig) -> Result<Self> {
         let mut config = config.clone();
-        for replaced in ["transactional.id", "request.required.acks", "queue.buffering.max.ms"] {
-            config.remove(replaced);
+        for ignored in IGNORED_SETTINGS {
+            config.remove(ignored);
         }
-        let client = config.set("acks", "all").set("linger.ms", "0").create();
+        let client =
+            with_producer_defaults(config).set("acks", "all").set("linger.ms", "0").create();
         client.map(Self).map_err(|cause| kafka_error("make the dead letters' producer", &cause))
     }
 }
