@@ -13,7 +13,8 @@ use kafka_contracts::{
     Contract, Contracts, Format, Rule, RuleMode,
     dlq::DeadLetter,
     kafka::{
-        Consumer, KafkaSink, Producer, Record, Replay, dead_letter, producer_config,
+        Consumer, KafkaSink, Producer, Record, Replay, consumer_config, dead_letter,
+        producer_config,
         rdkafka::{
             ClientConfig,
             consumer::{Consumer as _, StreamConsumer},
@@ -142,15 +143,16 @@ async fn consume(
             record = orders.recv() => record?,
             _ = stopped.changed() => break,
         };
-        if let Some(Order { order_id, card_number, currency }) = record.into_value() {
+        if let Some(Order { order_id, card_number, currency }) = record.value() {
             println!(
                 "{name:>5} charges {order_id} in {currency} to the card …{}",
                 &card_number[12..]
             );
-            let _ = report.send(order_id).await;
+            let _ = report.send(order_id.clone()).await;
         }
+        record.settle();
     }
-    match orders.commit().await {
+    match orders.close().await {
         // The other member is leaving too; whoever comes next reads the last orders again.
         Err(error) if error.is_retriable() => Ok(()),
         committed => Ok(committed?),
@@ -177,7 +179,6 @@ async fn replay(
 }
 
 fn client(config: &ClientConfig, group: &str) -> Outcome<StreamConsumer> {
-    Ok((config.clone().set("group.id", group).set("auto.offset.reset", "earliest"))
-        .set("enable.auto.offset.store", "false")
-        .create()?)
+    let brokers = config.get("bootstrap.servers").unwrap_or_default();
+    Ok(consumer_config().set("bootstrap.servers", brokers).set("group.id", group).create()?)
 }

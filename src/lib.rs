@@ -45,6 +45,9 @@ pub use kafka_contracts_serdes::{
     Subject, SubjectStrategy, TagReach, Value, Version, Written, async_trait,
 };
 
+#[cfg(feature = "protobuf")]
+pub use kafka_contracts_serdes::internal::schema::write_builtin_imports;
+
 /// Starts a client with settings or parts of your own.
 pub fn builder() -> Builder {
     Builder::new()

@@ -1,78 +1,163 @@
-//! Avro orders through rdkafka and its mock cluster, with and without rules.
+//! Avro orders through a real broker under the `full` contract, beside the same bytes sent raw.
+//!
+//! It needs `scripts/services start`, and the variables of `scripts/services env`.
 //!
 //! `cargo bench -p benches --features kafka --bench kafka`
 
-use std::time::{Duration, Instant};
+use std::{
+    hint::black_box,
+    thread,
+    time::{Duration, Instant, UNIX_EPOCH},
+};
 
 use benches::workload::{Scenario, client, order_json, typed, v1::Order};
 use kafka_contracts::{
-    Contracts, Format,
+    Contracts, Format, SubjectStrategy,
     kafka::{
-        Consumer, Producer,
+        Consumer, Producer, consumer_config, producer_config,
         rdkafka::{
-            ClientConfig, Offset, TopicPartitionList,
+            Message, Offset, TopicPartitionList,
             consumer::{BaseConsumer, Consumer as _},
-            mocking::MockCluster,
-            producer::Producer as _,
+            producer::{FutureProducer, FutureRecord, Producer as _},
         },
     },
     registry::EmbeddedRegistry,
 };
 
-/// The mock cluster keeps about 5 MB of each partition.
-const PARTITIONS: i32 = 16;
-const RECORDS: u32 = 100_000;
-const ROUNDS: usize = 5;
+const RECORDS: u32 = 500_000;
+const ROUNDS: usize = 7;
 const PATIENCE: Duration = Duration::from_secs(60);
 
+#[derive(Clone, Copy)]
+enum Side {
+    Raw,
+    Full,
+}
+
+struct Bench {
+    brokers: String,
+    contracts: Contracts,
+    subject: SubjectStrategy,
+    /// Records as the `full` contract writes them. Each has other nonces, so they compress alike.
+    written: Vec<Vec<u8>>,
+}
+
 fn main() {
+    let brokers = std::env::var("KAFKA_BROKERS").expect("the variables of `scripts/services env`");
     let registry = EmbeddedRegistry::new();
-    let scenarios =
-        [Scenario::Plain, Scenario::Full].map(|it| (it, it.register(Format::Avro, &registry)));
-    let mut best = [[0.0_f64; 2]; 2];
+    let topic = Scenario::Full.register(Format::Avro, &registry);
+    let (contracts, order): (_, Order) = (client(&registry), typed(order_json()));
+    let serializer = contracts.serializer(&topic);
+    let write = |_| serializer.serialize_blocking(&order).unwrap().into_bytes().unwrap();
+    let subject = SubjectStrategy::Fixed(format!("{topic}-value").into());
+    let bench = Bench { brokers, written: (0..1_000).map(write).collect(), contracts, subject };
+
+    let mut rates = [const { [const { Vec::new() }; 2] }; 3];
     for _ in 0..ROUNDS {
-        for ((scenario, topic), best) in scenarios.iter().zip(&mut best) {
-            let rates = round(&client(&registry), topic, &typed(scenario.expected()));
-            *best = [best[0].max(rates[0]), best[1].max(rates[1])];
+        for side in [Side::Raw, Side::Full] {
+            for (rates, rate) in rates.iter_mut().zip(bench.round(side)) {
+                rates[side as usize].push(rate);
+            }
         }
     }
-    println!(
-        "| records a second | `plain` | `full` | `full` ÷ `plain` |\n| --- | ---: | ---: | ---: |"
-    );
-    for (way, name) in ["produced and acknowledged", "consumed"].into_iter().enumerate() {
-        let (plain, full) = (best[0][way], best[1][way]);
-        println!("| {name} | {plain:.0} | {full:.0} | {:.2} |", full / plain);
+    println!("| records a second | raw | `full` | `full` ÷ raw |\n| --- | ---: | ---: | ---: |");
+    for (name, rates) in
+        ["produced and acknowledged", "consumed", "end to end, both at once"].iter().zip(rates)
+    {
+        let [raw, full] =
+            rates.map(|mut rates| *rates.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1);
+        println!("| {name} | {raw:.0} | {full:.0} | {:.2} |", full / raw);
     }
 }
 
-/// Records a second, produced and then consumed.
-fn round(contracts: &Contracts, topic: &str, expected: &Order) -> [f64; 2] {
-    let cluster = MockCluster::new(1).unwrap();
-    cluster.create_topic(topic, PARTITIONS, 1).unwrap();
-    let mut config = ClientConfig::new();
-    config.set("bootstrap.servers", cluster.bootstrap_servers());
-    let rate = |started: Instant| f64::from(RECORDS) / started.elapsed().as_secs_f64();
+impl Bench {
+    /// Records a second: produced, then consumed, and then both at once.
+    fn round(&self, side: Side) -> [f64; 3] {
+        let topic = format!("bench-{}", UNIX_EPOCH.elapsed().unwrap().as_millis());
+        let mut produce = self.producer(side, &topic);
+        // The first record makes the topic, and loads the contract and the key.
+        produce(1);
+        let mut consume = self.consumer(side, &topic);
+        consume(1);
+        let rate = |work: &mut dyn FnMut()| {
+            let started = Instant::now();
+            work();
+            f64::from(RECORDS) / started.elapsed().as_secs_f64()
+        };
+        // A consumer fetches ahead, so the one above would share the cores with the producer.
+        drop(consume);
+        let produced = rate(&mut || produce(RECORDS));
+        let mut consume = self.consumer(side, &topic);
+        consume(1);
+        let consumed = rate(&mut || consume(RECORDS));
+        let both = rate(&mut || {
+            thread::scope(|scope| {
+                scope.spawn(|| produce(RECORDS));
+                consume(RECORDS);
+            });
+        });
+        [produced, consumed, both]
+    }
 
-    let spread = config.clone().set("sticky.partitioning.linger.ms", "0").create().unwrap();
-    let producer: Producer = Producer::new(spread, contracts.serializer(topic));
-    let order: Order = typed(order_json());
-    producer.send_blocking(&order).unwrap();
-    let started = Instant::now();
-    (0..RECORDS).for_each(|_| drop(producer.enqueue_blocking(&order).unwrap()));
-    producer.client().flush(PATIENCE).unwrap();
-    let produced = rate(started);
+    /// Sends so many records, and waits for the broker.
+    fn producer(&self, side: Side, topic: &str) -> Box<dyn FnMut(u32) + Send + '_> {
+        let mut config = producer_config();
+        config
+            .set("bootstrap.servers", &self.brokers)
+            .set("queue.buffering.max.messages", "1000000");
+        let (client, topic): (FutureProducer, _) = (config.create().unwrap(), topic.to_owned());
+        let serializer =
+            self.contracts.serializer(&topic).with_subject_strategy(self.subject.clone());
+        let (producer, order): (_, Order) =
+            (Producer::new(client.clone(), serializer), typed(order_json()));
+        match side {
+            Side::Raw => Box::new(move |count| {
+                for bytes in self.written.iter().cycle().take(count as usize) {
+                    drop(
+                        client
+                            .send_result(FutureRecord::<(), _>::to(&topic).payload(bytes))
+                            .unwrap(),
+                    );
+                }
+                client.flush(PATIENCE).unwrap();
+            }),
+            Side::Full => Box::new(move |count| {
+                (0..count).for_each(|_| drop(producer.enqueue_blocking(&order).unwrap()));
+                producer.flush_blocking().unwrap();
+            }),
+        }
+    }
 
-    config.set("group.id", "bench").set("enable.auto.offset.store", "false");
-    let (source, mut all): (BaseConsumer, _) =
-        (config.create().unwrap(), TopicPartitionList::new());
-    all.add_partition_range(topic, 0, PARTITIONS - 1);
-    all.set_all_offsets(Offset::Beginning).unwrap();
-    source.assign(&all).unwrap();
-    let mut consumer = Consumer::<Order, _>::new(source, contracts.deserializer(topic)).unwrap();
-    let mut consume =
-        || assert_eq!(consumer.poll(PATIENCE).unwrap().unwrap().value(), Some(expected));
-    consume();
-    let started = Instant::now();
-    (0..RECORDS).for_each(|_| consume());
-    [produced, rate(started)]
+    /// Takes so many records, and stores the offset of each.
+    fn consumer(&self, side: Side, topic: &str) -> Box<dyn FnMut(u32) + '_> {
+        let mut config = consumer_config();
+        config.set("bootstrap.servers", &self.brokers).set("group.id", topic);
+        // By default librdkafka stops fetching for a second whenever its queue is full.
+        let client: BaseConsumer = config.set("fetch.queue.backoff.ms", "10").create().unwrap();
+        let mut only = TopicPartitionList::new();
+        only.add_partition_offset(topic, 0, Offset::Beginning).unwrap();
+        client.assign(&only).unwrap();
+        match side {
+            Side::Raw => Box::new(move |count| {
+                for message in client.iter().take(count as usize).map(Result::unwrap) {
+                    black_box(message.payload().unwrap());
+                    client.store_offset_from_message(&message).unwrap();
+                }
+            }),
+            Side::Full => {
+                let deserializer =
+                    self.contracts.deserializer(topic).with_subject_strategy(self.subject.clone());
+                let mut consumer = Consumer::<Order, _>::new(client, deserializer).unwrap();
+                let expected: Order = typed(Scenario::Full.expected());
+                Box::new(move |count| {
+                    for _ in 0..count {
+                        assert_eq!(
+                            consumer.poll(PATIENCE).unwrap().unwrap().value(),
+                            Some(&expected)
+                        );
+                    }
+                })
+            }
+        }
+    }
 }

@@ -2,6 +2,7 @@
 //!
 //! | To | Use |
 //! | --- | --- |
+//! | make clients with safe settings | [`producer_config`], [`consumer_config`] |
 //! | write records under their contract | [`Producer`], [`Record`] |
 //! | read them, alone or in a group | [`Consumer`], [`Consumed`] |
 //! | send dead letters to Kafka | [`KafkaSink`] |
@@ -12,6 +13,7 @@
 // Without the feature the crate is empty, so that the workspace builds with no C toolchain.
 #![cfg(feature = "rdkafka")]
 
+mod cluster;
 mod config;
 mod consumer;
 mod dead_letters;
@@ -20,16 +22,22 @@ mod producer;
 mod raw;
 mod waiting;
 
-pub use config::producer_config;
-#[doc(hidden)]
-pub use config::with_producer_defaults;
+pub use config::{consumer_config, producer_config};
 pub use consumer::{Consumed, Consumer};
 pub use dead_letters::{KafkaSink, Replay, dead_letter};
-#[doc(hidden)]
-pub use failure::{is_passing, kafka_error};
 pub use producer::{Delivery, Producer, Receipt, Record};
-#[doc(hidden)]
-pub use raw::RawRecord;
 /// The version of `rdkafka` whose clients this module takes.
 #[doc(no_inline)]
 pub use rdkafka;
+
+/// What the command line needs beyond the API. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::{
+        config::with_defaults,
+        failure::{is_about_the_group, is_passing, kafka_error},
+        raw::RawRecord,
+    };
+}
+
+use internal::{RawRecord, is_passing, kafka_error, with_defaults};

@@ -40,6 +40,7 @@ impl RawRecord {
         Incoming::new(half.as_deref())
             .with_counterpart(other.as_deref())
             .with_headers(&self.headers)
+            .with_position(self.partition, self.offset)
     }
 }
 

@@ -73,6 +73,9 @@ pub struct RegistryConfig {
     /// Whether the names in the `confluent:reserved` property are refused as fields.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub validate_fields: Option<bool>,
+    /// Whether a new Avro schema's names are held to the specification. They are if it is unset.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub validate_new_schemas: Option<bool>,
     /// Metadata that a new version has unless it says otherwise.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default_metadata: Option<Metadata>,

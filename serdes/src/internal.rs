@@ -19,9 +19,10 @@ pub use crate::{
     framing::id_header,
     model::{Framing, Logical, Provenance, TimeUnit, Unframed},
     record::FieldKey,
-    resolve::MAJOR_VERSION_PROPERTIES,
+    resolve::{ClusterId, MAJOR_VERSION_PROPERTIES},
     rules::{
         context::MessageType,
+        dead_letter::Origin,
         executor::{InlineCheck, InlineVerdict},
         reshape::{Reshape, Source},
     },
@@ -62,13 +63,13 @@ methods! {
     ContractsExt for Contracts {
         fn assemble(parts: Parts) -> Result<Self>;
         fn dead_letter_sink(self: &Self) -> Option<Arc<dyn DeadLetterSink>>;
-        fn expects_letter(self: &Self, topic: &str, letter: &DeadLetter)
-            -> impl Future<Output = Result<bool>> + Send;
     }
     DeadLetterExt for DeadLetter {
         fn explain(self: &mut Self, error: &Error, direction: Direction, subject: Option<&Subject>,
-            source: (&str, RecordPart), payload: DeadLetterPayload) -> ();
+            origin: Origin<'_>, payload: DeadLetterPayload) -> ();
         fn explains(header: &Header) -> bool;
+        fn store(self: Self, sink: Arc<dyn DeadLetterSink>)
+            -> impl Future<Output = Result<DeadLetterPayload>> + Send;
     }
     DeadLetterStatusExt for DeadLetterStatus {
         fn settle(error: Error, subject: &str, sent: Result<DeadLetterPayload>) -> Error;
@@ -76,12 +77,14 @@ methods! {
     DeserializerExt for Deserializer {
         fn contracts(self: &Self) -> &Contracts;
         fn for_topic(self: Self, topic: &str) -> Self;
+        fn in_cluster(self: Self, cluster: ClusterId) -> Self;
         fn only_protecting(self: Self) -> Self;
         fn part(self: &Self) -> RecordPart;
     }
     ErrorExt for Error {
         fn context(self: Self, context: impl Display) -> Self;
         fn is_about_writer(self: &Self) -> bool;
+        fn remark(self: Self, remark: &str) -> Self;
         fn with_dead_letter(self: Self, status: DeadLetterStatus) -> Self;
         fn with_kind(self: Self, kind: ErrorKind) -> Self;
         fn with_rule(self: Self, rule: impl Into<String>) -> Self;
@@ -123,7 +126,10 @@ methods! {
     }
     SerializerExt for Serializer {
         fn contracts(self: &Self) -> &Contracts;
+        fn expects_letter(self: &Self, letter: &DeadLetter)
+            -> impl Future<Output = Result<bool>> + Send;
         fn for_topic(self: Self, topic: &str) -> Self;
+        fn in_cluster(self: Self, cluster: ClusterId) -> Self;
         fn only_protecting(self: Self) -> Self;
         fn part(self: &Self) -> RecordPart;
     }

@@ -20,6 +20,7 @@ mod lifecycle;
 mod limits;
 mod migrations;
 mod protobuf;
+mod real_schemas;
 #[cfg(feature = "http")]
 mod registry;
 mod rules;

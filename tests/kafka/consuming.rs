@@ -7,7 +7,7 @@ use kafka_contracts::{
     Contract, ErrorKind, Format, Header, Selection,
     dlq::{DeadLetter, DeadLetterSink, MemorySink},
     kafka::{
-        Consumer, Producer, Record,
+        Consumed, Consumer, Producer, Record,
         rdkafka::{
             Offset,
             consumer::{BaseConsumer, Consumer as _},
@@ -35,22 +35,6 @@ fn a_client_that_would_lose_records_is_refused() {
     assert_eq!(consumer.with_dead_letter_topic("dead").unwrap_err().kind(), ErrorKind::Config);
 }
 
-#[test]
-fn the_record_in_hand_comes_again_unless_it_was_committed() {
-    let world = World::new(orders());
-    world.send([1, 2, 3]);
-    let mut consumer = world.consumer();
-    assert_eq!([next_id(&mut consumer), next_id(&mut consumer)], [1, 2]);
-    drop(consumer);
-    assert_eq!(world.committed(), Some(1));
-
-    let mut consumer = world.consumer();
-    assert_eq!(next_id(&mut consumer), 2);
-    consumer.commit_blocking().unwrap();
-    consumer.commit_blocking().unwrap();
-    assert_eq!(world.committed(), Some(2));
-}
-
 #[tokio::test]
 async fn a_stream_joins_its_group_and_passes_dead_letters_by() {
     let world = World::new(orders());
@@ -59,7 +43,8 @@ async fn a_stream_joins_its_group_and_passes_dead_letters_by() {
     let mut consumer: Consumer<Order> =
         Consumer::new(client, world.contracts().deserializer("orders")).unwrap();
     let reading = tokio::spawn(async move {
-        let ids = consumer.stream().map(|record| record.unwrap().into_value().unwrap().id);
+        let records = consumer.stream().map(Result::unwrap).inspect(Consumed::settle);
+        let ids = records.map(|record| record.into_value().unwrap().id);
         let ids: Vec<_> = ids.take(2).collect().await;
         consumer.commit().await.unwrap();
         ids
@@ -107,21 +92,40 @@ fn an_unreadable_record_stays_until_it_is_skipped() {
 #[test]
 fn undecodable_records_go_to_the_consumers_own_topic_as_they_came() {
     let world = World::new(orders());
-    let junk: [&[u8]; 4] = [b"not framed", b"", b"\0\0\0\0\x01\x02", b"\0\0\0\x09\x09unknown id"];
+    let junk: [&[u8]; 5] = [
+        b"not framed",
+        b"",
+        b"\0\0\0\0\x01\x02",
+        b"\0\0\0\x09\x09unknown id",
+        b"\0\0\0\x08\x08another",
+    ];
     junk.iter().for_each(|bytes| world.send_bytes(bytes));
     world.send([13, 1]);
     world.cluster.create_topic("junk", 1, 1).unwrap();
     let mut consumer =
         world.consumer().with_dead_letter_topic("junk").unwrap().reporting_dead_letters();
-    let kinds = [(); 5].map(|()| next(&mut consumer).unwrap_err().kind());
+    let kinds = [(); 6].map(|()| next(&mut consumer).unwrap_err().kind());
     use ErrorKind::*;
-    assert_eq!(kinds, [Unframed, Unframed, Malformed, NotFound, Violation]);
+    assert_eq!(kinds, [Unframed, Unframed, Malformed, NotFound, NotFound, Violation]);
+    // The second unknown id was written before the wait for the first, so it has none of its own.
+    let asks = |id: &str| world.server.requests().iter().filter(|it| it.path.ends_with(id)).count();
+    assert!(asks("/2313") > asks("/2056") && asks("/2056") > 0);
     assert_eq!((consumer.skip(), next_id(&mut consumer)), (false, 1));
 
     let letters = world.stored("junk");
     assert!(letters.iter().map(|letter| letter.content().unwrap()).eq(junk));
     assert_eq!(letters[0].header(DeadLetter::TOPIC), Some("orders"));
     assert_eq!(world.stored("dead").len(), 1);
+}
+
+#[test]
+fn an_id_that_one_answer_does_not_know_makes_no_letter() {
+    let world = World::new(orders());
+    world.send(100..150);
+    world.server.inject(Fault::status(404).on_path("/schemas/ids"));
+    let mut consumer = world.consumer().with_dead_letter_topic("dead").unwrap();
+    assert!((0..50).map(|_| next_id(&mut consumer)).eq(100..150));
+    assert_eq!(world.stored("dead"), []);
 }
 
 #[test]
@@ -169,7 +173,7 @@ fn the_offset_waits_for_the_dead_letter() {
 fn a_letter_that_the_broker_refuses_keeps_the_record() {
     let world = World::new(orders());
     world.send([13, 14]);
-    world.cluster.request_errors(RDKafkaApiKey::Produce, &[RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE]);
+    world.cluster.request_errors(RDKafkaApiKey::Produce, &[RD_KAFKA_RESP_ERR_INVALID_RECORD]);
     let mut consumer = world.consumer();
     assert_eq!(next(&mut consumer).unwrap_err().rule(), Some("lucky"));
     consumer.commit_blocking().unwrap();

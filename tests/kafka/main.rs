@@ -3,4 +3,5 @@
 mod consuming;
 mod producing;
 mod replaying;
+mod settling;
 mod support;

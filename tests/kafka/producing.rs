@@ -100,6 +100,19 @@ fn the_call_learns_what_the_broker_refused() {
 }
 
 #[test]
+fn a_flush_reports_the_failures_that_nobody_waited_for() {
+    let world = World::new(orders());
+    let producer = world.producer();
+    world.cluster.request_errors(Produce, &[RD_KAFKA_RESP_ERR_INVALID_RECORD]);
+    drop(producer.enqueue_blocking(&order(1)).unwrap());
+    let error = producer.flush_blocking().unwrap_err();
+    assert!(error.message().starts_with("1 of the queued records failed: cannot send"), "{error}");
+    (2..5).for_each(|id| drop(producer.enqueue_blocking(&order(id)).unwrap()));
+    producer.close_blocking().unwrap();
+    assert_eq!(world.stored("orders").len(), 3);
+}
+
+#[test]
 fn a_full_queue_holds_the_caller_back_and_keeps_the_order() {
     let world = World::new(orders());
     let mut config = world.config();

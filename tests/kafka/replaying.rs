@@ -152,3 +152,56 @@ fn a_letter_goes_only_to_a_topic_that_expects_it_or_is_named() {
     named.send_blocking(&to_payroll).unwrap();
     assert_eq!(world.stored("payroll").len(), 1);
 }
+
+/// The headers are those of format version 2, which later releases must go on following.
+#[test]
+fn a_stored_pointer_is_followed_to_its_record() {
+    let world = World::new(orders());
+    world.send_bytes(b"first");
+    world.send_bytes(b"second");
+    let fixture: Vec<(String, String)> =
+        serde_json::from_str(include_str!("pointer-letter-v2.json")).unwrap();
+    let mut letter = DeadLetter::new("dead");
+    letter.headers = fixture.into_iter().map(|(name, value)| Header::new(name, value)).collect();
+    letter.key = Some(b"k".to_vec());
+    assert_eq!(replay(&world).send_blocking(&letter).unwrap_err().kind(), ErrorKind::Config);
+
+    let replay = replay(&world).following_pointers(&world.config());
+    replay.send_blocking(&letter).unwrap();
+    assert_eq!(world.stored("orders")[2], world.stored("orders")[1]);
+    for (name, value) in [
+        (DeadLetter::OFFSET, "3"),
+        (DeadLetter::OFFSET, "99"),
+        (DeadLetter::OFFSET, "-1"),
+        (DeadLetter::PARTITION, "x"),
+    ] {
+        let mut letter = letter.clone();
+        letter.headers.push(Header::new(name, value));
+        assert_eq!(
+            replay.send_blocking(&letter).unwrap_err().kind(),
+            ErrorKind::Unsupported,
+            "{value}"
+        );
+    }
+}
+
+#[test]
+fn a_record_goes_back_to_the_partition_that_it_came_from_or_was_meant_for() {
+    let world = World::with_partitions(keeping(orders()), 8);
+    let producer = world.producer();
+    for partition in 0..8 {
+        producer
+            .send_blocking(Record::new(&order(13)).with_key("k").with_partition(partition))
+            .unwrap();
+        producer
+            .send_blocking(Record::new(&order(-1)).with_key("k").with_partition(partition))
+            .unwrap_err();
+    }
+    let mut consumer = world.consumer().reporting_dead_letters();
+    (0..8).for_each(|_| drop(next(&mut consumer).unwrap_err()));
+    let replay = replay(&world).skipping_rule("positive");
+    let replayed = |letter: &DeadLetter| replay.send_blocking(letter).unwrap().partition();
+    let mut partitions: Vec<_> = world.stored("dead").iter().map(replayed).collect();
+    partitions[8..].sort_unstable();
+    assert!(partitions.into_iter().eq((0..8).chain(0..8)));
+}

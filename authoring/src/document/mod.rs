@@ -7,7 +7,7 @@ mod text;
 use kafka_contracts_serdes::{Error, ErrorKind, Result};
 pub use node::{Content, Members, Misread, Node};
 pub use parse::parse;
-pub use text::{beside, read_text, without_comments, write_text};
+pub use text::{beside, read_text, write_text};
 
 /// `value` as block YAML.
 pub fn to_yaml(value: &serde_json::Value) -> Result<String> {

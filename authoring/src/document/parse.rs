@@ -2,13 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use kafka_contracts_serdes::internal::support::without_comments;
 use serde::de::IgnoredAny;
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
-use super::{
-    Content, Misread, Node,
-    text::{normalized, without_comments},
-};
+use super::{Content, Misread, Node, text::normalized};
 
 const DEEPEST: usize = 250;
 /// Aliases can make a short file stand for a huge tree.

@@ -12,11 +12,15 @@ use kafka_contracts_serdes::{
     internal::{
         LimitsExt,
         schema::{imports_of, is_builtin_import},
+        support::without_comments,
     },
 };
 
 use super::{ContractFile, read};
-use crate::document::{self, Members, Misread, Node, beside, read_text, without_comments};
+use crate::document::{self, Members, Misread, Node, beside, read_text};
+
+const JSON_SCHEMA_KEYWORDS: [&str; 6] =
+    ["$schema", "$ref", "properties", "oneOf", "anyOf", "allOf"];
 
 /// Why a file did not load.
 pub(crate) enum LoadFailure {
@@ -55,8 +59,18 @@ impl Loader {
 
     /// A bare schema as a contract. A `.proto` file's imports are looked for under `root`.
     pub fn schema(&mut self, path: &Path, subject: &Subject, root: &Path) -> Loaded {
+        self.schema_in(None, path, subject, root)
+    }
+
+    fn schema_in(
+        &mut self,
+        format: Option<Format>,
+        path: &Path,
+        subject: &Subject,
+        root: &Path,
+    ) -> Loaded {
         self.once(path, |loader| {
-            let contract = read_schema_file(path, None).map_err(LoadFailure::Unreadable)?;
+            let contract = read_schema_file(path, format).map_err(LoadFailure::Unreadable)?;
             let mut file = ContractFile::new(subject, contract);
             file.origin.schema_path = Some(path.to_owned());
             loader.add_imports(&mut file, root)?;
@@ -81,7 +95,8 @@ impl Loader {
                 Some(name) => Some(beside(folder, name)),
                 None => self.find(&reference, path, &root),
             };
-            let referent = found.map(|found| self.referent(&found, &reference, &root));
+            let referent =
+                found.map(|found| self.referent(&found, &reference, file.contract.format, &root));
             let referent = referent.transpose().map_err(|failure| match failure {
                 LoadFailure::Unreadable(error) => invalid(node.fault(error.message())),
                 other => other,
@@ -139,14 +154,20 @@ impl Loader {
         Ok(file)
     }
 
-    fn referent(&mut self, path: &Path, reference: &Reference, root: &Path) -> Loaded {
-        let is_yaml = path.extension().is_some_and(|it| it == "yaml" || it == "yml");
-        if is_yaml || subject_of(path).is_some() {
+    fn referent(
+        &mut self,
+        path: &Path,
+        reference: &Reference,
+        format: Format,
+        root: &Path,
+    ) -> Loaded {
+        if subject_of(path).is_some() || is_yaml(path) && !holds_a_schema(path) {
             return self.contract(path);
         }
         let unnamed = reference.subject.as_str().is_empty();
         let subject = if unnamed { &Subject::from(&*reference.name) } else { &reference.subject };
-        self.schema(path, subject, root)
+        // A schema such as `{"type": "string"}` is valid in two formats.
+        self.schema_in(Some(format), path, subject, root)
     }
 
     /// The only other contract file in the folder with the reference's subject, or else a schema
@@ -163,17 +184,21 @@ impl Loader {
         }
     }
 
-    /// Makes a reference of each Protobuf import that has none and is a file under `root`.
+    /// Makes a reference of each Protobuf import that has none and is a file under `root` or a
+    /// folder above it. Files lie in folders named after their package, and import from the top.
     fn add_imports(&mut self, file: &mut ContractFile, root: &Path) -> Result<(), LoadFailure> {
         if file.contract.format != Format::Protobuf {
             return Ok(());
         }
         // A schema that does not parse is reported when it is used.
         for import in imports_of(&file.contract.schema, &Limits::default()).unwrap_or_default() {
-            let path = beside(root, &import);
             let declared = file.contract.references.iter().any(|known| known.name == import);
-            if !declared && !is_builtin_import(&import) && path.is_file() {
-                let referent = self.schema(&path, &Subject::from(&*import), root)?;
+            if !declared
+                && !is_builtin_import(&import)
+                && let Some(root) = folders_from(root).find(|it| beside(it, &import).is_file())
+            {
+                let referent =
+                    self.schema(&beside(&root, &import), &Subject::from(&*import), &root)?;
                 let reference = Reference::new(import, &referent.subject, Version::Latest);
                 file.contract.references.push(reference);
                 file.referents.push(Some(referent));
@@ -190,7 +215,34 @@ fn read_schema_file(path: &Path, format: Option<Format>) -> Result<Contract, Err
         Some("proto") => Some(Format::Protobuf),
         _ => None,
     };
-    Ok(from_text(&read_text(path)?, format.or(by_name)))
+    let mut text = read_text(path)?;
+    if is_yaml(path) {
+        text = document::parse(&text).map_err(|misread| misread.in_file(path))?.to_json_text();
+    }
+    Ok(from_text(&text, format.or(by_name)))
+}
+
+fn is_yaml(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case("yaml") || it.eq_ignore_ascii_case("yml"))
+}
+
+/// Anything else in YAML is read as a contract file, so that its faults are told as such.
+fn holds_a_schema(path: &Path) -> bool {
+    let tree = read_text(path).ok().and_then(|text| document::parse(&text).ok());
+    let keywords =
+        ["type", "$id", "$defs", "definitions", "enum"].iter().chain(&JSON_SCHEMA_KEYWORDS);
+    tree.is_some_and(|tree| keywords.into_iter().any(|keyword| tree.get(keyword).is_some()))
+}
+
+/// `folder` and those above it, the nearest first.
+fn folders_from(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let depth = fs::canonicalize(folder.join(".")).map_or(1, |it| it.components().count());
+    let up = |folder: &PathBuf| match (folder.file_name(), folder.parent()) {
+        (Some(_), Some(parent)) => Some(parent.to_owned()),
+        _ => Some(folder.join("..")),
+    };
+    std::iter::successors(Some(folder.to_owned()), up).take(depth)
 }
 
 fn from_text(text: &str, format: Option<Format>) -> Contract {
@@ -204,8 +256,7 @@ fn guess_format(text: &str) -> Format {
         return Format::Protobuf;
     }
     let Ok(tree) = document::parse(text) else { return Format::Avro };
-    let keywords = ["$schema", "$ref", "properties", "oneOf", "anyOf", "allOf"];
-    let is_json_schema = keywords.iter().any(|keyword| tree.get(keyword).is_some())
+    let is_json_schema = JSON_SCHEMA_KEYWORDS.iter().any(|keyword| tree.get(keyword).is_some())
         || tree.get("type").and_then(Node::as_str) == Some("object");
     if is_json_schema && tree.get("fields").is_none() { Format::Json } else { Format::Avro }
 }

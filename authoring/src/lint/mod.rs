@@ -33,6 +33,9 @@ pub fn lint(file: &ContractFile) -> Vec<Finding> {
     let mut findings = Findings { file, all: Vec::new() };
     match Review::of(file) {
         Ok(review) => {
+            if let Err(error) = review.schema.refuse_invalid_names() {
+                findings.error("schema", file.schema_line(), error.message());
+            }
             slips::check(&review, &mut findings);
             rules::check(&review, &mut findings);
             encryption::check(&review, &mut findings);

@@ -35,7 +35,9 @@ pub(super) struct Staged {
 impl Sandbox {
     pub fn new(subject: &Subject) -> Result<Self> {
         let registry = EmbeddedRegistry::new();
-        registry.configure(&RegistryConfig::new().with_compatibility(Compatibility::None))?;
+        let mut config = RegistryConfig::new().with_compatibility(Compatibility::None);
+        config.validate_new_schemas = Some(false);
+        registry.configure(&config)?;
         Ok(Self { registry, subject: subject.unqualified().into(), references: 0 })
     }
 

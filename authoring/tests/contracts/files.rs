@@ -191,3 +191,43 @@ fn the_error_for_a_missing_file_has_its_cause_as_source() {
         std::error::Error::source(&error).and_then(|it| it.downcast_ref::<std::io::Error>());
     assert_eq!(cause.map(std::io::Error::kind), Some(std::io::ErrorKind::NotFound));
 }
+
+#[test]
+fn a_schema_and_its_reference_may_be_in_yaml() {
+    let folder = Folder::new();
+    folder.write("order.yaml", "type: object\nproperties:\n  id: {$ref: id.yml}\n");
+    folder.write("id.yml", "type: integer # a comment\nmaximum: 9007199254740993\n");
+    let file = folder.load(
+        "c.yaml",
+        "subject: s\nschemaFile: order.yaml\nreferences: [{name: id.yml, subject: id}]\n",
+    );
+    let text = |contract: &Contract| contract.schema.split_whitespace().collect::<String>();
+    assert_eq!(text(file.contract()), r#"{"type":"object","properties":{"id":{"$ref":"id.yml"}}}"#);
+    let (_, id) = &file.dependencies().unwrap()[0];
+    assert_eq!(
+        (id.format, text(id)),
+        (Format::Json, r#"{"type":"integer","maximum":9007199254740993}"#.into())
+    );
+}
+
+#[test]
+fn protobuf_files_import_from_the_top_of_their_tree() {
+    let folder = Folder::new();
+    folder.write(
+        "proto/shop/v1/order.proto",
+        "syntax = 'proto3'; import 'shop/v1/money.proto'; message O { M m = 1; }",
+    );
+    folder.write(
+        "proto/shop/v1/money.proto",
+        "syntax = 'proto3'; import 'unit.proto'; message M { U u = 1; }",
+    );
+    folder.write("proto/unit.proto", "syntax = 'proto3'; message U {}");
+    for (path, schema) in
+        [("c.yaml", "proto/shop/v1/order.proto"), ("proto/shop/v1/c.yaml", "order.proto")]
+    {
+        let file = folder.load(path, &format!("subject: s\nschemaFile: {schema}\n"));
+        let names: Vec<_> =
+            file.dependencies().unwrap().into_iter().map(|(name, _)| name).collect();
+        assert_eq!(names, ["unit.proto", "shop/v1/money.proto"]);
+    }
+}

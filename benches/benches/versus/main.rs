@@ -1,4 +1,4 @@
-//! The standard workload for us, the peer and the floor, interleaved in one run.
+//! The standard workload for us, the Rust peer, Confluent's Go client and the floor, interleaved in one run.
 //!
 //! `cargo bench -p benches --bench versus -- [FILTER] [--json FILE]`
 //!
@@ -6,6 +6,7 @@
 
 mod codecs;
 mod floor;
+mod go;
 mod instructions;
 mod ours;
 mod peer;
@@ -68,9 +69,11 @@ fn main() {
         tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
     let (mut rows, mut reference_lines) = (Vec::new(), Vec::new());
     println!(
-        "| format | scenario | direction | ours ns | floor ns | ours ÷ floor | ours instructions | floor instructions | ours ÷ floor | peer ÷ ours | allocations |"
+        "| format | scenario | direction | ours ns | floor ns | ours ÷ floor | ours instructions | floor instructions | ours ÷ floor | peer ÷ ours | Go ns | Go ÷ ours | allocations |"
     );
-    println!("| --- | --- | --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: |");
+    println!(
+        "| --- | --- | --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: | ---: |"
+    );
     for (row, case) in cases.into_iter().enumerate() {
         let [format, scenario, direction] = case.names();
         let [our_count, floor_count] =
@@ -91,16 +94,21 @@ fn main() {
             .collect();
         let times = race(&mut sides);
         let (ours_ns, floor_ns, peer_ns) = (times[0], times[1], times.last().filter(|_| has_peer));
+        let go_ns = go::time(&case, &server)
+            .inspect_err(|why| eprintln!("Go fails {format}/{scenario}/{direction}: {why}"))
+            .ok();
         let or_dash = |figure: Option<f64>, places: usize| {
             figure.map_or("–".to_owned(), |it| format!("{it:.places$}"))
         };
         println!(
-            "| {format} | {scenario} | {direction} | {ours_ns:.0} | {floor_ns:.0} | {:.2} | {} | {} | {} | {} | {allocations} |",
+            "| {format} | {scenario} | {direction} | {ours_ns:.0} | {floor_ns:.0} | {:.2} | {} | {} | {} | {} | {} | {} | {allocations} |",
             ours_ns / floor_ns,
             or_dash(our_count, 0),
             or_dash(floor_count, 0),
             or_dash(our_count.zip(floor_count).map(|(ours, floor)| ours / floor), 2),
             or_dash(peer_ns.map(|peer_ns| peer_ns / ours_ns), 0),
+            or_dash(go_ns, 0),
+            or_dash(go_ns.map(|go_ns| go_ns / ours_ns), 1),
         );
         reference_lines.extend(names.iter().zip(&times[2..]).map(|(name, ns)| {
             format!(

@@ -5,6 +5,8 @@ use kafka_contracts_registry::resolved_schema;
 use kafka_contracts_serdes::{Contract, Error, ErrorKind, Format, Result};
 use serde_json::Value as Json;
 
+use kafka_contracts_serdes::internal::support::without_comments;
+
 use crate::{
     Export,
     contracts::marker::{KEYWORD, encrypts, needs_rules},
@@ -22,6 +24,9 @@ pub fn definition(file: &ContractFile) -> Result<Contract> {
         .is_some_and(|uri| uri.contains("/draft-0"));
     let text = match contract.format {
         Format::Json if !(stands_alone && has_known_draft) => in_draft_7(file)?,
+        Format::Avro if stands_alone => {
+            without_comments(contract.schema.trim_start_matches('\u{feff}'))
+        }
         _ if stands_alone => contract.schema.trim_start_matches('\u{feff}').to_owned(),
         Format::Avro => resolved_schema(contract, &file.dependencies()?)?,
         _ => {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 use kafka_contracts::{
     Decode, Error, ErrorKind, PlainJson, Result,
     dlq::DeadLetterStatus,
-    kafka::{Consumed, Consumer},
+    kafka::{Consumed, Consumer, internal::is_about_the_group},
 };
 use serde_json::json;
 
@@ -114,9 +114,11 @@ impl<K: for<'de> Decode<'de> + Send + 'static> Reading<'_, K> {
         match polled {
             Ok(Some(record)) => {
                 run.answer(Ok(line(self.args, &record, self.key_text)))?;
+                record.settle();
                 self.ends.note(record.partition(), record.offset());
             }
             Ok(None) => run.flush()?,
+            Err(error) if self.args.group.is_none() && is_about_the_group(&error) => {}
             Err(error) => {
                 self.get_past(error, run)?;
                 self.ends.note_news();

@@ -109,6 +109,13 @@ fn describe(mut line: Line, letter: &DeadLetter, contracts: Option<&Contracts>) 
     for (name, header) in reasons {
         line = line.with(name, json!(letter.header(header)));
     }
+    for (name, header) in
+        [("source_partition", DeadLetter::PARTITION), ("source_offset", DeadLetter::OFFSET)]
+    {
+        if let Some(number) = letter.header(header).and_then(|text| text.parse::<i64>().ok()) {
+            line = line.with(name, number);
+        }
+    }
     let (part, content) = (letter.part().as_str(), letter.content());
     line = line
         .with("part", json!(part))
@@ -148,6 +155,7 @@ fn replay(
     let brokers = source.brokers.brokers(&source.client)?;
     let contracts = brokers.contracts(source.client.builder()?)?;
     let replay = Replay::new(brokers.producer()?, &contracts).with_retry_timeout(brokers.timeout);
+    let replay = replay.following_pointers(&brokers.config);
     let replay = topics.iter().fold(replay, Replay::to_topic);
     let replay = skipped_rules.iter().fold(replay, Replay::skipping_rule);
     let mut reader = brokers.reader(&source.topic, Scope::After(group))?;

@@ -16,6 +16,7 @@ mod keys;
 mod lint;
 #[cfg(feature = "kafka")]
 mod produce;
+mod protos;
 mod publish;
 mod pull;
 mod registry;
@@ -84,6 +85,9 @@ pub enum Command {
     /// Write a contract in another tool's format
     Export(export::Args),
 
+    /// Write confluent/meta.proto and the other built-in imports, for protoc
+    Protos(protos::Args),
+
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -108,6 +112,7 @@ impl Command {
             Self::Check(args) => check::run(&args),
             Self::Import(args) => import::run(&args),
             Self::Export(args) => export::run(&args),
+            Self::Protos(args) => protos::run(&args),
             Self::Completions(args) => completions::run(&args),
         }
     }

@@ -4,7 +4,11 @@ use std::time::Duration;
 
 use kafka_contracts::{
     Builder, Contracts, Result,
-    kafka::{KafkaSink, kafka_error},
+    kafka::{
+        KafkaSink,
+        internal::{kafka_error, with_defaults},
+        producer_config,
+    },
 };
 use rdkafka::{
     ClientConfig, ClientContext,
@@ -59,15 +63,24 @@ fn is_librdkafkas(key: &str, value: &str) -> Result<bool> {
         return Ok(true);
     };
     let is_security = ["sasl.", "security."].iter().any(|prefix| key.starts_with(prefix));
+    let needs_tls = key.starts_with("ssl.")
+        || key.starts_with("enable.ssl.")
+        || value.to_lowercase().ends_with("ssl");
+    let supports = |feature| {
+        ClientConfig::new().set("builtin.features", feature).create_native_config().is_ok()
+    };
     match &cause {
         KafkaError::ClientConfig(RDKafkaConfRes::RD_KAFKA_CONF_UNKNOWN, ..) if !is_security => {
             Ok(false)
         }
-        KafkaError::ClientConfig(_, reason, ..) if reason.contains("OpenSSL") => Err(wrong_call(
-            format!("`{key}` needs TLS, which this build lacks: add the feature `rdkafka/ssl`"),
-        )),
         // Java's key stores may be meant for the registry.
         _ if key.starts_with("ssl.truststore.") => Ok(false),
+        KafkaError::ClientConfig(..) if needs_tls && !supports("ssl") => Err(wrong_call(format!(
+            "`{key}` needs TLS, which this build lacks: add the feature `kafka-tls`"
+        ))),
+        KafkaError::ClientConfig(..) if value == "zstd" && !supports("zstd") => {
+            Err(wrong_call("this build lacks zstd: add the feature `kafka-zstd`"))
+        }
         KafkaError::Nul(_) => Err(wrong_call("a setting holds a NUL")),
         _ => Err(kafka_error("use the settings", &cause)),
     }
@@ -125,6 +138,10 @@ impl Brokers {
         if has(&["acks", "request.required.acks"]) && !has(&["enable.idempotence"]) {
             config.set("enable.idempotence", "false");
         }
-        kafka_contracts::kafka::with_producer_defaults(config)
+        // The brokers decide what is too large. They drop the connection at 100 MiB by default.
+        if !has(&["message.max.bytes"]) {
+            config.set("message.max.bytes", "100000000");
+        }
+        with_defaults(config, &producer_config())
     }
 }

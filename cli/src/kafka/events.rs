@@ -1,6 +1,9 @@
 //! What librdkafka tells a client on the side.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Instant,
+};
 
 use kafka_contracts::{Error, ErrorKind};
 use rdkafka::{
@@ -15,8 +18,10 @@ pub struct Events(Arc<Mutex<Seen>>);
 #[derive(Default)]
 struct Seen {
     complaint: Option<String>,
-    rebalances: u64,
-    is_revoked: bool,
+    /// When the group last gave partitions, or none. It is unset while a rebalance is under way.
+    assigned_at: Option<Instant>,
+    /// The partitions given since the last look. A cooperative rebalance names only the new ones.
+    newly_assigned: Option<Vec<i32>>,
 }
 
 impl Events {
@@ -26,10 +31,14 @@ impl Events {
         Some(Error::new(ErrorKind::Kafka, message).retriable())
     }
 
-    /// How many rebalances there were, and whether the last took partitions away.
-    pub fn rebalances(&self) -> (u64, bool) {
-        let seen = self.seen();
-        (seen.rebalances, seen.is_revoked)
+    /// When the last rebalance ended, unless another has begun.
+    pub fn assigned_at(&self) -> Option<Instant> {
+        self.seen().assigned_at
+    }
+
+    /// If there was a rebalance since the last call, the partitions that are read anew.
+    pub fn take_assigned(&self) -> Option<Vec<i32>> {
+        self.seen().newly_assigned.take()
     }
 
     fn seen(&self) -> MutexGuard<'_, Seen> {
@@ -39,8 +48,11 @@ impl Events {
 
 impl ClientContext for Events {
     fn error(&self, error: KafkaError, reason: &str) {
-        use RDKafkaErrorCode::{AllBrokersDown, PartitionEOF};
-        if !matches!(error.rdkafka_error_code(), Some(AllBrokersDown | PartitionEOF)) {
+        use RDKafkaErrorCode::{AllBrokersDown, GroupAuthorizationFailed, PartitionEOF};
+        if !matches!(
+            error.rdkafka_error_code(),
+            Some(AllBrokersDown | GroupAuthorizationFailed | PartitionEOF)
+        ) {
             self.seen().complaint = Some(reason.to_owned());
         }
     }
@@ -49,7 +61,10 @@ impl ClientContext for Events {
 impl ConsumerContext for Events {
     fn post_rebalance(&self, _: &BaseConsumer<Self>, rebalance: &Rebalance<'_>) {
         let mut seen = self.seen();
-        seen.rebalances += 1;
-        seen.is_revoked = !matches!(rebalance, Rebalance::Assign(_));
+        seen.assigned_at = matches!(rebalance, Rebalance::Assign(_)).then(Instant::now);
+        let newly_assigned = seen.newly_assigned.get_or_insert_default();
+        if let Rebalance::Assign(partitions) = rebalance {
+            newly_assigned.extend(partitions.elements().iter().map(|it| it.partition()));
+        }
     }
 }

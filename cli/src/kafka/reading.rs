@@ -7,11 +7,14 @@ use std::{
 
 use kafka_contracts::{
     Error, ErrorKind, Result,
-    kafka::{RawRecord, is_passing, kafka_error},
+    kafka::{
+        consumer_config,
+        internal::{RawRecord, is_about_the_group, is_passing, kafka_error, with_defaults},
+    },
 };
 use rdkafka::{
     Offset, TopicPartitionList,
-    consumer::{BaseConsumer, CommitMode, Consumer},
+    consumer::{BaseConsumer, CommitMode, Consumer, RebalanceProtocol},
     error::KafkaError,
 };
 
@@ -20,6 +23,10 @@ use crate::outcome::wrong_call;
 
 /// How long a command may go without noticing Ctrl-C.
 pub const POLL: Duration = Duration::from_millis(100);
+
+/// A cooperative group hands partitions over in a second rebalance, after the heartbeats of their
+/// last owners. This is twice the longest default interval between heartbeats.
+const HANDOVER: Duration = Duration::from_secs(10);
 
 pub type Client = BaseConsumer<Events>;
 
@@ -40,8 +47,7 @@ pub struct Ends {
     /// The offset that each partition's next record had at the start.
     limits: BTreeMap<i32, i64>,
     reached: BTreeSet<i32>,
-    /// For a member of a group, the rebalance that `reached` is about.
-    rebalance: Option<u64>,
+    is_member: bool,
     last_news: Instant,
     patience: Duration,
 }
@@ -52,15 +58,13 @@ impl Brokers {
         if topic.is_empty() || topic.starts_with('^') {
             return Err(wrong_call("`--topic` takes the name of one topic"));
         }
-        let (mut config, events) = (self.config.clone(), Events::default());
+        let (mut config, events) =
+            (with_defaults(self.config.clone(), &consumer_config()), Events::default());
         let (group, start) = match scope {
             Scope::All => (config.get("group.id").unwrap_or("kafka-contracts"), Offset::Beginning),
             Scope::After(group) | Scope::Member(group) => (group, Offset::Stored),
         };
         let group = group.to_owned();
-        if config.get("auto.offset.reset").is_none() {
-            config.set("auto.offset.reset", "earliest");
-        }
         let client: Client = (config.set("group.id", group).set("enable.partition.eof", "true"))
             .set("enable.auto.commit", "false")
             .set("enable.auto.offset.store", "false")
@@ -90,7 +94,7 @@ impl Brokers {
             topic: topic.to_owned(),
             limits,
             reached: BTreeSet::new(),
-            rebalance: is_member.then_some(0),
+            is_member,
             last_news: Instant::now(),
             patience: self.timeout + joining,
         };
@@ -100,7 +104,7 @@ impl Brokers {
     /// The records of `topic`, with no contract applied.
     pub fn reader(&self, topic: &str, scope: Scope<'_>) -> Result<TopicReader> {
         let (client, ends) = self.consumer(topic, scope)?;
-        Ok(TopicReader { client, ends })
+        Ok(TopicReader { client, ends, has_group: !matches!(scope, Scope::All) })
     }
 }
 
@@ -122,10 +126,8 @@ impl Ends {
 
     /// Call it after a poll, before noting what that brought.
     pub fn note_rebalance(&mut self, client: &Client) {
-        let (rebalances, _) = client.context().rebalances();
-        if self.rebalance.is_some_and(|known| known != rebalances) {
-            self.rebalance = Some(rebalances);
-            self.reached.clear();
+        if let Some(assigned) = client.context().take_assigned() {
+            self.reached.retain(|partition| !assigned.contains(partition));
             self.note_news();
         }
     }
@@ -141,15 +143,27 @@ impl Ends {
             let silence = || Error::new(ErrorKind::Kafka, message).retriable();
             return Err(client.context().unreachable().unwrap_or_else(silence));
         }
-        if self.rebalance.is_none() {
+        if !self.is_member {
             return Ok(self.limits.keys().all(|partition| self.reached.contains(partition)));
         }
-        let (rebalances, is_revoked) = client.context().rebalances();
-        if rebalances == 0 || is_revoked {
+        let Some(assigned_at) = client.context().assigned_at() else { return Ok(false) };
+        let assigned = client.assignment().map_err(|cause| kafka_error("consume", &cause))?;
+        if !assigned.elements().iter().all(|it| self.reached.contains(&it.partition())) {
             return Ok(false);
         }
-        let assigned = client.assignment().map_err(|cause| kafka_error("consume", &cause))?;
-        Ok(assigned.elements().iter().all(|it| self.reached.contains(&it.partition())))
+        let is_cooperative = matches!(client.rebalance_protocol(), RebalanceProtocol::Cooperative);
+        if is_cooperative
+            && assigned.count() < self.limits.len()
+            && assigned_at.elapsed() < HANDOVER
+        {
+            return Ok(false);
+        }
+        if assigned.count() == 0 {
+            let message =
+                format!("the group's other members have every partition of `{}`", self.topic);
+            return Err(Error::new(ErrorKind::Kafka, message));
+        }
+        Ok(true)
     }
 }
 
@@ -157,6 +171,7 @@ impl Ends {
 pub struct TopicReader {
     client: Client,
     ends: Ends,
+    has_group: bool,
 }
 
 impl TopicReader {
@@ -171,7 +186,10 @@ impl TopicReader {
                 }
                 Some(Err(KafkaError::PartitionEOF(partition))) => self.ends.note_end(partition),
                 Some(Err(cause)) if !is_passing(&cause) => {
-                    return Err(kafka_error("consume", &cause));
+                    let error = kafka_error("consume", &cause);
+                    if self.has_group || !is_about_the_group(&error) {
+                        return Err(error);
+                    }
                 }
                 _ => {}
             }

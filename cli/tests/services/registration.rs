@@ -25,6 +25,12 @@ fn javascript_registers_contracts_and_exchanges_records_with_us() {
     check_each(cases, |case| register_and_exchange(Client::JavaScript, &case));
 }
 
+#[test]
+fn go_registers_contracts_and_exchanges_records_with_us() {
+    let kinds = ["aes128-gcm", "aes256-siv", "payload-encryption", "upgrade-encrypted"];
+    check_each(cases(&kinds), |case| register_and_exchange(Client::Go, &case));
+}
+
 fn cases(kinds: &[&str]) -> Vec<Case> {
     let in_each_format = |kind| FORMATS.map(|format| Case::named(&format!("{format}-{kind}")));
     kinds.iter().flat_map(in_each_format).collect()

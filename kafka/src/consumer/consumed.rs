@@ -2,21 +2,51 @@
 
 use std::{
     fmt,
+    sync::Arc,
     time::{Duration, SystemTime},
 };
 
-use kafka_contracts_serdes::{Header, Received, internal::HeaderExt};
+use kafka_contracts_serdes::{
+    Header, Received, Result,
+    internal::{HeaderExt, support::runtime::block_on},
+};
 
+use super::{offsets::Acknowledgement, reader::Reader};
 use crate::RawRecord;
 
 /// A record that passed its contract. `Debug` shows neither key nor value.
 pub struct Consumed<V, K = ()> {
-    pub(super) raw: RawRecord,
+    pub(super) raw: Arc<RawRecord>,
+    pub(super) acknowledgement: Arc<Acknowledgement>,
+    pub(super) reader: Arc<Reader>,
     pub(super) key: Option<K>,
     pub(super) value: Option<Received<V>>,
 }
 
 impl<V, K> Consumed<V, K> {
+    /// Says that the program is done with the record. The group's offset passes it once all
+    /// earlier records of its partition are settled too. It may be called from any task or thread.
+    pub fn settle(&self) {
+        self.acknowledgement.settle();
+    }
+
+    /// Sends a record that the program rejects to the consumer's
+    /// [dead-letter topic](super::Consumer::with_dead_letter_topic) as it came, and then settles it.
+    ///
+    /// `reason` goes into the letter's `__rule.exception` header, so keep protected values out of it.
+    pub fn dead_letter(&self, reason: &str) -> impl Future<Output = Result<()>> + Send + use<V, K> {
+        let (reader, raw, reason) =
+            (Arc::clone(&self.reader), Arc::clone(&self.raw), reason.to_owned());
+        let acknowledgement = Arc::clone(&self.acknowledgement);
+        acknowledgement.keep_until_settled();
+        async move { reader.reject(&raw, &reason).await.map(|()| acknowledgement.settle()) }
+    }
+
+    /// As [`dead_letter`](Self::dead_letter). It needs no runtime.
+    pub fn dead_letter_blocking(&self, reason: &str) -> Result<()> {
+        block_on(self.dead_letter(reason))
+    }
+
     /// The value; `None` is a tombstone.
     pub fn value(&self) -> Option<&V> {
         self.value.as_ref().map(Received::value)
@@ -63,7 +93,7 @@ impl<V, K> Consumed<V, K> {
     }
 
     /// The offset. Every earlier record of the partition was delivered, skipped or stored as a
-    /// dead letter, so the next offset is safe to commit.
+    /// dead letter.
     pub fn offset(&self) -> i64 {
         self.raw.offset
     }

@@ -1,6 +1,10 @@
 //! The records that were fetched and are not done with, and the offsets behind them.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, HashMap, VecDeque},
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use kafka_contracts_serdes::Result;
 use rdkafka::{
@@ -8,17 +12,24 @@ use rdkafka::{
     error::{KafkaError, KafkaResult},
 };
 
-use super::source::Source;
-use crate::{RawRecord, is_passing, kafka_error};
+use super::{
+    offsets::{Acknowledgement, PartitionOffsets},
+    source::Source,
+};
+use crate::{RawRecord, is_passing, kafka_error, waiting::within};
 
-/// Stores an offset only for a record that is done with.
+/// How often the consumer looks for partitions that have gone to another member.
+const CHECK_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Stores an offset only for a record that is settled.
 pub(super) struct Progress<S> {
     pub client: Arc<S>,
     /// The first is being read. Another joins it only when a rebalance brings partitions that are
     /// not paused yet.
     held: VecDeque<Arc<RawRecord>>,
-    /// The record that the application has now.
-    delivered: Option<(String, i32, i64)>,
+    /// By topic and partition.
+    offsets: HashMap<String, BTreeMap<i32, Arc<PartitionOffsets>>>,
+    next_check: Instant,
     paused: Option<TopicPartitionList>,
     /// With `enable.partition.eof`, the partitions that came to their end.
     pub ends: Vec<i32>,
@@ -26,8 +37,19 @@ pub(super) struct Progress<S> {
 
 impl<S: Source> Progress<S> {
     pub fn new(client: S) -> Self {
-        let (client, held) = (Arc::new(client), VecDeque::new());
-        Self { client, held, delivered: None, paused: None, ends: Vec::new() }
+        Self {
+            client: Arc::new(client),
+            held: VecDeque::new(),
+            offsets: HashMap::new(),
+            next_check: Instant::now(),
+            paused: None,
+            ends: Vec::new(),
+        }
+    }
+
+    /// The partitions that have given a record.
+    pub fn partitions(&self) -> impl Iterator<Item = &Arc<PartitionOffsets>> {
+        self.offsets.values().flat_map(BTreeMap::values)
     }
 
     pub fn first(&self) -> Option<&Arc<RawRecord>> {
@@ -40,8 +62,19 @@ impl<S: Source> Progress<S> {
             self.client.resume(paused).map_err(|cause| kafka_error("resume", &cause))?;
             self.paused = None;
         }
-        let event = self.client.fetch(timeout).await;
-        self.take_in(event)
+        if Instant::now() >= self.next_check {
+            self.release_revoked()?;
+        }
+        let event = within(CHECK_INTERVAL, self.client.fetch(timeout)).await?;
+        self.take_in(event.flatten())
+    }
+
+    /// Forgets the partitions that have gone to another member, which reads again what is not
+    /// committed. False if the first held record was from one of them.
+    pub fn release_revoked(&mut self) -> Result<bool> {
+        self.next_check = Instant::now() + CHECK_INTERVAL;
+        let assigned = self.client.assignment().map_err(|cause| kafka_error("consume", &cause))?;
+        Ok(self.forget(|topic, partition| assigned.find_partition(topic, partition).is_none()))
     }
 
     /// Keeps the consumer in its group while the first record waits, and fetches nothing more.
@@ -59,48 +92,50 @@ impl<S: Source> Progress<S> {
         // One event at a time, so that no revocation hides behind the next assignment.
         let event = self.client.poll_now();
         self.take_in(event)?;
-        let assigned = self.client.assignment().map_err(failed)?;
-        Ok(self.forget(|it| assigned.find_partition(&it.topic, it.partition).is_none()))
+        self.release_revoked()
     }
 
-    /// Lets go of held records without storing their offsets. False if the first was among them.
-    pub fn forget(&mut self, is_gone: impl Fn(&RawRecord) -> bool) -> bool {
-        let keeps_first = self.first().is_some_and(|first| !is_gone(first));
-        self.held.retain(|record| !is_gone(record));
+    /// Lets go of the records of some partitions without storing their offsets. False if the first
+    /// held record was among them.
+    pub fn forget(&mut self, is_gone: impl Fn(&str, i32) -> bool) -> bool {
+        for (topic, partitions) in &mut self.offsets {
+            let gone = partitions.extract_if(.., |partition, _| is_gone(topic, *partition));
+            gone.for_each(|(_, offsets)| offsets.end());
+        }
+        let keeps_first = self.first().is_some_and(|it| !is_gone(&it.topic, it.partition));
+        self.held.retain(|record| !is_gone(&record.topic, record.partition));
         keeps_first
     }
 
-    /// Hands the first record over. Its offset waits for [`acknowledge`](Self::acknowledge).
-    pub fn deliver(&mut self) -> Option<RawRecord> {
-        let record = Arc::into_inner(self.held.pop_front()?)?;
-        self.delivered = Some((record.topic.clone(), record.partition, record.offset));
-        Some(record)
+    /// Hands the first record over. Its offset waits for the acknowledgement.
+    pub fn deliver(&mut self) -> Option<(Arc<RawRecord>, Acknowledgement)> {
+        let record = self.held.pop_front()?;
+        let known = self.offsets.get(&record.topic).and_then(|it| it.get(&record.partition));
+        let acknowledgement = (known.and_then(|offsets| offsets.open(record.offset)))
+            .or_else(|| self.begin_pass(&record).open(record.offset))?;
+        Some((record, acknowledgement))
     }
 
-    /// The application is done with the record that it was given.
-    pub fn acknowledge(&mut self) {
-        if let Some((topic, partition, offset)) = self.delivered.take() {
-            self.store(&topic, partition, offset);
-        }
-    }
-
-    /// The application is to get the partition's records again.
-    pub fn take_back(&mut self, topic: &str, partition: i32) {
-        self.delivered.take_if(|it| it.0 == topic && it.1 == partition);
-    }
-
-    /// Moves past the first record.
+    /// Settles the first record without handing it over.
     pub fn pass(&mut self) {
-        if let Some(record) = self.held.pop_front() {
-            self.store(&record.topic, record.partition, record.offset);
-        }
+        self.deliver().inspect(|(_, acknowledgement)| acknowledgement.settle());
     }
 
-    fn store(&self, topic: &str, partition: i32, offset: i64) {
-        // It fails when the partition was revoked, and then the next owner reads the record again.
-        if let Err(error) = self.client.store_offset(topic, partition, offset) {
-            tracing::debug!(topic, partition, offset, %error, "an offset was not stored");
-        }
+    fn begin_pass(&mut self, record: &RawRecord) -> Arc<PartitionOffsets> {
+        let (client, topic, partition) =
+            (Arc::downgrade(&self.client), record.topic.clone(), record.partition);
+        let store = Box::new(move |offset| {
+            // It fails when the partition was revoked, and then the next owner reads the record again.
+            if let Some(Err(error)) =
+                client.upgrade().map(|it| it.store_offset(&topic, partition, offset))
+            {
+                tracing::debug!(topic, partition, offset, %error, "an offset was not stored");
+            }
+        });
+        let pass = Arc::new(PartitionOffsets::new(&record.topic, partition, record.offset, store));
+        let partitions = self.offsets.entry(record.topic.clone()).or_default();
+        partitions.insert(partition, Arc::clone(&pass)).inspect(|earlier| earlier.end());
+        pass
     }
 
     fn take_in(&mut self, event: Option<KafkaResult<RawRecord>>) -> Result<()> {

@@ -4,11 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use kafka_contracts_serdes::{
     Decode, Deserializer, Direction, Error, ErrorKind, Received, RecordPart, Result,
-    internal::{DeadLetterExt, DeadLetterStatusExt, DeserializerExt, ErrorExt, support::runtime},
+    internal::{DeadLetterExt, DeadLetterStatusExt, DeserializerExt, ErrorExt, Origin},
     rules::{DeadLetter, DeadLetterPayload, DeadLetterSink, DeadLetterStatus},
 };
 
+use super::replica_lag::ReplicaLag;
 use crate::{RawRecord, waiting::Retries};
+
+/// A longer reason is cut, so that even a letter that only points to its record can be stored.
+const LONGEST_REASON: usize = 2_000;
 
 /// Reads the records of one topic.
 #[derive(Clone)]
@@ -20,6 +24,7 @@ pub(super) struct Reader {
     pub retry_timeout: Duration,
     /// Whether a value may have fields that are still ciphertext.
     pub accepts_ciphertext: bool,
+    pub replica_lag: Arc<ReplicaLag>,
 }
 
 pub(super) type Halves<V, K> = (Option<K>, Option<Received<V>>);
@@ -51,12 +56,21 @@ impl Reader {
         record: &RawRecord,
         retries: &mut Retries<'_>,
     ) -> Result<Option<Received<T>>> {
-        let part = deserializer.part();
+        let (part, mut has_waited) = (deserializer.part(), false);
         loop {
             let error = match self.attempt(deserializer, record).await {
+                Ok(received) if has_waited => {
+                    self.replica_lag.has_caught_up();
+                    return Ok(received);
+                }
                 Ok(received) => return Ok(received),
                 Err(error) => error,
             };
+            let may_be_lag = names_the_unknown(&error)
+                && !is_stored(&error)
+                && self.replica_lag.may_explain(record);
+            has_waited |= may_be_lag;
+            let error = if may_be_lag { error.retriable() } else { error };
             // Boxed, so that the usual record does not carry their state.
             Box::pin(async { retries.after(self.set_aside(record, part, error).await).await })
                 .await?;
@@ -79,20 +93,47 @@ impl Reader {
         Ok(received)
     }
 
+    /// Stores a letter for a record that the program rejects, and waits out outages.
+    pub async fn reject(&self, record: &RawRecord, reason: &str) -> Result<()> {
+        let Some((topic, sink)) = &self.dead_letters else {
+            let message = "a consumer needs `with_dead_letter_topic` to reject a record";
+            return Err(Error::new(ErrorKind::Config, message));
+        };
+        let reason = &reason[..reason.floor_char_boundary(LONGEST_REASON)];
+        let letter =
+            letter(topic, record, RecordPart::Value, &Error::new(ErrorKind::Violation, reason));
+        let mut retries = Retries::new(&record.topic, self.retry_timeout);
+        loop {
+            // The reason stays out of logs and errors, since nothing has checked what it holds.
+            let rejection = Error::new(ErrorKind::Violation, "the program rejected the record");
+            let sent = letter.clone().store(Arc::clone(sink)).await;
+            match DeadLetterStatus::settle(rejection, "", sent) {
+                error if is_stored(&error) => return Ok(()),
+                error => retries.after(error.with_kind(ErrorKind::Kafka)).await?,
+            }
+        }
+    }
+
     /// Sends a record that is at fault to the consumer's own dead-letter topic, if there is one.
     async fn set_aside(&self, record: &RawRecord, part: RecordPart, error: Error) -> Error {
-        const PAYLOAD: DeadLetterPayload = DeadLetterPayload::Original;
         let is_due = !is_stored(&error) && is_records_fault(&error);
-        let Some((topic, sink)) = self.dead_letters.clone().filter(|_| is_due) else {
+        let Some((topic, sink)) = self.dead_letters.as_ref().filter(|_| is_due) else {
             return error;
         };
-        let mut letter = DeadLetter::new(topic);
-        (letter.key, letter.value) = (record.key.clone(), record.value.clone());
-        letter.headers.clone_from(&record.headers);
-        letter.explain(&error, Direction::Read, None, (&record.topic, part), PAYLOAD);
-        let sent = runtime::spawn(async move { sink.send(letter).await }).await;
-        DeadLetterStatus::settle(error, "", sent.map(|()| PAYLOAD))
+        let sent = letter(topic, record, part, &error).store(Arc::clone(sink)).await;
+        DeadLetterStatus::settle(error, "", sent)
     }
+}
+
+/// A letter for `topic` that holds the record as it came.
+fn letter(topic: &str, record: &RawRecord, part: RecordPart, error: &Error) -> DeadLetter {
+    let mut letter = DeadLetter::new(topic);
+    (letter.key, letter.value) = (record.key.clone(), record.value.clone());
+    letter.headers.clone_from(&record.headers);
+    let (partition, offset) = (Some(record.partition), Some(record.offset));
+    let origin = Origin { topic: &record.topic, part, partition, offset };
+    letter.explain(error, Direction::Read, None, origin, DeadLetterPayload::Original);
+    letter
 }
 
 pub(super) fn is_stored(error: &Error) -> bool {

@@ -1,5 +1,6 @@
 //! Dead letters on their way to a topic, and back.
 
+mod pointer;
 mod replay;
 mod sink;
 

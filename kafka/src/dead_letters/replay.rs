@@ -1,25 +1,34 @@
 //! Sending a dead letter's record to the topic that it was for, or came from.
 
-use std::{collections::BTreeSet, fmt, time::Duration};
+use std::{collections::BTreeSet, fmt, str::FromStr, time::Duration};
 
 use kafka_contracts_serdes::{
     Contracts, Direction, Encode, Error, ErrorKind, Header, Incoming, Received, RecordPart, Result,
     SubjectStrategy, Value,
-    internal::{ContractsExt, DeadLetterExt, JsonForm, support::runtime::block_on},
+    internal::{
+        DeadLetterExt, JsonForm, SerializerExt,
+        support::runtime::{block_on, spawn_blocking},
+    },
     rules::{DeadLetter, DeadLetterPayload as Payload},
 };
-use rdkafka::{ClientContext, client::DefaultClientContext, producer::FutureProducer};
+use rdkafka::{
+    ClientConfig, ClientContext, client::DefaultClientContext, error::RDKafkaErrorCode,
+    producer::FutureProducer,
+};
 
+use super::pointer;
 use crate::{
     Producer, Receipt, Record,
-    producer::{RETRY_TIMEOUT, enqueue, wire_record},
+    failure::code_of,
+    producer::{RETRY_TIMEOUT, cluster, enqueue, wire_record},
     waiting::Retries,
 };
 
 /// Sends the records of dead letters to their topics again.
 ///
 /// A record that failed on a write goes through the topic's present contract, and may fail again.
-/// One that failed on a read goes back byte for byte. A redacted letter is refused: it has lost data.
+/// One that failed on a read goes back byte for byte, to its own partition. A redacted letter is
+/// refused: it has lost data.
 ///
 /// A letter goes only to a topic whose contract names the dead-letter topic that it is in, unless
 /// the topics are [named](Self::to_topic).
@@ -29,6 +38,7 @@ pub struct Replay<C: ClientContext + 'static = DefaultClientContext> {
     topics: BTreeSet<String>,
     skipped_rules: BTreeSet<String>,
     retry_timeout: Duration,
+    reading: Option<ClientConfig>,
 }
 
 impl<C: ClientContext + 'static> Replay<C> {
@@ -41,7 +51,15 @@ impl<C: ClientContext + 'static> Replay<C> {
             topics: BTreeSet::new(),
             skipped_rules,
             retry_timeout: RETRY_TIMEOUT,
+            reading: None,
         }
+    }
+
+    /// Lets it fetch the record of a letter that only [points](Payload::Pointer) to it, with a
+    /// consumer made from the settings of any client of the cluster.
+    #[must_use]
+    pub fn following_pointers(self, config: &ClientConfig) -> Self {
+        Self { reading: Some(config.clone()), ..self }
     }
 
     /// Replays the letters of `topic` whatever its contract says, and none of a topic that is not
@@ -75,12 +93,34 @@ impl<C: ClientContext + 'static> Replay<C> {
             return Err(refusal("its `__rule.*` headers are missing or unknown"));
         };
         self.check_destination(topic, letter).await?;
-        match (payload, direction) {
-            (Payload::Original, Direction::Write) => Err(refusal("its headers disagree")),
-            (Payload::Original, _) => {
-                let (key, value) = (letter.key.as_deref(), letter.value.as_deref());
-                let record = wire_record(topic, key, value, &self.headers(letter));
-                enqueue(&self.client, record, self.retry_timeout).await?.await
+        self.send_to(topic, letter, (payload, direction)).await.map_err(|error| {
+            match code_of(&error) {
+                Some(RDKafkaErrorCode::UnknownPartition) => {
+                    refusal("its topic has no such partition")
+                }
+                _ => error,
+            }
+        })
+    }
+
+    /// As [`send`](Self::send). It needs no runtime.
+    pub fn send_blocking(&self, letter: &DeadLetter) -> Result<Receipt> {
+        block_on(self.send(letter))
+    }
+
+    async fn send_to(
+        &self,
+        topic: &str,
+        letter: &DeadLetter,
+        kind: (Payload, Direction),
+    ) -> Result<Receipt> {
+        match kind {
+            (Payload::Original | Payload::Pointer, Direction::Write) => {
+                Err(refusal("its headers disagree"))
+            }
+            (Payload::Original, _) => self.send_back(topic, letter).await,
+            (Payload::Pointer, _) => {
+                self.send_back(topic, &self.follow(topic, letter).await?).await
             }
             _ if letter.part() == RecordPart::Key => {
                 Err(refusal("its key failed, so it holds no whole record"))
@@ -98,9 +138,36 @@ impl<C: ClientContext + 'static> Replay<C> {
         }
     }
 
-    /// As [`send`](Self::send). It needs no runtime.
-    pub fn send_blocking(&self, letter: &DeadLetter) -> Result<Receipt> {
-        block_on(self.send(letter))
+    async fn send_back(&self, topic: &str, letter: &DeadLetter) -> Result<Receipt> {
+        let (key, value) = (letter.key.as_deref(), letter.value.as_deref());
+        let mut record = wire_record(topic, key, value, &self.headers(letter));
+        record.partition = number(letter, DeadLetter::PARTITION)?;
+        enqueue(&self.client, record, self.retry_timeout).await?.await
+    }
+
+    /// The letter as it would have been, had there been room for its record.
+    async fn follow(&self, topic: &str, letter: &DeadLetter) -> Result<DeadLetter> {
+        let config = self.reading.clone().ok_or_else(|| {
+            let message = "the letter only points to its record, which takes `following_pointers`";
+            Error::new(ErrorKind::Config, message)
+        })?;
+        let (Some(partition), Some(offset), false) = (
+            number(letter, DeadLetter::PARTITION)?,
+            number(letter, DeadLetter::OFFSET)?,
+            topic.contains('\0'),
+        ) else {
+            return Err(refusal("it does not say where its record is"));
+        };
+        let (topic, timeout) = (topic.to_owned(), self.retry_timeout);
+        let fetch = move || pointer::fetch(config, (&topic, partition, offset), timeout);
+        // A topic that was deleted and made again has other records at the same offsets.
+        let record = (spawn_blocking(fetch).await?)
+            .filter(|record| letter.key.is_none() || record.key == letter.key)
+            .ok_or_else(|| refusal("the topic no longer has the record that it points to"))?;
+        let mut whole = DeadLetter::from(record);
+        whole.headers.retain(|header| !DeadLetter::explains(header));
+        whole.headers.extend(letter.headers.iter().filter(|it| DeadLetter::explains(it)).cloned());
+        Ok(whole)
     }
 
     async fn check_destination(&self, topic: &str, letter: &DeadLetter) -> Result<()> {
@@ -109,8 +176,9 @@ impl<C: ClientContext + 'static> Replay<C> {
             return self.topics.contains(topic).then_some(()).ok_or_else(unnamed);
         }
         let mut retries = Retries::new(&letter.topic, self.retry_timeout);
+        let serializer = self.contracts.serializer(topic).in_cluster(cluster(&self.client));
         loop {
-            match self.contracts.expects_letter(topic, letter).await {
+            match serializer.expects_letter(letter).await {
                 Ok(true) => return Ok(()),
                 Ok(false) => {
                     return Err(refusal(&format!(
@@ -161,6 +229,9 @@ impl<C: ClientContext + 'static> Replay<C> {
         if let Some(key) = &letter.key {
             record = record.with_key(key);
         }
+        if let Some(partition) = number(letter, DeadLetter::PARTITION)? {
+            record = record.with_partition(partition);
+        }
         let producer = Producer::new(self.client.clone(), serializer);
         producer.with_retry_timeout(self.retry_timeout).send(record).await
     }
@@ -171,6 +242,14 @@ impl<C: ClientContext + 'static> Replay<C> {
         let skipped = letter.header(DeadLetter::RULE).filter(|it| self.skipped_rules.contains(*it));
         own.chain(skipped.map(|rule| Header::new(DeadLetter::RULE, rule))).collect()
     }
+}
+
+fn number<T: FromStr + Default + Ord>(letter: &DeadLetter, header: &str) -> Result<Option<T>> {
+    let parse = |text: &str| {
+        let number = text.parse().ok().filter(|number| *number >= T::default());
+        number.ok_or_else(|| refusal(&format!("its `{header}` is not a number from 0")))
+    };
+    letter.header(header).map(parse).transpose()
 }
 
 fn refusal(reason: &str) -> Error {

@@ -3,21 +3,28 @@
 mod delivery;
 mod record;
 
-use std::{fmt, time::Duration};
+use std::{fmt, sync::Arc, time::Duration};
 
 use kafka_contracts_serdes::{
     Encode, Header, Outgoing, Result, Serialized, Serializer,
-    internal::{SerializerExt, id_header, support::runtime::block_on},
+    internal::{
+        ClusterId, SerializerExt, id_header,
+        support::runtime::{block_on, spawn_blocking},
+    },
 };
-use rdkafka::{ClientContext, client::DefaultClientContext, producer::FutureProducer};
+use rdkafka::{
+    ClientContext,
+    client::DefaultClientContext,
+    producer::{FutureProducer, Producer as _},
+};
 
 pub(crate) use self::delivery::{enqueue, wire_record};
-use self::record::Key;
+use self::{delivery::Unawaited, record::Key};
 pub use self::{
     delivery::{Delivery, Receipt},
     record::Record,
 };
-use crate::waiting::Retries;
+use crate::{cluster::cluster_id, kafka_error, waiting::Retries};
 
 /// As long as librdkafka tries a broker, by default.
 pub(crate) const RETRY_TIMEOUT: Duration = Duration::from_secs(300);
@@ -31,20 +38,23 @@ pub struct Producer<C: ClientContext + 'static = DefaultClientContext> {
     values: Serializer,
     keys: Serializer,
     retry_timeout: Duration,
+    unawaited: Arc<Unawaited>,
 }
 
 impl<C: ClientContext + 'static> Producer<C> {
     /// A producer for the topic of `serializer`.
     pub fn new(client: FutureProducer<C>, serializer: Serializer) -> Self {
-        let keys = serializer.contracts().serializer(serializer.topic()).for_keys();
-        Self { client, values: serializer, keys, retry_timeout: RETRY_TIMEOUT }
+        let values = serializer.in_cluster(cluster(&client));
+        let keys =
+            values.contracts().serializer(values.topic()).for_keys().in_cluster(cluster(&client));
+        Self { client, values, keys, retry_timeout: RETRY_TIMEOUT, unawaited: Arc::default() }
     }
 
     /// Writes [typed keys](Record::with_typed_key) with `serializer`, instead of with the topic's
     /// usual one.
     #[must_use]
     pub fn with_key_serializer(self, serializer: Serializer) -> Self {
-        Self { keys: serializer.for_keys(), ..self }
+        Self { keys: serializer.for_keys().in_cluster(cluster(&self.client)), ..self }
     }
 
     /// Sets how long a call waits for an outage to end, and for room in the queue: 5 minutes.
@@ -54,7 +64,7 @@ impl<C: ClientContext + 'static> Producer<C> {
         Self { retry_timeout, ..self }
     }
 
-    /// The rdkafka producer, for flushing and for transactions.
+    /// The rdkafka producer, for transactions.
     pub fn client(&self) -> &FutureProducer<C> {
         &self.client
     }
@@ -91,14 +101,16 @@ impl<C: ClientContext + 'static> Producer<C> {
         let key = match key {
             Key::Bytes(bytes) => bytes,
             Key::Typed(key) => {
-                typed_key = write(&self.keys, key, None, &mut headers, &mut retries).await?;
+                typed_key =
+                    write(&self.keys, key, (None, partition), &mut headers, &mut retries).await?;
                 typed_key.bytes()
             }
         };
-        let value = write(&self.values, value, key, &mut headers, &mut retries).await?;
+        let value =
+            write(&self.values, value, (key, partition), &mut headers, &mut retries).await?;
         let mut record = wire_record(topic, key, value.bytes(), &headers);
         (record.partition, record.timestamp) = (partition, timestamp);
-        enqueue(&self.client, record, self.retry_timeout).await
+        Ok(enqueue(&self.client, record, self.retry_timeout).await?.reporting_to(&self.unawaited))
     }
 
     /// As [`enqueue`](Self::enqueue). It needs no runtime.
@@ -112,13 +124,48 @@ impl<C: ClientContext + 'static> Producer<C> {
     {
         block_on(self.enqueue(record))
     }
+
+    /// Waits until the broker has answered for every queued record of the client. It fails if one of
+    /// this producer's failed and its [`Delivery`] was dropped, so no failure goes unseen.
+    pub async fn flush(&self) -> Result<()> {
+        let (client, timeout) = (self.client.clone(), self.retry_timeout);
+        spawn_blocking(move || client.flush(timeout).map_err(|cause| kafka_error("flush", &cause)))
+            .await?;
+        self.unawaited.report()
+    }
+
+    /// As [`flush`](Self::flush). It needs no runtime.
+    pub fn flush_blocking(&self) -> Result<()> {
+        block_on(self.flush())
+    }
+
+    /// Flushes, and lets go of the client. A client that is only dropped discards its queue.
+    pub async fn close(self) -> Result<()> {
+        let flushed = self.flush().await;
+        // rdkafka waits for its threads when it drops the last handle of a client.
+        let release = move || {
+            drop(self);
+            Ok(())
+        };
+        flushed.and(spawn_blocking(release).await)
+    }
+
+    /// As [`close`](Self::close). It needs no runtime.
+    pub fn close_blocking(self) -> Result<()> {
+        block_on(self.close())
+    }
+}
+
+pub(crate) fn cluster<C: ClientContext + 'static>(client: &FutureProducer<C>) -> ClusterId {
+    let client = client.clone();
+    Arc::new(move || cluster_id(Some(client.client())))
 }
 
 /// Serializes one half of a record, and makes `headers` agree with it.
 async fn write<T: Encode + ?Sized>(
     serializer: &Serializer,
     half: &T,
-    key: Option<&[u8]>,
+    (key, partition): (Option<&[u8]>, Option<i32>),
     headers: &mut Vec<Header>,
     retries: &mut Retries<'_>,
 ) -> Result<Serialized> {
@@ -127,6 +174,9 @@ async fn write<T: Encode + ?Sized>(
     let mut outgoing = Outgoing::new(half).with_headers(headers);
     if let Some(key) = key {
         outgoing = outgoing.with_key(key);
+    }
+    if let Some(partition) = partition {
+        outgoing = outgoing.with_partition(partition);
     }
     let written = loop {
         match serializer.serialize(&outgoing).await {
@@ -141,7 +191,8 @@ async fn write<T: Encode + ?Sized>(
 impl<C: ClientContext + 'static> Clone for Producer<C> {
     fn clone(&self) -> Self {
         let (values, keys) = (self.values.clone(), self.keys.clone());
-        Self { client: self.client.clone(), values, keys, retry_timeout: self.retry_timeout }
+        let (client, unawaited) = (self.client.clone(), Arc::clone(&self.unawaited));
+        Self { client, values, keys, retry_timeout: self.retry_timeout, unawaited }
     }
 }
 

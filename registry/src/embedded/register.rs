@@ -47,7 +47,7 @@ impl State {
         let subject = valid_subject(&self.unalias(subject))?;
         self.check_writable(&subject)?;
         let config = self.config(&subject).main;
-        self.refuse_repeated_keys(&subject, &request.contract)?;
+        self.validate(&subject, &request.contract, &config)?;
         let sent = self.prepare(&subject, request.contract, request.normalize)?;
         match (self.mode(&subject) == Mode::Import, request.id) {
             (false, None) => {}
@@ -152,11 +152,12 @@ impl State {
         Ok(contract)
     }
 
-    /// The stored text would keep one value of a repeated key, and no client could tell any more.
-    pub(super) fn refuse_repeated_keys(
+    /// What a new schema is held to, beyond parsing.
+    pub(super) fn validate(
         &self,
         subject: &Subject,
         contract: &Contract,
+        config: &RegistryConfig,
     ) -> Result<()> {
         if contract.schema.trim().is_empty() || contract.format == Format::Protobuf {
             return Ok(());
@@ -164,7 +165,11 @@ impl State {
         let mut contract = contract.clone();
         self.pin_references(context_of(subject), &mut contract)?;
         let schema = text::parse(&contract, &self.dependencies(context_of(subject), &contract)?)?;
+        let checks_names =
+            config.validate_new_schemas != Some(false) && self.mode(subject) != Mode::Import;
+        // The stored text would keep one value of a repeated key, and no client could tell any more.
         (schema.refuse_repeated_keys())
+            .and_then(|()| if checks_names { schema.refuse_invalid_names() } else { Ok(()) })
             .map_err(|cause| Code::InvalidSchema.error(format!("invalid schema: {cause}")))
     }
 

@@ -24,8 +24,6 @@ pub(crate) struct Config {
     #[serde(skip_serializing_if = "Option::is_none")]
     alias: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    validate_new_schemas: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     validate_rules: Option<bool>,
 }
 
@@ -55,8 +53,8 @@ impl State {
             if main.compatibility_group.is_none() {
                 main.compatibility_group.clone_from(&outer_main.compatibility_group);
             }
-            config.validate_new_schemas =
-                config.validate_new_schemas.or(outer.validate_new_schemas);
+            main.validate_new_schemas =
+                main.validate_new_schemas.or(outer_main.validate_new_schemas);
             config.validate_rules = config.validate_rules.or(outer.validate_rules);
         }
         config.main.compatibility.get_or_insert_default();

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Write};
 
-use kafka_contracts_serdes::{Deleted, Error, ErrorKind, Result};
+use kafka_contracts_serdes::{Deleted, Error, ErrorKind, Result, internal::ErrorExt};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
 use serde::Serialize;
@@ -20,6 +20,8 @@ pub(super) struct Call {
     pub body: Option<Vec<u8>>,
     /// What the body holds that a reply must not be able to put into an error.
     pub secrets: Vec<String>,
+    /// The member of the body that some registries refuse a request for.
+    pub optional_member: Option<&'static str>,
 }
 
 impl Call {
@@ -31,7 +33,15 @@ impl Call {
             return Err(Error::new(ErrorKind::Config, message));
         }
         let path = path.iter().flat_map(|name| ["/"].into_iter().chain(escaped(name))).collect();
-        Ok(Self { operation, method, path, query: String::new(), body: None, secrets: Vec::new() })
+        Ok(Self {
+            operation,
+            method,
+            path,
+            query: String::new(),
+            body: None,
+            secrets: Vec::new(),
+            optional_member: None,
+        })
     }
 
     pub fn get(operation: &'static str, path: &[&str]) -> Result<Self> {
@@ -70,6 +80,17 @@ impl Call {
     pub fn withholding(mut self, secrets: impl IntoIterator<Item = String>) -> Self {
         self.secrets.extend(secrets);
         self
+    }
+
+    /// Adds the likely cause to a refusal that has none of Confluent's more exact codes.
+    pub fn explain(&self, refusal: Error) -> Error {
+        match self.optional_member.filter(|_| refusal.code() == Some(422)) {
+            Some(member) => refusal.remark(&format!(
+                "the request has `{member}`, which a registry that keeps no rules may refuse, as \
+                 Redpanda does"
+            )),
+            None => refusal,
+        }
     }
 
     pub fn is_about_keys(&self) -> bool {

@@ -11,7 +11,10 @@ use reqwest::{
     RequestBuilder, StatusCode,
     header::{HeaderMap, HeaderName, LOCATION, RETRY_AFTER},
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::{Value, error::Category};
 use zeroize::Zeroizing;
 
@@ -86,7 +89,9 @@ impl Reply {
         let stated_code = stated_code.and_then(|code| u32::try_from(code).ok());
         let code = stated_code.unwrap_or(status.as_u16().into());
         // A gateway without its back end answers 404 too, which must not pass for a missing id.
-        let from_gateway = status == 404 && refusal.is_none() && !self.body.is_empty();
+        // Karapace answers a call that it does not have with a bare JSON string.
+        let is_json = || serde_json::from_slice::<IgnoredAny>(&self.body).is_ok();
+        let from_gateway = status == 404 && !self.body.is_empty() && !is_json();
         let kind = match (status.as_u16(), code) {
             (401 | 403 | 407, _) => ErrorKind::Denied,
             (404, _) if !from_gateway => ErrorKind::NotFound,

@@ -152,7 +152,7 @@ impl Transport {
         });
         Err(match is_outage(reply.status) {
             true => Failure::Outage(error, wait.unwrap_or_default()),
-            false => Failure::Final(error),
+            false => Failure::Final(call.explain(error)),
         })
     }
 

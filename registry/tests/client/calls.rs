@@ -113,6 +113,30 @@ fn a_gateways_page_is_an_outage_and_not_a_missing_id() {
 }
 
 #[test]
+fn karapaces_answer_to_a_call_that_it_lacks_is_no_outage() {
+    let (_server, registry) = playing([reply(404, r#""Not Found""#)]);
+    assert!(!block_on(registry.keeps_rules()).unwrap());
+}
+
+#[test]
+fn a_refusal_of_a_request_with_rules_names_them() {
+    let plain = Contract::new(Format::Avro, r#""int""#);
+    let with_rules = plain.clone().with_rule(kafka_contracts_serdes::Rule::transform(
+        "a",
+        "CEL",
+        Default::default(),
+    ));
+    for (contract, names_them) in [(plain, false), (with_rules, true)] {
+        let (_server, registry) = playing([refusal(422, "parse error at offset 42")]);
+        let error = block_on(registry.register(&"s".into(), &contract)).unwrap_err();
+        assert_eq!(
+            error.message().contains("`ruleSet`") && error.message().contains("Redpanda"),
+            names_them
+        );
+    }
+}
+
+#[test]
 fn a_reply_without_a_schema_is_an_error() {
     for body in ["{}", "[]", "", r#"{"schema": 1}"#, r#"{"schema":"x","schemaType":"XML"}"#] {
         let error = fetch(&playing([reply(200, body)]).1).unwrap_err();

@@ -61,3 +61,23 @@ fn config_comes_from_the_subject_then_its_context_then_the_global_context() {
         assert_eq!(level(), set);
     }
 }
+
+#[test]
+fn a_context_in_the_url_holds_for_every_subject_and_id() {
+    let api = Api::new();
+    api.register("s", &avro(json!("int"))).unwrap();
+    api.register(":.eu:s", &avro(json!("long"))).unwrap();
+    for path in ["/schemas/ids/1", "/schemas/ids/1?subject=s", "/subjects/s/versions/1"] {
+        assert_eq!(
+            api.get(&format!("/contexts/.eu{path}")).unwrap()["schema"],
+            "\"long\"",
+            "{path}"
+        );
+        assert_eq!(
+            api.get(&format!("/contexts/:.:{path}")).unwrap()["schema"],
+            "\"int\"",
+            "{path}"
+        );
+    }
+    assert_eq!(api.get("/contexts/.eu/subjects"), Ok(json!([":.eu:s"])));
+}

@@ -250,7 +250,7 @@ impl Deserializer {
                 Ok(())
             }
             Some(Stop::Refused(refusal)) => {
-                let source = (&*options.naming.topic, options.naming.part);
+                let source = options.naming.origin(record.position.unzip());
                 let (halves, headers) =
                     ((record.bytes, record.counterpart), record.headers.to_vec());
                 Err(refusal.send(&contracts.0.wiring, source, halves, headers).await)

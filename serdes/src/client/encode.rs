@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::{JsonForm, Outgoing, PlainJson};
+use super::{JsonForm, Outgoing, PlainJson, records::Surroundings};
 use crate::{
-    Format, Header, Result, Value,
+    Format, Result, Value,
     engine::Sink,
     formats::{
         avro::{self, Dialect},
@@ -40,10 +40,10 @@ pub trait WriteValue {
         false
     }
 
-    /// The other half of the Kafka record, and its headers.
+    /// The rest of the Kafka record.
     #[inline]
-    fn surroundings(&self) -> (Option<&[u8]>, &[Header]) {
-        (None, &[])
+    fn surroundings(&self) -> Surroundings<'_> {
+        Surroundings::default()
     }
 }
 
@@ -157,7 +157,7 @@ impl<T: Encode + ?Sized> WriteValue for Outgoing<'_, T> {
     }
 
     #[inline]
-    fn surroundings(&self) -> (Option<&[u8]>, &[Header]) {
-        (self.key, self.headers)
+    fn surroundings(&self) -> Surroundings<'_> {
+        self.surroundings
     }
 }

@@ -1,23 +1,21 @@
 //! Checks where a dead letter says that it is from.
 
-use super::{Contracts, options::Options};
-use crate::{Contract, ErrorKind, Result, Selection, rules::DeadLetter};
+use super::Contracts;
+use crate::{Contract, ErrorKind, Result, Selection, resolve::Naming, rules::DeadLetter};
 
 /// So many of a subject's latest versions are searched.
 const MOST_VERSIONS: usize = 100;
 
 impl Contracts {
-    /// Whether the letter's subject is that of `topic`, and has a version that sends dead letters to
-    /// the topic that the letter is in. Whoever writes a letter chooses its headers.
-    pub(crate) async fn expects_letter(&self, topic: &str, letter: &DeadLetter) -> Result<bool> {
-        match self.find_version_for(topic, letter).await {
+    pub(super) async fn expects_letter(&self, naming: Naming, letter: &DeadLetter) -> Result<bool> {
+        match self.find_version_for(naming, letter).await {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
             found => found,
         }
     }
 
-    async fn find_version_for(&self, topic: &str, letter: &DeadLetter) -> Result<bool> {
-        let (catalog, mut naming) = (&self.0.catalogs[0], Options::new(topic).naming);
+    async fn find_version_for(&self, mut naming: Naming, letter: &DeadLetter) -> Result<bool> {
+        let catalog = &self.0.catalogs[0];
         naming.part = letter.part();
         let Some(subject) = catalog.subject(&naming, None).await? else { return Ok(false) };
         if letter.header(DeadLetter::SUBJECT).is_some_and(|stated| stated != subject.as_str()) {

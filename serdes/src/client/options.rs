@@ -30,6 +30,7 @@ impl Options {
                 part: RecordPart::Value,
                 strategy: None,
                 context: None,
+                cluster: None,
             },
             selection: None,
             schema: None,
@@ -101,6 +102,12 @@ macro_rules! shared_options {
         #[must_use]
         pub(crate) fn for_topic(self, topic: &str) -> Self {
             self.with(|options| options.naming.topic = topic.into())
+        }
+
+        /// Tells which Kafka cluster the topic is in.
+        #[must_use]
+        pub(crate) fn in_cluster(self, cluster: crate::resolve::ClusterId) -> Self {
+            self.with(|options| options.naming.cluster = Some(cluster))
         }
 
         pub(crate) fn contracts(&self) -> &crate::Contracts {

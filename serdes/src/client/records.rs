@@ -7,26 +7,42 @@ use crate::{ContractVersion, Error, Header, schema::RecordType};
 /// A value with the rest of its Kafka record, which a dead letter would carry.
 pub struct Outgoing<'a, T: ?Sized> {
     pub(super) value: &'a T,
+    pub(super) surroundings: Surroundings<'a>,
+}
+
+/// The rest of the Kafka record that a value is written for.
+#[derive(Clone, Copy, Default)]
+pub struct Surroundings<'a> {
     pub(super) key: Option<&'a [u8]>,
     pub(super) headers: &'a [Header],
+    pub(super) partition: Option<i32>,
 }
 
 impl<'a, T: ?Sized> Outgoing<'a, T> {
     /// A value with no key and no headers.
     pub fn new(value: &'a T) -> Self {
-        Self { value, key: None, headers: &[] }
+        Self { value, surroundings: Surroundings::default() }
     }
 
     /// Sets the record's key, as it goes on the wire.
     #[must_use]
-    pub fn with_key(self, key: &'a [u8]) -> Self {
-        Self { key: Some(key), ..self }
+    pub fn with_key(mut self, key: &'a [u8]) -> Self {
+        self.surroundings.key = Some(key);
+        self
     }
 
     /// Sets the record's headers.
     #[must_use]
-    pub fn with_headers(self, headers: &'a [Header]) -> Self {
-        Self { headers, ..self }
+    pub fn with_headers(mut self, headers: &'a [Header]) -> Self {
+        self.surroundings.headers = headers;
+        self
+    }
+
+    /// Sets the partition that the program has chosen for the record, so that a replay keeps to it.
+    #[must_use]
+    pub fn with_partition(mut self, partition: i32) -> Self {
+        self.surroundings.partition = Some(partition);
+        self
     }
 }
 
@@ -80,13 +96,14 @@ pub struct Incoming<'a> {
     pub(super) bytes: Option<&'a [u8]>,
     pub(super) counterpart: Option<&'a [u8]>,
     pub(super) headers: &'a [Header],
+    pub(super) position: Option<(i32, i64)>,
 }
 
 impl<'a> Incoming<'a> {
     /// The bytes to read; `None` is a tombstone.
     #[inline]
     pub fn new(bytes: Option<&'a [u8]>) -> Self {
-        Self { bytes, counterpart: None, headers: &[] }
+        Self { bytes, counterpart: None, headers: &[], position: None }
     }
 
     /// Sets the record's headers, which may name its contract.
@@ -99,6 +116,13 @@ impl<'a> Incoming<'a> {
     #[must_use]
     pub fn with_key(self, key: &'a [u8]) -> Self {
         self.with_counterpart(Some(key))
+    }
+
+    /// Sets where the record stands in its topic. A dead letter is replayed to that partition, and
+    /// points to that offset if the record is too large for it.
+    #[must_use]
+    pub fn with_position(self, partition: i32, offset: i64) -> Self {
+        Self { position: Some((partition, offset)), ..self }
     }
 
     /// Sets the other half of the record: for a key, its value.
@@ -178,7 +202,9 @@ impl<T> Received<T> {
 
 impl<T: ?Sized> fmt::Debug for Outgoing<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Outgoing").field("headers", &self.headers).finish_non_exhaustive()
+        f.debug_struct("Outgoing")
+            .field("headers", &self.surroundings.headers)
+            .finish_non_exhaustive()
     }
 }
 

@@ -8,12 +8,13 @@ use super::{
     options::{Options, shared_options},
     plan_cache::PlanCache,
     planning::{Following, Writing},
+    records::Surroundings,
 };
 use crate::{
     Contract, Error, Header, IdLocation, Result, Selection,
     engine::{Attempt, Content, Journal, Refusal, Sink, Stop, WritePlan},
     resolve::Freshness,
-    rules::DeadLetterPayload,
+    rules::{DeadLetter, DeadLetterPayload},
     schema::RecordType,
     support::runtime::block_on,
 };
@@ -60,6 +61,12 @@ impl Serializer {
     }
 
     shared_options!();
+
+    /// Whether the letter's subject is this topic's, and has a version that sends dead letters to
+    /// the topic that the letter is in. Whoever writes a letter chooses its headers.
+    pub(crate) async fn expects_letter(&self, letter: &DeadLetter) -> Result<bool> {
+        self.0.contracts.expects_letter(self.0.options.naming.clone(), letter).await
+    }
 
     /// Sets the version to write with.
     #[must_use]
@@ -161,7 +168,8 @@ impl Serializer {
         if !(plan.is_bare && plan.write_bare(out, |out| value.append(Target(plan), out))) {
             let mut run = Attempt {
                 topic: &options.naming.topic,
-                skipped: options.skipped_rule(&contracts.0.wiring.settings, value.surroundings().1),
+                skipped: options
+                    .skipped_rule(&contracts.0.wiring.settings, value.surroundings().headers),
                 only_protecting: call.only_protecting || options.only_protecting,
                 journal: &mut call.journal,
             };
@@ -200,7 +208,7 @@ impl Serializer {
             Err(refusal) => refusal,
         };
         let wiring = &self.0.contracts.0.wiring;
-        let (key, headers) = value.surroundings();
+        let Surroundings { key, headers, partition } = value.surroundings();
         let mut headers = headers.to_vec();
 
         if let Some(entry) = call.entry.filter(|_| refusal.destination.keeps_data) {
@@ -219,8 +227,8 @@ impl Serializer {
                 _ => {}
             }
         }
-        let naming = &self.0.options.naming;
-        Err(refusal.send(wiring, (&naming.topic, naming.part), (None, key), headers).await)
+        let origin = self.0.options.naming.origin((partition, None));
+        Err(refusal.send(wiring, origin, (None, key), headers).await)
     }
 
     /// Waits and tries again until the record is written, has failed, or is for the dead letters.

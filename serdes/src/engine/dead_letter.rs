@@ -6,8 +6,7 @@ use super::Wiring;
 use crate::{
     Contract, Direction, Error, ErrorKind, Header, Properties, RecordPart, Result, Rule, Subject,
     error::DeadLetterStatus,
-    rules::{DeadLetter, DeadLetterPayload},
-    support::runtime,
+    rules::{DeadLetter, DeadLetterPayload, dead_letter::Origin},
 };
 
 #[derive(Clone)]
@@ -56,7 +55,7 @@ impl Refusal {
     pub async fn send(
         self,
         wiring: &Wiring,
-        (source_topic, part): (&str, RecordPart),
+        origin: Origin<'_>,
         (consumed, counterpart): (Option<&[u8]>, Option<&[u8]>),
         headers: Vec<Header>,
     ) -> Error {
@@ -72,17 +71,16 @@ impl Refusal {
             (Some(topic), Some(sink)) => {
                 let other = counterpart.map(<[u8]>::to_vec);
                 let (key, value) =
-                    if part == RecordPart::Key { (bytes, other) } else { (other, bytes) };
+                    if origin.part == RecordPart::Key { (bytes, other) } else { (other, bytes) };
                 let mut letter = DeadLetter { topic, key, value, headers };
-                letter.explain(&error, direction, Some(&subject), (source_topic, part), payload);
+                letter.explain(&error, direction, Some(&subject), origin, payload);
                 letter.headers.extend(message.map(|name| Header::new(DeadLetter::RECORD, name)));
                 if !has_failed {
                     letter.headers.retain(|header| header.name() != DeadLetter::EXCEPTION);
                 }
-                let sink = Arc::clone(sink);
-                runtime::spawn(async move { sink.send(letter).await }).await
+                letter.store(Arc::clone(sink)).await
             }
         };
-        DeadLetterStatus::settle(error, subject.as_str(), outcome.map(|()| payload))
+        DeadLetterStatus::settle(error, subject.as_str(), outcome)
     }
 }

@@ -16,6 +16,8 @@ pub enum DeadLetterPayload {
     Encrypted,
     /// Nothing, since the record could not be made safe.
     Withheld,
+    /// Nothing, since the record is too large for a letter. The headers say where it was consumed.
+    Pointer,
 }
 
 impl DeadLetterPayload {
@@ -27,6 +29,7 @@ impl DeadLetterPayload {
             Self::Redacted => "redacted",
             Self::Encrypted => "encrypted",
             Self::Withheld => "withheld",
+            Self::Pointer => "pointer",
         }
     }
 }
@@ -46,6 +49,9 @@ impl fmt::Display for DeadLetterStatus {
         f.write_str(match self {
             Self::Stored(DeadLetterPayload::Withheld) => {
                 "a dead letter was stored, with the payload withheld"
+            }
+            Self::Stored(DeadLetterPayload::Pointer) => {
+                "a dead letter was stored that points to the record"
             }
             Self::Stored(_) => "a dead letter was stored",
             Self::NotStored => "no dead letter was stored",

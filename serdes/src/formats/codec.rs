@@ -205,7 +205,7 @@ impl RecordType {
                     Form::Json | Form::BareJson => Mapping::JsonForm,
                     Form::Dynamic => Mapping::Native,
                 };
-                protobuf::to_untyped(tape, (schema, self.shape()), &cell, mapping)
+                protobuf::to_untyped(tape, schema, &cell, mapping)
             }
             Detail::Json(_) => Ok(cell),
         }

@@ -26,7 +26,10 @@ pub(crate) struct Catalog {
     pub(super) by_content: Loader<(Subject, Arc<LocalSchema>, bool), Arc<Loaded>>,
     /// The version of a subject that a contract is, by the contract's serial.
     pub(super) numbers: Loader<(Subject, u64), u32>,
-    pub(super) associations: Loader<(Arc<str>, RecordPart), Option<Subject>>,
+    /// By cluster, topic and part.
+    pub(super) associations: Loader<(Option<String>, Arc<str>, RecordPart), Option<Subject>>,
+    /// The subjects named after a topic that exist beside its association.
+    pub(super) rivals: Loader<Subject, ()>,
     pub(super) group_properties: Loader<Subject, Option<String>>,
 }
 
@@ -47,6 +50,7 @@ impl Catalog {
             by_content: wiring.cache("contract_by_content", None),
             numbers: wiring.cache("version_number", None),
             associations: wiring.cache("association", wiring.settings.association_expiry),
+            rivals: wiring.cache("association", wiring.settings.association_expiry),
             group_properties: wiring.cache("compatibility_group", wiring.settings.refresh),
             registry,
             wiring,

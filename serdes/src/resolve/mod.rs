@@ -13,5 +13,6 @@ pub(crate) use catalog::{Catalog, Selected, off_thread};
 pub(crate) use history::Group;
 pub use history::MAJOR_VERSION_PROPERTIES;
 pub(crate) use register::LocalSchema;
+pub use subject::ClusterId;
 pub(crate) use subject::Naming;
 pub(crate) use watch::Freshness;

@@ -143,9 +143,16 @@ impl Catalog {
                 if way.len() >= settings.limits.reference_depth {
                     return Err(settings.limits.references_too_deep());
                 }
-                let text = local.imports.get(&path).ok_or_else(|| {
-                    invalid(format!("the import `{path}` has no text: give it `with_import`"))
-                })?;
+                let text = match local.imports.get(&path) {
+                    Some(text) => text,
+                    // Other registries have no references, and their clients bring more imports.
+                    None if self.framing.is_some() => continue,
+                    None => {
+                        return Err(invalid(format!(
+                            "the import `{path}` has no text: give it `with_import`"
+                        )));
+                    }
+                };
                 way.push(path.clone());
                 let imported = Contract::new(Format::Protobuf, text);
                 let imported = self.with_imports(subject, &imported, local, registers, way).await?;

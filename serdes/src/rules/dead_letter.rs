@@ -1,18 +1,22 @@
 //! Records that a rule refused, on their way to a dead-letter topic.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use async_trait::async_trait;
 
 use crate::{
-    Direction, Error, Header, RecordPart, Result, Subject,
+    Direction, Error, ErrorKind, Header, RecordPart, Result, Subject,
     error::{DeadLetterPayload, DeadLetterStatus},
+    support::runtime,
 };
 
 /// Where the `DLQ` action sends dead letters. Implement it with [`macro@async_trait`].
 #[async_trait]
 pub trait DeadLetterSink: Send + Sync + 'static {
     /// Returns once the letter is stored for good. It runs on the library's own Tokio runtime.
+    ///
+    /// Refuse a letter that is too large with [`ErrorKind::Limit`]. A
+    /// [pointer](DeadLetterPayload::Pointer) then follows, if the record's position is known.
     async fn send(&self, letter: DeadLetter) -> Result<()>;
 }
 
@@ -28,6 +32,19 @@ pub struct DeadLetter {
     pub value: Option<Vec<u8>>,
     /// The failed record's own headers, then the `__rule.*` ones.
     pub headers: Vec<Header>,
+}
+
+/// What a letter says of the place of its record.
+#[derive(Clone, Copy)]
+pub struct Origin<'a> {
+    /// The topic that the record was for or from.
+    pub topic: &'a str,
+    /// The half that failed.
+    pub part: RecordPart,
+    /// The partition that it came from, or that its producer named.
+    pub partition: Option<i32>,
+    /// The offset, if it was consumed.
+    pub offset: Option<i64>,
 }
 
 impl DeadLetter {
@@ -49,6 +66,12 @@ impl DeadLetter {
     /// write it.
     pub const RECORD: &str = "__rule.record";
 
+    /// The header with the partition that the record came from, or that its producer named.
+    /// Confluent's clients do not write it.
+    pub const PARTITION: &str = "__rule.partition";
+    /// The header with the offset of a consumed record. Confluent's clients do not write it.
+    pub const OFFSET: &str = "__rule.offset";
+
     /// A letter for `topic` with no key, value or headers yet.
     pub fn new(topic: impl Into<String>) -> Self {
         Self { topic: topic.into(), key: None, value: None, headers: Vec::new() }
@@ -60,21 +83,49 @@ impl DeadLetter {
         error: &Error,
         direction: Direction,
         subject: Option<&Subject>,
-        (source_topic, part): (&str, RecordPart),
+        Origin { topic, part, partition, offset }: Origin<'_>,
         payload: DeadLetterPayload,
     ) {
+        let numbers = [partition.map(i64::from), offset].map(|it| it.map(|it| it.to_string()));
         let cause = [
             (Self::RULE, error.rule()),
             (Self::MODE, Some(direction.as_str())),
             (Self::SUBJECT, subject.map(Subject::as_str)),
-            (Self::TOPIC, Some(source_topic)),
+            (Self::TOPIC, Some(topic)),
             (Self::EXCEPTION, Some(error.message())),
             (Self::PAYLOAD, Some(payload.as_str())),
             (Self::PART, (part == RecordPart::Key).then_some(part.as_str())),
+            (Self::PARTITION, numbers[0].as_deref()),
+            (Self::OFFSET, numbers[1].as_deref()),
         ];
         self.headers.retain(|header| !Self::explains(header));
         let known = cause.into_iter().filter_map(|(name, text)| Some(Header::new(name, text?)));
         self.headers.extend(known);
+    }
+
+    /// Sends the letter, or a pointer if the sink finds it too large, and tells which it stored.
+    pub(crate) async fn store(self, sink: Arc<dyn DeadLetterSink>) -> Result<DeadLetterPayload> {
+        let (payload, pointer) = (self.payload(), self.pointer());
+        runtime::spawn(async move {
+            match (sink.send(self).await, pointer) {
+                (Err(error), Some(pointer)) if error.kind() == ErrorKind::Limit => {
+                    sink.send(pointer).await.map(|()| DeadLetterPayload::Pointer)
+                }
+                (sent, _) => sent.map(|()| payload.unwrap_or(DeadLetterPayload::Withheld)),
+            }
+        })
+        .await
+    }
+
+    fn pointer(&self) -> Option<Self> {
+        // A short key stays, as it decides the letter's partition and a compacted topic needs it.
+        const LONGEST_KEY: usize = 1024;
+        self.header(Self::OFFSET)?;
+        let keeps = |header: &&Header| Self::explains(header) && header.name() != Self::PAYLOAD;
+        let mut headers: Vec<_> = self.headers.iter().filter(keeps).cloned().collect();
+        headers.push(Header::new(Self::PAYLOAD, DeadLetterPayload::Pointer.as_str()));
+        let key = self.key.as_ref().filter(|key| key.len() <= LONGEST_KEY).cloned();
+        Some(Self { topic: self.topic.clone(), key, value: None, headers })
     }
 
     /// Whether `header` is a `__rule.*` one, rather than the record's own.
@@ -111,9 +162,9 @@ impl DeadLetter {
     /// What the [content](Self::content) is. Confluent's clients do not say, so theirs is judged
     /// by the direction and the text. `None` if this is no dead letter, or of an unknown kind.
     pub fn payload(&self) -> Option<DeadLetterPayload> {
-        use DeadLetterPayload::{Encrypted, Json, Original, Redacted, Withheld};
+        use DeadLetterPayload::{Encrypted, Json, Original, Pointer, Redacted, Withheld};
         if let Some(name) = self.header(Self::PAYLOAD) {
-            let all = [Original, Json, Redacted, Encrypted, Withheld];
+            let all = [Original, Json, Redacted, Encrypted, Withheld, Pointer];
             return all.into_iter().find(|it| it.as_str() == name);
         }
         let text = String::from_utf8_lossy(self.content().unwrap_or_default());

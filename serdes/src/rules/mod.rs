@@ -2,7 +2,7 @@
 
 mod action;
 pub(crate) mod context;
-mod dead_letter;
+pub(crate) mod dead_letter;
 pub(crate) mod executor;
 mod field;
 pub(crate) mod lineage;

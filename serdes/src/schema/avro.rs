@@ -12,7 +12,7 @@ use crate::{
     Contract, Format, Limits, Logical, Result, TimeUnit, Value,
     error::invalid,
     shape::{Enum, Field, Kind, Name, NodeId, Record, Shape},
-    support::did_you_mean,
+    support::{did_you_mean, without_comments},
 };
 
 pub(crate) fn parse(
@@ -49,6 +49,7 @@ struct Parser {
 impl Parser {
     fn document(&mut self, text: &str, limits: &Limits) -> Result<NodeId> {
         self.defined_here.clear();
+        let text = &without_comments(text);
         match primitive(text.trim()) {
             Some(kind) => Ok(self.shape.add(kind)),
             None => self.schema(&json_document(text, limits)?, ""),
@@ -270,14 +271,36 @@ fn qualify(name: &str, namespace: &str) -> String {
     }
 }
 
+/// A registry may hold any name, since old versions of Avro did not check them.
 fn check_name(name: &str) -> Result<()> {
-    let starts_well = name.starts_with(|first: char| first.is_alphabetic() || first == '_');
-    if starts_well && name.chars().all(|next| next.is_alphanumeric() || next == '_') {
-        return Ok(());
+    if name.is_empty() { Err(not_a_name(name)) } else { Ok(()) }
+}
+
+/// Refuses the names that the specification does not allow.
+pub(super) fn refuse_invalid_names(shape: &Shape) -> Result<()> {
+    let is_valid = |name: &str| {
+        name.starts_with(|first: char| first.is_alphabetic() || first == '_')
+            && name.chars().all(|next| next.is_alphanumeric() || next == '_')
+    };
+    for node in shape.nodes.iter().filter(|node| node.declared_in.is_none()) {
+        let mut names: Vec<&str> = match &node.kind {
+            Kind::Record(record) => record.fields.iter().map(|field| &*field.name).collect(),
+            Kind::Enum(symbols) => symbols.symbols.iter().map(|(symbol, _)| &**symbol).collect(),
+            _ => Vec::new(),
+        };
+        names.extend(node.kind.name().and_then(|name| name.full.rsplit('.').next()));
+        if let Some(name) = names.into_iter().find(|name| !is_valid(name)) {
+            return Err(not_a_name(name));
+        }
     }
-    Err(invalid(format!(
-        "`{name}` is not an Avro name: a letter or `_`, then letters, digits, `_`"
-    )))
+    Ok(())
+}
+
+fn not_a_name(name: &str) -> crate::Error {
+    invalid(format!(
+        "`{}` is not an Avro name: a letter or `_`, then letters, digits, `_`",
+        name.escape_debug()
+    ))
 }
 
 fn member<'a>(schema: &'a Json, name: &str) -> Result<&'a Json> {

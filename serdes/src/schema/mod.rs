@@ -15,6 +15,6 @@ pub(crate) use loaded::RecordType;
 pub use parsed::Schema;
 pub(crate) use parsed::{Detail, json_document};
 #[cfg(feature = "protobuf")]
-pub use protobuf::declaring_file;
+pub use protobuf::{declared_name, declaring_file, write_builtin_imports};
 pub use protobuf::{imports_of, is_builtin_import};
 use rust_types::RustTypes;

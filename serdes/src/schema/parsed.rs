@@ -76,6 +76,20 @@ impl Schema {
         })
     }
 
+    /// Refuses an Avro schema with a name that a registry takes only with `validateNewSchemas` off.
+    pub fn refuse_invalid_names(&self) -> Result<()> {
+        match self.detail {
+            Detail::Avro => avro::refuse_invalid_names(&self.shape),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether it is a Protobuf schema that `protoc` would refuse, so that
+    /// [`protobuf_file`](Self::protobuf_file) is not all that its text says.
+    pub fn is_repaired(&self) -> bool {
+        matches!(&self.detail, Detail::Protobuf(schema) if schema.is_repaired)
+    }
+
     /// The file of a Protobuf schema.
     #[cfg(feature = "protobuf")]
     pub fn protobuf_file(&self) -> Option<&prost_reflect::FileDescriptor> {

@@ -6,7 +6,7 @@ use std::{collections::HashMap, fmt};
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value as Json;
 
-use crate::{Contract, Format};
+use crate::{Contract, Format, support::without_comments};
 
 /// The first key with two different values in any of `parts`, if they have tags or inline rules.
 /// The texts must have been parsed before, which bounds their depth.
@@ -14,8 +14,8 @@ pub(super) fn find<'a>(parts: impl Iterator<Item = &'a Contract>) -> Option<Stri
     let mut search = Search::default();
     for part in parts.filter(|part| part.format != Format::Protobuf) {
         search.has_tags |= part.metadata.as_ref().is_some_and(|it| !it.tags.is_empty());
-        let text = part.schema.trim_start_matches('\u{feff}');
-        let mut parser = serde_json::Deserializer::from_str(text);
+        let text = without_comments(part.schema.trim_start_matches('\u{feff}'));
+        let mut parser = serde_json::Deserializer::from_str(&text);
         parser.disable_recursion_limit();
         // The bare name of an Avro primitive is not JSON, and has no keys.
         let _ = (&mut search).deserialize(&mut parser);

@@ -1,6 +1,7 @@
 //! Machinery that every crate of the workspace shares.
 
 mod deep_stack;
+mod json_comments;
 mod loader;
 mod per_process;
 mod printable;
@@ -11,6 +12,7 @@ mod suggest;
 mod text;
 
 pub use deep_stack::with_deep_stack;
+pub use json_comments::without_comments;
 pub use loader::{CachePolicy, Loader};
 pub use per_process::PerProcess;
 pub use printable::{Printable, is_printable, markdown_code, markdown_text, printable_lines};

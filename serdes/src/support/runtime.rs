@@ -29,6 +29,14 @@ where
     })
 }
 
+/// Runs `work`, which blocks, where it holds up no task.
+pub async fn spawn_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let panicked = |_| Error::new(ErrorKind::Io, "a background task panicked");
+    tokio::task::unconstrained(handle()?.spawn_blocking(work)).await.map_err(panicked)?
+}
+
 /// Waits, whatever executor the caller has.
 pub async fn sleep(duration: std::time::Duration) -> Result<()> {
     spawn(async move {

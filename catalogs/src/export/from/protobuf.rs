@@ -1,5 +1,6 @@
 //! Protobuf's standard JSON mapping, with the `.proto` field names.
 
+use kafka_contracts_serdes::internal::schema::declared_name;
 use kafka_contracts_serdes::internal::{
     schema::Schema,
     shape::{Kind, NodeId, Record},
@@ -43,7 +44,9 @@ fn message(
     });
     let oneofs = descriptor.iter().flat_map(MessageDescriptor::oneofs);
     let exclusions: Vec<_> = (oneofs.filter(|oneof| oneof.fields().len() > 1))
-        .map(|oneof| at_most_one_of(oneof.fields().map(|field| field.name().to_owned())))
+        .map(|oneof| {
+            at_most_one_of(oneof.fields().map(|field| declared_name(field.name()).to_owned()))
+        })
         .collect();
     if !exclusions.is_empty() {
         object["allOf"] = exclusions.into();

@@ -1,31 +1,40 @@
-//! Whole pipelines on librdkafka's mock cluster.
+//! Whole pipelines on a real Apache Kafka broker.
 
+mod broker;
 mod faults;
+mod groups;
+mod java;
+mod letters;
 mod python;
+mod security;
 
 use std::{
     io::Write,
     process::{Command, Stdio},
 };
 
-use kafka_contracts::{Contract, Format, Rule, RuleMode, registry::RegistryServer};
-use rdkafka::{mocking::MockCluster, producer::DefaultProducerContext};
+use kafka_contracts::{
+    Builder, Contract, Format, Rule, RuleMode, kms::LocalKms, registry::RegistryServer,
+};
 use serde_json::{Value as Json, json};
 
-use crate::support::our_command;
+use self::broker::{create_topic, unique};
+use crate::support::{our_command, service_variable};
 
 const SECRET: &str = "a secret for tests";
 /// Every card number begins so.
 const CARD: &str = "4111-1111-";
 
 struct World {
-    cluster: MockCluster<'static, DefaultProducerContext>,
+    /// What the names of this test's topics and groups begin with.
+    prefix: String,
     server: RegistryServer,
 }
 
 impl World {
-    /// An order whose state is `unwritable` or `unreadable` goes to `dead`.
-    fn new(format: Format, brokers: i32, partitions: i32) -> Self {
+    /// An order whose state is `unwritable` or `unreadable` goes from `@orders` to `@dead`.
+    fn new(format: Format, partitions: i32) -> Self {
+        let prefix = unique();
         let avro = r#"{"type": "record", "name": "Order", "fields": [
             {"name": "id", "type": "long"},
             {"name": "card", "type": "string", "confluent:tags": ["PII"]},
@@ -37,7 +46,7 @@ impl World {
         let check = |name: &str, mode| {
             let rule = Rule::condition(name, "CEL", mode);
             let rule = rule.with_expr(format!("message.state != 'un{name}'"));
-            rule.with_on_failure("DLQ").with_param("dlq.topic", "dead")
+            rule.with_on_failure("DLQ").with_param("dlq.topic", format!("{prefix}dead"))
         };
         let encrypt = Rule::transform("encrypt", "ENCRYPT", RuleMode::WriteRead)
             .with_tag("PII")
@@ -48,22 +57,37 @@ impl World {
             .with_rule(check("writable", RuleMode::Write))
             .with_rule(check("readable", RuleMode::Read))
             .with_rule(encrypt);
-        let cluster = MockCluster::new(brokers).unwrap();
-        cluster.create_topic("orders", partitions, brokers).unwrap();
-        cluster.create_topic("dead", 1, brokers).unwrap();
+        create_topic(&format!("{prefix}orders"), partitions, &[]);
+        create_topic(&format!("{prefix}dead"), 1, &[]);
         let server = RegistryServer::start().unwrap();
-        server.registry().add("orders-value", contract).unwrap();
-        Self { cluster, server }
+        server.registry().add(format!("{prefix}orders-value"), contract).unwrap();
+        Self { prefix, server }
+    }
+
+    /// `text` with this test's prefix in place of each `@`.
+    fn name(&self, text: &str) -> String {
+        text.replace('@', &self.prefix)
+    }
+
+    fn builder(&self) -> Builder {
+        builder(self.server.url())
     }
 
     fn ours(&self, words: &str) -> Command {
+        self.ours_at("KAFKA_BROKERS", words)
+    }
+
+    fn ours_at(&self, brokers: &str, words: &str) -> Command {
         let mut command = our_command();
-        command.env("LOCAL_SECRET", SECRET).args(words.split(' '));
-        command.args(["--registry", self.server.url()]);
-        command.args(["--brokers", &self.cluster.bootstrap_servers()]);
+        command.env("LOCAL_SECRET", SECRET).args(self.name(words).split(' '));
+        command.args(["--registry", self.server.url(), "--brokers", &service_variable(brokers)]);
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
         command
     }
+}
+
+fn builder(registry: &str) -> Builder {
+    kafka_contracts::builder().property("schema.registry.url", registry).kms(LocalKms::new(SECRET))
 }
 
 fn order(id: u64, state: &str) -> Json {

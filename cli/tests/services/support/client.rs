@@ -1,4 +1,4 @@
-//! The three clients behind one interface. Values are plain JSON, and records are the lines of
+//! The clients behind one interface. Values are plain JSON, and records are the lines of
 //! `kafka-contracts serialize`.
 
 use std::{
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::{
     isolated,
-    peer::{JAVASCRIPT, PYTHON},
+    peer::{GO, JAVASCRIPT, PYTHON},
 };
 
 #[derive(Debug, Clone, Copy)]
@@ -20,6 +20,7 @@ pub enum Client {
     Ours,
     Python,
     JavaScript,
+    Go,
 }
 
 /// How a producer or a consumer is set up.
@@ -58,6 +59,7 @@ impl Client {
         match self {
             Self::Python => PYTHON.call(operation, arguments),
             Self::JavaScript => JAVASCRIPT.call(operation, arguments),
+            Self::Go => GO.call(operation, arguments),
             Self::Ours => panic!("our own client is no peer"),
         }
     }

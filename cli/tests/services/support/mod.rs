@@ -7,9 +7,7 @@ mod peer;
 use std::{env, ffi::OsStr, process::Command};
 
 pub use case::Case;
-#[cfg(feature = "kafka")]
-pub use client::our_command;
-pub use client::{Client, Setup, run_ours};
+pub use client::{Client, Setup, our_command, run_ours};
 
 pub const FORMATS: [&str; 3] = ["avro", "json", "protobuf"];
 

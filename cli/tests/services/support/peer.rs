@@ -24,6 +24,9 @@ pub static JAVASCRIPT: LazyLock<Peer> = LazyLock::new(|| {
     Peer::start(isolated("node").arg(format!("{SCRIPTS}/peer.cjs")).env("NODE_PATH", modules))
 });
 
+pub static GO: LazyLock<Peer> =
+    LazyLock::new(|| Peer::start(&mut isolated(service_variable("PEER_GO"))));
+
 pub struct Peer(Mutex<(Child, BufReader<ChildStdout>)>);
 
 impl Peer {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use kafka_contracts_serdes::{Contract, Result};
+use kafka_contracts_serdes::{Contract, Result, internal::support::without_comments};
 
 use super::{
     Style,
@@ -17,8 +17,9 @@ const TYPE_KEYS: [&str; 9] =
 const FIELD_KEYS: [&str; 6] = ["name", "type", "doc", "default", "order", "aliases"];
 
 pub(super) fn print(text: &str, references: &[(String, Contract)], style: Style) -> Result<String> {
-    let root = Json::parse(text)?;
-    let referenced = (references.iter().map(|(_, contract)| Json::parse(&contract.schema)))
+    let parse = |text| Json::parse(&without_comments(text));
+    let root = parse(text)?;
+    let referenced = (references.iter().map(|(_, contract)| parse(&contract.schema)))
         .collect::<Result<Vec<_>>>()?;
     let mut walk = Walk { style, definitions: HashMap::new(), written: HashSet::new() };
     for schema in &referenced {

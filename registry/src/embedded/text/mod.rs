@@ -36,10 +36,13 @@ pub(crate) fn print(
     dependencies: &Dependencies,
     style: Style,
 ) -> Result<String> {
-    #[cfg_attr(not(feature = "protobuf"), expect(unused_variables, reason = "it is only checked"))]
     let schema = parse(contract, dependencies)?;
     let size = dependencies.iter().map(|(_, used)| used.schema.len()).sum::<usize>();
     with_deep_stack(size + contract.schema.len(), || {
+        // Printing it would lose what the repair left out.
+        if schema.is_repaired() {
+            return Ok(contract.schema.clone());
+        }
         #[cfg(feature = "protobuf")]
         if let Some(file) = schema.protobuf_file() {
             return protobuf::print(contract, dependencies, file, style == Style::Normalized);

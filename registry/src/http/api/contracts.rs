@@ -132,9 +132,10 @@ impl HttpRegistry {
     ) -> Result<Call> {
         let sensitive = contract.metadata.iter().flat_map(|metadata| &metadata.sensitive);
         let secrets = sensitive.filter_map(|name| contract.property(name)).map(str::to_owned);
-        Ok(Call::post(operation, path, contract)?
-            .flag("normalize", self.normalize)
-            .withholding(secrets))
+        let call = Call::post(operation, path, contract)?.flag("normalize", self.normalize);
+        let optional_member = (contract.rule_set.as_ref().map(|_| "ruleSet"))
+            .or(contract.metadata.as_ref().map(|_| "metadata"));
+        Ok(Call { optional_member, ..call.withholding(secrets) })
     }
 
     async fn contract(&self, call: Call) -> Result<ContractVersion> {

@@ -10,12 +10,15 @@ use serde_json::{Map, Value};
 use super::{Reply, http_error, ok};
 use crate::{Deletion, EmbeddedRegistry, embedded::Code};
 
+#[derive(Clone)]
 pub(in crate::server) struct Call<'a> {
     pub registry: &'a EmbeddedRegistry,
     pub method: &'a str,
     pub community_edition: bool,
     query: Vec<(Cow<'a, str>, Cow<'a, str>)>,
     body: &'a [u8],
+    /// The context that the URL names before the path.
+    context: Option<String>,
 }
 
 impl<'a> Call<'a> {
@@ -27,7 +30,24 @@ impl<'a> Call<'a> {
     ) -> Self {
         let query = url::form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes());
         let method = if head.method == "HEAD" { "GET" } else { head.method.as_str() };
-        Self { registry, method, community_edition, query: query.collect(), body }
+        Self { registry, method, community_edition, query: query.collect(), body, context: None }
+    }
+
+    /// The same call under `/contexts/{context}`, where every subject is one of that context.
+    pub fn in_context(&self, context: &str) -> Self {
+        let mut call = Self { context: Some(context.trim_matches(':').to_owned()), ..self.clone() };
+        for name in ["subject", "subjectPrefix"] {
+            let mut subjects: Vec<_> = self.params(name).map(|it| call.qualify(it)).collect();
+            subjects.extend(subjects.is_empty().then(|| call.qualify("")));
+            call.query.retain(|(key, _)| key != name);
+            call.query.extend(subjects.into_iter().map(|it| (name.into(), it.into())));
+        }
+        call
+    }
+
+    pub fn qualify(&self, subject: &str) -> String {
+        let context = self.context.as_deref().filter(|_| !subject.starts_with(":*:"));
+        Subject::from(subject).in_context(context).as_str().to_owned()
     }
 
     pub fn params(&self, name: &'static str) -> impl Iterator<Item = &str> {

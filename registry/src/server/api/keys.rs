@@ -106,7 +106,8 @@ fn update_kek(call: &Call, name: &str) -> Reply {
 
 fn create_dek(call: &Call, kek_name: &str, subject: Option<&str>) -> Reply {
     let sent: NewDek = body(call, "DEK: one of its members has the wrong type")?;
-    let subject = subject.map(Subject::from).or(sent.subject).unwrap_or_else(|| "".into());
+    let subject =
+        call.qualify(subject.or(sent.subject.as_ref().map(Subject::as_str)).unwrap_or_default());
     let id = DekId::new(kek_name, subject, algorithm(sent.algorithm.as_deref())?);
     // Go leaves a version that it does not have at 0. Other bad numbers are refused as 0 is.
     let number = sent.version.filter(|number| *number != 0).unwrap_or(1).try_into().unwrap_or(0);

@@ -26,6 +26,28 @@ pub(super) fn route(call: &Call, path: &str) -> Reply {
         .map_err(|_| http_error(400, "the path is not UTF-8"))?;
     let segments: Vec<&str> = segments.iter().map(AsRef::as_ref).collect();
     match segments.as_slice() {
+        ["contexts", context, rest @ ..] if !rest.is_empty() => {
+            let (call, path) = (call.in_context(context), rest.iter().enumerate());
+            let is_subject = |at: usize| {
+                matches!(
+                    rest[..at],
+                    ["subjects" | "config" | "mode"]
+                        | ["compatibility", "subjects"]
+                        | [_, _, "keks", _, "deks"]
+                )
+            };
+            let mut path: Vec<_> = path
+                .map(|(at, it)| if is_subject(at) { call.qualify(it) } else { (*it).to_owned() })
+                .collect();
+            path.extend(matches!(rest, ["config" | "mode"]).then(|| call.qualify("")));
+            route_segments(&call, &path.iter().map(String::as_str).collect::<Vec<_>>())
+        }
+        segments => route_segments(call, segments),
+    }
+}
+
+fn route_segments(call: &Call, segments: &[&str]) -> Reply {
+    match segments {
         [] => ok(json!({})),
         ["subjects", rest @ ..] => subjects::route(call, rest),
         ["compatibility", "subjects", rest @ ..] => subjects::compatibility(call, rest),

@@ -8,13 +8,13 @@ use std::borrow::Cow;
 use bigdecimal::ToPrimitive;
 use prost_reflect::{Cardinality, DescriptorPool, EnumDescriptor, Kind, MessageDescriptor, Syntax};
 
-use super::well_known;
+use super::well_known::{self, EMPTY, NULL_VALUE};
 use crate::{
     Error, Result,
     error::unfit,
     formats::varint,
     record::{Cell, Document, Slot, Tape, logical::parse_decimal},
-    schema::protobuf::{ANY, Encoding, ProtobufSchema},
+    schema::protobuf::{ANY, Encoding, ProtobufSchema, declared_name},
     shape::{NodeId, Shape},
 };
 
@@ -52,7 +52,7 @@ struct Field {
 macro_rules! field {
     ($field:ident) => {
         Field {
-            name: $field.name().to_owned(),
+            name: declared_name($field.name()).to_owned(),
             number: $field.number(),
             kind: $field.kind(),
             is_list: $field.is_list(),
@@ -107,6 +107,7 @@ impl<'s> Writer<'s> {
         for (name, slot) in members {
             let own =
                 message.get_field_by_json_name(name).or_else(|| message.get_field_by_name(name));
+            let own = own.or_else(|| message.fields().find(|it| declared_name(it.name()) == name));
             let extension = || message.get_extension_by_json_name(name).map(|it| field!(it));
             match own.map(|it| field!(it)).or_else(extension) {
                 Some(field) if matches!(slot, Slot::Null) && !takes_null(&field) => {}
@@ -239,11 +240,24 @@ impl<'s> Writer<'s> {
     fn any(&self, slot: Slot<'s>, out: &mut Vec<u8>) -> Result<()> {
         let member =
             |name| Result::<_>::Ok(self.members(slot)?.find(|it| it.0 == name).map(|it| it.1));
-        let url = member("@type")?.ok_or_else(|| unfit(format!("a `{ANY}` needs an `@type`")))?;
+        let Some(url) = member("@type")? else {
+            let needs_a_type = |_| Err(unfit(format!("a `{ANY}` needs an `@type`")));
+            return self.members(slot)?.next().map_or(Ok(()), needs_a_type);
+        };
         let (url, mut body) = (self.text(url)?, Vec::new());
-        let message =
-            url.rsplit_once('/').and_then(|(_, name)| self.pool.get_message_by_name(name));
-        let message = message.ok_or_else(|| unfit("the type of the `Any` is not in the schema"))?;
+        let Some(message) = well_known::type_at(self.pool, url) else {
+            let unknown = || {
+                unfit(
+                    "the type of the `Any` is not in the schema, so give only its bytes, as `value`",
+                )
+            };
+            let bytes =
+                member("value")?.filter(|_| self.members(slot).is_ok_and(|it| it.count() == 2));
+            self.value(&Kind::Bytes, bytes.ok_or_else(unknown)?, &mut body)
+                .map_err(|_| unknown())?;
+            pack(url, &body, out);
+            return Ok(());
+        };
         match member("value")? {
             Some(value)
                 if well_known::name_of(&message).is_some() || message.full_name() == EMPTY =>
@@ -257,10 +271,7 @@ impl<'s> Writer<'s> {
                 self.fields(&message, self.members(slot)?.filter(|it| it.0 != "@type"), &mut body)?
             }
         }
-        delimited(1, url.as_bytes(), out);
-        if !body.is_empty() {
-            delimited(2, &body, out);
-        }
+        pack(url, &body, out);
         Ok(())
     }
 
@@ -333,15 +344,21 @@ impl<'s> Writer<'s> {
     }
 }
 
-const EMPTY: &str = "google.protobuf.Empty";
-const NULL_VALUE: &str = "google.protobuf.NullValue";
-
 /// For any other field, null means that it is not set.
 fn takes_null(field: &Field) -> bool {
     match &field.kind {
         _ if field.is_list => false,
         Kind::Message(message) => well_known::name_of(message) == Some("Value"),
         kind => kind.as_enum().is_some_and(|symbols| symbols.full_name() == NULL_VALUE),
+    }
+}
+
+/// Appends the fields of an `Any`.
+fn pack(url: &str, message: &[u8], out: &mut Vec<u8>) {
+    for (number, field) in [(1, url.as_bytes()), (2, message)] {
+        if !field.is_empty() {
+            delimited(number, field, out);
+        }
     }
 }
 

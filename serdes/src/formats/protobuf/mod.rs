@@ -8,8 +8,6 @@ mod encode;
 mod from_json;
 mod guards;
 #[cfg(feature = "protobuf")]
-mod negative_zero;
-#[cfg(feature = "protobuf")]
 mod reflect;
 #[cfg(feature = "protobuf")]
 mod resolve;

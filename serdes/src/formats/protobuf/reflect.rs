@@ -14,24 +14,19 @@ pub(super) fn reflect(
     tape: &Tape<'_>,
     schema: &ProtobufSchema,
     cell: &Cell<'_>,
-    keeps_zeros: bool,
 ) -> Result<DynamicMessage> {
-    Reflector { tape, schema, keeps_zeros }.message(cell)
+    Reflector { tape, schema }.message(cell)
 }
 
 struct Reflector<'s, 'a> {
     tape: &'s Tape<'a>,
     schema: &'s ProtobufSchema,
-    keeps_zeros: bool,
 }
 
 impl Reflector<'_, '_> {
     fn message(&self, cell: &Cell<'_>) -> Result<DynamicMessage> {
         let layout = self.schema.layout(cell.node)?;
-        let descriptor = match self.keeps_zeros {
-            true => self.schema.keeping_zeros(&layout.descriptor),
-            false => layout.descriptor.clone(),
-        };
+        let descriptor = &layout.descriptor;
         let mut message = DynamicMessage::new(descriptor.clone());
         let Slot::Record(span) = cell.slot else { return Ok(message) };
         for (field, cell) in layout.fields.iter().zip(&self.tape.cells[span.range()]) {

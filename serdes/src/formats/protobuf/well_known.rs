@@ -1,10 +1,24 @@
 //! The messages of `google.protobuf` whose JSON is not an object of their fields.
 
 use prost::Message;
-use prost_reflect::MessageDescriptor;
+use prost_reflect::{DescriptorPool, MessageDescriptor};
 use prost_types::{Duration, FieldMask, Timestamp};
 
-use crate::{Result, error::unfit};
+use crate::{Result, error::unfit, schema::protobuf::ANY};
+
+pub(super) const EMPTY: &str = "google.protobuf.Empty";
+pub(super) const NULL_VALUE: &str = "google.protobuf.NullValue";
+
+/// The message that the type URL of an `Any` names. The well-known ones need no import.
+pub(super) fn type_at(pool: &DescriptorPool, url: &str) -> Option<MessageDescriptor> {
+    let name = url.rsplit('/').next()?;
+    let well_known = || {
+        DescriptorPool::global()
+            .get_message_by_name(name)
+            .filter(|it| name_of(it).is_some() && name != ANY)
+    };
+    pool.get_message_by_name(name).or_else(well_known)
+}
 
 /// The simple name of such a message.
 pub(super) fn name_of(message: &MessageDescriptor) -> Option<&str> {
@@ -34,7 +48,8 @@ pub(super) fn append(name: &str, text: &str, out: &mut Vec<u8>) -> Result<()> {
             .ok_or_else(|| unfit("expected a duration such as `1.5s`"))?
             .encode_raw(out),
         _ if text.contains('_') => return Err(unfit("expected a field mask in lowerCamelCase")),
- _ => { let snake_case = |it: char| match it.is_ascii_uppercase() {
+        _ => {
+            let snake_case = |it: char| match it.is_ascii_uppercase() {
                 true => format!("_{}", it.to_ascii_lowercase()),
                 false => it.to_string(),
             };

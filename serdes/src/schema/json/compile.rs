@@ -5,15 +5,18 @@ use std::sync::{Arc, OnceLock};
 use jsonschema::{Draft, Registry};
 use serde_json::{Value as Json, json};
 
-use super::{Graph, JsonSchema, Test, crawl::ReferenceUri, outline::outline, structure::Structure};
+use super::{
+    Graph, JsonSchema, Test,
+    crawl::ReferenceUri,
+    outline::outline,
+    repair::{BASE, escaped, needs_another_base, repair},
+    structure::Structure,
+};
 use crate::{
     Contract, Limits, Result,
     error::invalid,
     schema::{Detail, Schema, json_document, keywords::text_member},
 };
-
-/// The base of a schema without an `$id`. Nothing is ever fetched from it, or from anywhere.
-const BASE: &str = "json-schema:///";
 
 impl JsonSchema {
     pub fn parse(text: &str, references: &[(String, Contract)], limits: &Limits) -> Result<Schema> {
@@ -84,6 +87,8 @@ fn document(text: &str, limits: &Limits) -> Result<Json> {
         Json::Bool(_) => {}
         _ => return Err(invalid("a JSON Schema must be an object or a boolean")),
     }
+    let id = text_member(&document, Draft::Draft7.detect(&document).id_keyword());
+    repair(&mut document, &id.unwrap_or_default());
     disown_meta_schema_id(&mut document);
     Ok(document)
 }
@@ -120,8 +125,9 @@ fn disown_meta_schema_id(document: &mut Json) {
 
 fn join(base: &str, reference: &str) -> Result<String> {
     let not_a_uri = |_| invalid(format!("`{reference}` is not a URI reference"));
+    let base = if needs_another_base(base, reference) { BASE } else { base };
     let base = jsonschema::uri::from_str(base).map_err(not_a_uri)?;
-    let reference = reference.split('#').next().unwrap_or_default();
+    let reference = &escaped(reference.split('#').next().unwrap_or_default());
     Ok(jsonschema::uri::resolve_against(&base.borrow(), reference).map_err(not_a_uri)?.to_string())
 }
 

@@ -11,6 +11,8 @@ mod effort;
 mod graph;
 #[cfg(feature = "json-schema")]
 mod outline;
+#[cfg(feature = "json-schema")]
+mod repair;
 mod structure;
 #[cfg(feature = "json-schema")]
 mod validate;

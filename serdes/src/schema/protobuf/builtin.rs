@@ -1,6 +1,10 @@
 //! The imports that registries do not store, so that every client must bring them.
 
+use std::{fs, path::Path};
+
 use protox::file::{File, FileResolver, GoogleFileResolver};
+
+use crate::{Error, Result};
 
 macro_rules! sources {
     ($($path:literal)*) => { &[$(($path, include_str!(concat!("builtin/", $path)))),*] };
@@ -29,13 +33,37 @@ const SOURCES: &[(&str, &str)] = sources! {
     "google/type/timeofday.proto"
 };
 
-/// Whether an import needs no reference.
+/// AWS Glue's and Apicurio's clients also bring these. Confluent's registry needs a reference for
+/// them, and a file of the contract's own goes before them.
+const GLUE_SOURCES: &[(&str, &str)] = sources! {
+    "additionalTypes/decimal.proto"
+    "google/type/localized_text.proto"
+    "metadata/metadata.proto"
+};
+
+/// Writes the `.proto` files that contracts may import without a reference, such as
+/// `confluent/meta.proto`, under `folder`. Give that to `protoc` or `prost-build` as an include
+/// path. The files of `google/protobuf/` are left out, as they come with `protoc`.
+pub fn write_builtin_imports(folder: impl AsRef<Path>) -> Result<()> {
+    SOURCES.iter().chain(GLUE_SOURCES).try_for_each(|(name, source)| {
+        let path = folder.as_ref().join(name);
+        // A build script that rewrote its inputs would run again on every build.
+        if fs::read(&path).is_ok_and(|present| present == source.as_bytes()) {
+            return Ok(());
+        }
+        (path.parent().map_or(Ok(()), fs::create_dir_all))
+            .and_then(|()| fs::write(&path, source))
+            .map_err(|cause| Error::io(format_args!("write {}", path.display()), cause))
+    })
+}
+
+/// Whether an import needs no reference in any registry.
 pub fn is_builtin_import(path: &str) -> bool {
     SOURCES.iter().any(|(known, _)| *known == path) || path.starts_with("google/protobuf/")
 }
 
 pub(super) fn open(path: &str) -> Result<File, protox::Error> {
-    match SOURCES.iter().find(|(known, _)| *known == path) {
+    match SOURCES.iter().chain(GLUE_SOURCES).find(|(known, _)| *known == path) {
         Some((_, source)) => File::from_source(path, source),
         None => GoogleFileResolver::new().open_file(path),
     }

@@ -1,12 +1,12 @@
 //! Compiles a Protobuf file with its imports, without `protoc`.
 
-use std::{collections::HashMap, sync::OnceLock};
+use std::collections::HashMap;
 
 use prost::Message;
-use prost_reflect::{FileDescriptor, MessageDescriptor};
+use prost_reflect::{DescriptorPool, FileDescriptor, MessageDescriptor};
 use protox::file::{File, FileResolver};
 
-use super::{DeclaredMessage, ProtobufSchema, builtin, describe::describe};
+use super::{DeclaredMessage, ProtobufSchema, builtin, describe::describe, repair, syntax};
 use crate::{
     Contract, Error, Limits, Result,
     error::invalid,
@@ -20,7 +20,7 @@ const ROOT_FILE: &str = "default";
 /// The import paths of a Protobuf schema.
 pub fn imports_of(text: &str, limits: &Limits) -> Result<Vec<String>> {
     with_deep_stack(text.len(), || {
-        Ok(parse_file(ROOT_FILE, text, limits)?.file_descriptor_proto().dependency.clone())
+        Ok(parse_file(ROOT_FILE, text, limits)?.file.file_descriptor_proto().dependency.clone())
     })
 }
 
@@ -37,12 +37,13 @@ pub fn declaring_file(file: &FileDescriptor) -> FileDescriptor {
 impl ProtobufSchema {
     pub fn parse(text: &str, references: &[(String, Contract)], limits: &Limits) -> Result<Schema> {
         let texts = references.iter().map(|(name, contract)| (name.as_str(), &*contract.schema));
-        let files = (texts.chain([(ROOT_FILE, text)]))
-            .map(|(name, text)| Ok((name.to_owned(), parse_file(name, text, limits)?)))
+        let files: Vec<_> = (texts.chain([(ROOT_FILE, text)]))
+            .map(|(name, text)| parse_file(name, text, limits))
             .collect::<Result<_>>()?;
-        let mut compiler = protox::Compiler::with_file_resolver(Files(files));
-        compiler.open_file(ROOT_FILE).map_err(explain)?;
-        let pool = compiler.descriptor_pool();
+        let (pool, is_repaired) = match compile(files.iter().map(|it| it.file.clone())) {
+            Ok(pool) => (pool, files.iter().any(|it| it.is_repaired)),
+            Err(_) => (compile(repaired(files))?, true),
+        };
         let file = pool.get_file_by_name(ROOT_FILE).ok_or_else(|| invalid("the file is empty"))?;
 
         let declaring = declaring_file(&file);
@@ -65,8 +66,7 @@ impl ProtobufSchema {
             })
             .collect();
         let root = messages.first().map_or(NodeId::UNTYPED, |first| first.node);
-        let schema =
-            Self { file, layouts, messages, map_entries, pool_keeping_zeros: OnceLock::new() };
+        let schema = Self { file, layouts, messages, map_entries, is_repaired };
         Ok(Schema::new(shape, root, Detail::Protobuf(schema)))
     }
 }
@@ -100,50 +100,53 @@ fn descriptor_bytes(text: &str) -> Option<Vec<u8>> {
     base64_simd::forgiving_decode_to_vec(text.as_bytes()).ok().filter(|bytes| !bytes.is_empty())
 }
 
-fn parse_file(name: &str, text: &str, limits: &Limits) -> Result<File> {
+struct Parsed {
+    file: File,
+    is_text: bool,
+    /// Whether its text had to be changed before it would parse.
+    is_repaired: bool,
+}
+
+fn compile(files: impl Iterator<Item = File>) -> Result<DescriptorPool> {
+    let files = files.map(|file| (file.name().to_owned(), file)).collect();
+    let mut compiler = protox::Compiler::with_file_resolver(Files(files));
+    compiler.open_file(ROOT_FILE).map_err(explain)?;
+    Ok(compiler.descriptor_pool())
+}
+
+fn repaired(files: Vec<Parsed>) -> impl Iterator<Item = File> {
+    let own_meta: Vec<_> = (files.iter().filter(|it| it.file.name() != "confluent/meta.proto"))
+        .flat_map(|it| repair::own_meta_options(it.file.file_descriptor_proto()))
+        .collect();
+    files.into_iter().map(move |Parsed { file, is_text, .. }| {
+        // A descriptor has been through a compiler, and its options would not survive the change.
+        if !is_text {
+            return file;
+        }
+        let mut proto = file.into();
+        repair::repair(&mut proto, &own_meta);
+        proto.into()
+    })
+}
+
+fn parse_file(name: &str, text: &str, limits: &Limits) -> Result<Parsed> {
     let text = text.trim_start_matches('\u{feff}');
     let Some(mut bytes) = descriptor_bytes(text) else {
-        check_nesting(text, limits)?;
-        return File::from_source(name, text).map_err(explain);
+        syntax::check(text, limits)?;
+        let as_it_is = File::from_source(name, text);
+        let is_repaired = as_it_is.is_err();
+        let file = as_it_is.or_else(|_| File::from_source(name, &syntax::repair(text)));
+        let mut proto = file.map_err(explain)?.into();
+        repair::interpret_packed(&mut proto);
+        return Ok(Parsed { file: proto.into(), is_text: true, is_repaired });
     };
     // The last name in a message wins, so this renames the file and leaves its options as they are.
     let renamed =
         prost_types::FileDescriptorProto { name: Some(name.into()), ..Default::default() };
     bytes.extend(renamed.encode_to_vec());
     File::decode_file_descriptor_proto(&bytes[..])
+        .map(|file| Parsed { file, is_text: false, is_repaired: false })
         .map_err(|_| invalid("the schema is neither .proto text nor a base64 descriptor"))
-}
-
-/// The parser recurses into messages and option values without a limit of its own.
-fn check_nesting(text: &str, limits: &Limits) -> Result<()> {
-    let (mut rest, mut depth) = (text, 0usize);
-    while let Some(at) = rest.find(['{', '}', '[', ']', '<', '>', '"', '\'', '/', '#']) {
-        let (mark, after) = rest[at..].split_at(1);
-        let skip_past = |end: &str| after.split_once(end).map_or("", |(_, rest)| rest);
-        rest = after;
-        match mark {
-            "{" | "[" | "<" => depth += 1,
-            "}" | "]" | ">" => depth = depth.saturating_sub(1),
-            "/" if after.starts_with('*') => {
-                rest = after[1..].split_once("*/").map_or("", |it| it.1)
-            }
-            "/" if !after.starts_with('/') => {}
-            "/" | "#" => rest = skip_past("\n"),
-            quote => {
-                let mut escaped = false;
-                let end = after.find(|next: char| {
-                    let ends = next == '\n' || !escaped && quote.starts_with(next);
-                    escaped = !escaped && next == '\\';
-                    ends
-                });
-                rest = end.map_or("", |end| &after[end + 1..]);
-            }
-        }
-        if depth > limits.depth {
-            return Err(limits.too_deep());
-        }
-    }
-    Ok(())
 }
 
 /// Its `Debug` form has the file, line and column.

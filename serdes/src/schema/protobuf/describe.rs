@@ -8,7 +8,7 @@ use prost_reflect::{
     MessageDescriptor, Value as Reflected,
 };
 
-use super::{ANY, Encoding, Layout, WireField, is_builtin_import};
+use super::{ANY, Encoding, Layout, WireField, declared_name, is_builtin_import};
 use crate::{
     Contract, Format, Result, Value,
     error::invalid,
@@ -103,7 +103,12 @@ impl Describer {
     fn fill(&mut self, id: NodeId, descriptor: MessageDescriptor) -> Result<Layout> {
         let mut all = Vec::new();
         for field in descriptor.fields() {
-            all.push(describe_field!(self, &field, field.name(), custom_default(&field)));
+            all.push(describe_field!(
+                self,
+                &field,
+                declared_name(field.name()),
+                custom_default(&field)
+            ));
         }
         for extension in descriptor.extensions() {
             let (mut field, wire) = describe_field!(self, &extension, extension.json_name(), None);

@@ -9,14 +9,19 @@ mod describe;
 #[cfg(not(feature = "protobuf"))]
 mod disabled;
 mod layout;
+#[cfg(feature = "protobuf")]
+mod repair;
+#[cfg(feature = "protobuf")]
+mod syntax;
 
 #[cfg(not(feature = "protobuf"))]
 pub use disabled::*;
 pub(crate) use layout::{Encoding, Layout, WireField};
 #[cfg(feature = "protobuf")]
 pub use {
-    builtin::is_builtin_import,
+    builtin::{is_builtin_import, write_builtin_imports},
     compile::{declaring_file, imports_of},
+    repair::declared_name,
 };
 
 use crate::{
@@ -38,9 +43,8 @@ pub(crate) struct ProtobufSchema {
     pub messages: Vec<DeclaredMessage>,
     /// The full names of the entry types of their maps.
     map_entries: Vec<String>,
-    /// Made when a record first has a negative zero.
-    #[cfg(feature = "protobuf")]
-    pub pool_keeping_zeros: std::sync::OnceLock<prost_reflect::DescriptorPool>,
+    /// Whether `protoc` would refuse the file or an import.
+    pub is_repaired: bool,
 }
 
 pub(crate) struct DeclaredMessage {

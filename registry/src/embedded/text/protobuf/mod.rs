@@ -4,9 +4,9 @@ mod map_entries;
 mod options;
 mod printer;
 
-use kafka_contracts_serdes::{Contract, Format, Result};
+use kafka_contracts_serdes::{Contract, Format, Result, internal::schema::declared_name};
 use prost::Message;
-use prost_reflect::{DynamicMessage, FileDescriptor, ReflectMessage};
+use prost_reflect::{DynamicMessage, FileDescriptor, ReflectMessage, Value};
 
 use self::map_entries::Implied;
 use super::{Dependencies, parse};
@@ -28,7 +28,23 @@ pub(crate) fn descriptor(contract: &Contract, dependencies: &Dependencies) -> Re
         "message_type",
         &mut file.messages(),
     );
+    if schema.is_repaired() {
+        restore_names(&mut proto);
+    }
     Ok(base64_simd::STANDARD.encode_to_string(proto.encode_to_vec()))
+}
+
+/// Gives the fields that a repair has renamed, anywhere in a descriptor, their declared names.
+fn restore_names(element: &mut DynamicMessage) {
+    for (field, value) in element.fields_mut() {
+        match (field.name(), value) {
+            ("name", Value::String(name)) => *name = declared_name(name).to_owned(),
+            (_, Value::List(items)) => {
+                items.iter_mut().filter_map(Value::as_message_mut).for_each(restore_names)
+            }
+            _ => {}
+        }
+    }
 }
 
 /// The printed text is used only if it parses back to the same thing.
