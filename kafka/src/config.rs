@@ -10,6 +10,9 @@ pub fn producer_config() -> ClientConfig {
     let mut config = ClientConfig::new();
     config.set("partitioner", "murmur2_random").set("enable.idempotence", "true");
     config.set("message.max.bytes", "1048576");
+    // When librdkafka 2.16 starts over from its bootstrap servers, as it does after all brokers were
+    // down, a transaction that is open never ends.
+    config.set("metadata.recovery.strategy", "none");
     config
 }
 

@@ -70,7 +70,13 @@ impl Brokers {
             .set("enable.auto.offset.store", "false")
             .create_with_context(events.clone())
             .map_err(|cause| kafka_error("make a consumer", &cause))?;
-        let serve_events = || while client.poll(Duration::ZERO).is_some() {};
+        // A poll also returns after each log line, so an empty one does not show that the queue is.
+        let serve_events = || {
+            let started = Instant::now();
+            while started.elapsed() < POLL {
+                client.poll(POLL);
+            }
+        };
         let metadata = self.reach(client.client(), Some(topic), &events, serve_events)?;
         let failed = |cause| kafka_error(&format!("read `{topic}`"), &cause);
         let (mut limits, mut all) = (BTreeMap::new(), TopicPartitionList::new());

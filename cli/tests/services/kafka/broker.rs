@@ -22,7 +22,7 @@ use rdkafka::{
 use crate::support::service_variable;
 
 /// Only a broken test waits this long.
-pub const LONG: Duration = Duration::from_secs(300);
+pub const LONG: Duration = Duration::from_secs(180);
 
 static BROKER: RwLock<()> = RwLock::new(());
 

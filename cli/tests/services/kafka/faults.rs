@@ -205,7 +205,7 @@ fn copy_in_transactions() {
     let name = |name: &str| format!("{prefix}{name}");
     let client: FutureProducer = plain(producer_config())
         .set("transactional.id", name(&member))
-        .set("transaction.timeout.ms", "240000")
+        
         .create()
         .unwrap();
     client.init_transactions(LONG).unwrap();
@@ -242,7 +242,8 @@ fn copy_in_transactions() {
             Ok(batch) => {
                 batch.iter().for_each(|it| println!(r#"{{"value":{}}}"#, it.value().unwrap().0))
             }
-            Err(_) => {
+            Err(cause) => {
+ eprintln!("{member} aborts: {cause}");
                 client.abort_transaction(LONG).unwrap();
                 wait_until(|| orders.rewind().is_ok());
             }
