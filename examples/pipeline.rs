@@ -152,11 +152,7 @@ async fn consume(
         }
         record.settle();
     }
-    match orders.close().await {
-        // The other member is leaving too; whoever comes next reads the last orders again.
-        Err(error) if error.is_retriable() => Ok(()),
-        committed => Ok(committed?),
-    }
+    Ok(orders.close().await?)
 }
 
 async fn replay(

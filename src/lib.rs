@@ -26,6 +26,8 @@
 
 mod builder;
 mod property_check;
+#[cfg(feature = "typed")]
+pub mod typed;
 
 pub use builder::Builder;
 #[cfg(feature = "authoring")]
@@ -132,6 +134,8 @@ doc_pages! {
     contracts_as_code: "../docs/contracts-as-code.md",
     service_levels_page: "../docs/service-levels.md",
     formats: "../docs/formats.md",
+    #[cfg(all(feature = "generate", feature = "typed"))]
+    generated_types: "../docs/generated-types.md",
     configuration: "../docs/configuration.md",
     contracts: "../docs/contracts.md",
     encryption: "../docs/encryption.md",

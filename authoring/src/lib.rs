@@ -8,6 +8,8 @@ mod effective;
 mod executors;
 mod explain;
 mod file;
+#[cfg(feature = "generate")]
+mod generate;
 mod init;
 mod lint;
 mod listing;
@@ -22,6 +24,8 @@ mod wording;
 pub use diff::{Area, Change, Diff, diff};
 pub use explain::{ExplainedField, Explanation, explain};
 pub use file::ContractFile;
+#[cfg(feature = "generate")]
+pub use generate::{GeneratedCode, build_types, generate};
 pub use lint::{Finding, Severity, lint, lint_as_stored, lint_file};
 pub use odcs::{Converted, OdcsDocument, OdcsImport, Unmapped, export_odcs};
 pub use publish::{PublishOutcome, Published, Publisher};

@@ -2,5 +2,6 @@
 
 pub mod allocations;
 pub mod cipher;
+pub mod generated;
 pub mod timing;
 pub mod workload;

@@ -11,7 +11,7 @@ pub fn producer_config() -> ClientConfig {
     config.set("partitioner", "murmur2_random").set("enable.idempotence", "true");
     config.set("message.max.bytes", "1048576");
     // When librdkafka 2.16 starts over from its bootstrap servers, as it does after all brokers were
-    // down, a transaction that is open never ends.
+    // down, a transaction that is open hangs until it has expired.
     config.set("metadata.recovery.strategy", "none");
     config
 }

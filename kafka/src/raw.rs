@@ -31,6 +31,11 @@ impl RawRecord {
         }
     }
 
+    /// The length of its value.
+    pub fn size(&self) -> usize {
+        self.value.as_ref().map_or(0, Vec::len)
+    }
+
     /// One half of the record, as a deserializer takes it.
     pub fn half(&self, part: RecordPart) -> Incoming<'_> {
         let (half, other) = match part {

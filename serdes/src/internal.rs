@@ -15,11 +15,14 @@ use crate::{
 pub use crate::{
     client::{JsonForm, Parts},
     config::{ALLOW_COPY, PROPERTY_NAMES},
-    formats::findings::Problem,
+    formats::{findings::Problem, generated::fit},
     framing::id_header,
     model::{Framing, Logical, Provenance, TimeUnit, Unframed},
-    record::FieldKey,
-    resolve::{ClusterId, MAJOR_VERSION_PROPERTIES},
+    record::{
+        FieldKey,
+        marker::{CONTRACT_PREFIX, asks_for_contract},
+    },
+    resolve::{ClusterId, EmbeddedContract, MAJOR_VERSION_PROPERTIES},
     rules::{
         context::MessageType,
         dead_letter::Origin,
@@ -68,7 +71,7 @@ methods! {
         fn explain(self: &mut Self, error: &Error, direction: Direction, subject: Option<&Subject>,
             origin: Origin<'_>, payload: DeadLetterPayload) -> ();
         fn explains(header: &Header) -> bool;
-        fn store(self: Self, sink: Arc<dyn DeadLetterSink>)
+        fn store(self: Self, sink: Arc<dyn DeadLetterSink>, size: usize)
             -> impl Future<Output = Result<DeadLetterPayload>> + Send;
     }
     DeadLetterStatusExt for DeadLetterStatus {

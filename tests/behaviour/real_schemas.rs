@@ -37,7 +37,7 @@ fn a_protobuf_tag_counts_however_the_registry_let_it_be_written() {
         "package io.confluent.demo; import 'confluent/meta.proto'; import 'confluent/meta.proto';
          message M { string ssn = 1 [(confluent.field_meta).tags = 'PII']; }",
         "option (acme.owner) = { team: 'a' }; enum E { Z = 0 [(acme.label) = ['a', 'b']]; }
-         message M { oneof id { option (acme.required) = true; optional string ssn = 1 [(acme.x).y = 1, (confluent.field_meta).tags = 'PII']; int32 n = 2; } }",
+         message M { oneof id { option (acme.required) = true; optional string ssn = 1 [(acme.x).y = 1, (acme.field_data) = 1, foo = 'x', (confluent.field_meta).tags = 'PII']; int32 n = 2; } }",
         "import 'google/protobuf/descriptor.proto'; message Meta { repeated string labels = 3; }
          extend google.protobuf.FieldOptions { Meta privacy = 1088; }
          message M { string ssn = 1 [(privacy).labels = 'PII', (acme.column) = 'a']; }",
@@ -59,6 +59,8 @@ fn an_option_that_is_nearly_a_tag_is_not_dropped_with_the_unknown_ones() {
         "(confluent.field_meta).tag",
         "(confluant.field_meta).tags",
         "(field_meta).tags",
+        "(acme.field_mta).tags",
+        "tags",
         "(confluent.message_meta).tags",
         "confluent.field_meta.tags",
     ] {
@@ -200,4 +202,47 @@ fn a_reference_is_found_by_its_name_under_a_urn() {
         (topic.contracts.serializer("people"), topic.contracts.deserializer("people"));
     assert_encrypts(&topic, &json!({"ssn": SSN}));
     assert!(topic.write(&json!({"ssn": 1})).is_err());
+}
+
+#[test]
+fn a_fields_own_name_goes_before_anothers_json_name() {
+    let text = "message M { string a = 1 [json_name = 'b']; string b = 2 [json_name = 'c', (confluent.field_meta).tags = 'PII']; }";
+    assert_encrypts(&Topic::new(proto3(text).with_rule(encrypt())), &json!({"b": SSN}));
+}
+
+#[test]
+fn patterns_that_only_javascript_or_java_take_mean_what_they_do_there() {
+    for (pattern, good, bad) in [
+        (r"^[\w-\.]+$", "a-b.c", "a,b"),
+        (r"^[+-\d]+$", "+1-", ","),
+        (r"^\w+\Z", "ab", "a b"),
+        (r"^\Qa.b\E$", "a.b", "axb"),
+    ] {
+        let topic =
+            Topic::new(Contract::new(Format::Json, json!({"pattern": pattern}).to_string()));
+        assert!(
+            topic.write(&json!(good)).is_ok() && topic.write(&json!(bad)).is_err(),
+            "{pattern}"
+        );
+    }
+}
+
+#[test]
+fn a_reference_that_has_the_roots_id_does_not_take_its_place() {
+    for id in ["http://x/s", "urn:a", "my id"] {
+        let mut topic = Topic::new(Contract::new(Format::Json, "{}"));
+        let tagged = json!({"type": "string", "confluent:tags": ["PII"]});
+        let schema = |properties: Json| {
+            Contract::new(Format::Json, json!({"$id": id, "properties": properties}).to_string())
+        };
+        topic.registry.add("inner", schema(json!({"b": tagged}))).unwrap();
+        let root = schema(json!({"a": {"$ref": "c.json"}, "own": tagged})).with_rule(encrypt());
+        topic
+            .registry
+            .add("people-value", root.with_reference(Reference::new("c.json", "inner", 1)))
+            .unwrap();
+        (topic.serializer, topic.deserializer) =
+            (topic.contracts.serializer("people"), topic.contracts.deserializer("people"));
+        assert_encrypts(&topic, &json!({"a": {"b": SSN}, "own": SSN}));
+    }
 }

@@ -30,6 +30,10 @@ fn a_client_that_would_lose_records_is_refused() {
         let error = Consumer::<Order, _>::new(client, world.contracts().deserializer("orders"));
         assert!(error.unwrap_err().message().contains(setting));
     }
+    assert_eq!(
+        world.consumer().with_dead_letter_topic("orders").unwrap_err().kind(),
+        ErrorKind::Config
+    );
     let without_sink = world.builder().build().unwrap().deserializer("orders");
     let consumer = Consumer::<Order, BaseConsumer>::new(world.client(), without_sink).unwrap();
     assert_eq!(consumer.with_dead_letter_topic("dead").unwrap_err().kind(), ErrorKind::Config);

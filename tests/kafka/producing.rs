@@ -108,7 +108,7 @@ fn a_flush_reports_the_failures_that_nobody_waited_for() {
     let error = producer.flush_blocking().unwrap_err();
     assert!(error.message().starts_with("1 of the queued records failed: cannot send"), "{error}");
     (2..5).for_each(|id| drop(producer.enqueue_blocking(&order(id)).unwrap()));
-    producer.close_blocking().unwrap();
+    producer.with_retry_timeout(Duration::MAX).close_blocking().unwrap();
     assert_eq!(world.stored("orders").len(), 3);
 }
 

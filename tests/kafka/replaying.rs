@@ -170,6 +170,7 @@ fn a_stored_pointer_is_followed_to_its_record() {
     replay.send_blocking(&letter).unwrap();
     assert_eq!(world.stored("orders")[2], world.stored("orders")[1]);
     for (name, value) in [
+        (DeadLetter::OFFSET, "0"),
         (DeadLetter::OFFSET, "3"),
         (DeadLetter::OFFSET, "99"),
         (DeadLetter::OFFSET, "-1"),

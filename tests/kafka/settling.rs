@@ -8,6 +8,7 @@ use kafka_contracts::{
         Consumed, Consumer,
         rdkafka::{
             Offset,
+            consumer::BaseConsumer,
             types::{RDKafkaApiKey, RDKafkaRespErr::*},
         },
     },
@@ -162,4 +163,16 @@ fn a_commit_with_a_stale_member_epoch_is_tried_again() {
         .request_errors(RDKafkaApiKey::OffsetCommit, &[RD_KAFKA_RESP_ERR_STALE_MEMBER_EPOCH; 3]);
     consumer.commit_blocking().unwrap();
     assert_eq!(world.committed(), Some(1));
+}
+
+#[test]
+fn closing_commits_nothing_that_may_belong_to_a_transaction() {
+    let world = World::new(orders());
+    world.send([1]);
+    let client: BaseConsumer =
+        world.consumer_config().set("enable.auto.commit", "false").create().unwrap();
+    let mut consumer = Consumer::new(client, world.contracts().deserializer("orders")).unwrap();
+    next(&mut consumer).unwrap().settle();
+    consumer.close_blocking().unwrap();
+    assert_eq!(world.committed(), None);
 }

@@ -57,6 +57,15 @@ impl Loader {
         })
     }
 
+    pub fn contract_or_schema(&mut self, path: &Path) -> Loaded {
+        if is_contract_file(path) {
+            return self.contract(path);
+        }
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let subject = Subject::from(name.split('.').next().unwrap_or_default());
+        self.schema(path, &subject, path.parent().unwrap_or(Path::new("")))
+    }
+
     /// A bare schema as a contract. A `.proto` file's imports are looked for under `root`.
     pub fn schema(&mut self, path: &Path, subject: &Subject, root: &Path) -> Loaded {
         self.schema_in(None, path, subject, root)
@@ -161,7 +170,7 @@ impl Loader {
         format: Format,
         root: &Path,
     ) -> Loaded {
-        if subject_of(path).is_some() || is_yaml(path) && !holds_a_schema(path) {
+        if is_contract_file(path) {
             return self.contract(path);
         }
         let unnamed = reference.subject.as_str().is_empty();
@@ -220,6 +229,10 @@ fn read_schema_file(path: &Path, format: Option<Format>) -> Result<Contract, Err
         text = document::parse(&text).map_err(|misread| misread.in_file(path))?.to_json_text();
     }
     Ok(from_text(&text, format.or(by_name)))
+}
+
+fn is_contract_file(path: &Path) -> bool {
+    subject_of(path).is_some() || is_yaml(path) && !holds_a_schema(path)
 }
 
 fn is_yaml(path: &Path) -> bool {

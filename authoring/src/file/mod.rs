@@ -75,6 +75,11 @@ impl ContractFile {
         Ok(Arc::unwrap_or_clone(Loader::default().contract(path.as_ref())?))
     }
 
+    /// As [`load`](Self::load), and takes a bare schema for a contract with no rules.
+    pub fn load_or_schema(path: impl AsRef<Path>) -> Result<Self> {
+        Ok(Arc::unwrap_or_clone(Loader::default().contract_or_schema(path.as_ref())?))
+    }
+
     /// Reads `text` as if it were the file at `path`, which need not exist.
     pub fn parse(text: &str, path: impl AsRef<Path>) -> Result<Self> {
         Ok(Loader::default().parse(text, path.as_ref())?)

@@ -32,12 +32,15 @@ struct Case {
     scenario: Scenario,
     way: Way,
     topic: String,
+    /// Our side has a generated type instead of a hand-written one.
+    is_generated: bool,
 }
 
 impl Case {
     fn names(&self) -> [String; 3] {
         let direction = if self.way == Way::Write { "write" } else { "read" };
-        [format_name(self.format), self.scenario.name().into(), direction.into()]
+        let suffix = if self.is_generated { ", generated" } else { "" };
+        [format_name(self.format), self.scenario.name().to_owned() + suffix, direction.into()]
     }
 }
 
@@ -139,7 +142,17 @@ fn cases(server: &RegistryServer) -> Vec<Case> {
             Scenario::Migrate => &[Way::Read],
             _ => &[Way::Write, Way::Read],
         };
-        cases.extend(ways.iter().map(|&way| Case { format, scenario, way, topic: topic.clone() }));
+        let has_generated =
+            format != Format::Json && matches!(scenario, Scenario::Plain | Scenario::Full);
+        for is_generated in [false, true].into_iter().filter(|it| has_generated || !it) {
+            cases.extend(ways.iter().map(|&way| Case {
+                format,
+                scenario,
+                way,
+                topic: topic.clone(),
+                is_generated,
+            }));
+        }
     }
     cases
 }

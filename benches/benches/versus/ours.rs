@@ -3,12 +3,15 @@
 use std::hint::black_box;
 
 use benches::{
+    generated::{avro, protobuf},
     timing::{Side, repeat},
     workload::{Scenario, client, order_json, secrets, typed, v1, v2},
 };
 use kafka_contracts::{
-    Decode, Deserializer, Format, Protobuf, Selection, registry::EmbeddedRegistry,
+    Decode, Deserializer, Format, Protobuf, Selection, Serializer, registry::EmbeddedRegistry,
 };
+
+use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Case, Way};
 
@@ -18,6 +21,11 @@ pub fn side(case: &Case, registry: &EmbeddedRegistry) -> (Side<'static>, Vec<u8>
     let mut serializer = contracts.serializer(&case.topic);
     if case.scenario == Scenario::Migrate {
         serializer = serializer.with_selection(Selection::Version(1));
+    }
+    match (case.is_generated, case.format) {
+        (true, Format::Avro) => return generated::<avro::Order>(case, registry, serializer),
+        (true, _) => return generated::<protobuf::Order>(case, registry, serializer),
+        _ => {}
     }
     let (order, message): (v1::Order, v1::proto::Order) =
         (typed(order_json()), typed(order_json()));
@@ -46,6 +54,27 @@ pub fn side(case: &Case, registry: &EmbeddedRegistry) -> (Side<'static>, Vec<u8>
         (_, Format::Protobuf, _) => reading::<Protobuf<v1::proto::Order>>(deserializer, &record),
         (.., Scenario::Migrate) => reading::<v2::Order>(deserializer, &record),
         _ => reading::<v1::Order>(deserializer, &record),
+    };
+    (side, record)
+}
+
+fn generated<T: Serialize + DeserializeOwned + PartialEq + 'static>(
+    case: &Case,
+    registry: &EmbeddedRegistry,
+    serializer: Serializer,
+) -> (Side<'static>, Vec<u8>) {
+    let (order, deserializer): (T, _) = (typed(order_json()), deserializer(case, registry));
+    let record = serializer.serialize_blocking(&order).unwrap().into_bytes().unwrap();
+    check(case, registry, &record).unwrap();
+    assert!(reads_as::<T>(&deserializer, &record, typed(case.scenario.expected())).unwrap());
+    let mut out = Vec::new();
+    let side = match case.way {
+        Way::Read => reading::<T>(deserializer, &record),
+        Way::Write => repeat(move || {
+            out.clear();
+            serializer.serialize_into_blocking(black_box(&order), &mut out).unwrap();
+            black_box(&out);
+        }),
     };
     (side, record)
 }

@@ -10,6 +10,7 @@ mod diff;
 mod dlq;
 mod explain;
 mod export;
+mod generate;
 mod import;
 mod init;
 mod keys;
@@ -85,6 +86,9 @@ pub enum Command {
     /// Write a contract in another tool's format
     Export(export::Args),
 
+    /// Generate Rust types from contracts
+    Generate(generate::Args),
+
     /// Write confluent/meta.proto and the other built-in imports, for protoc
     Protos(protos::Args),
 
@@ -112,6 +116,7 @@ impl Command {
             Self::Check(args) => check::run(&args),
             Self::Import(args) => import::run(&args),
             Self::Export(args) => export::run(&args),
+            Self::Generate(args) => generate::run(&args),
             Self::Protos(args) => protos::run(&args),
             Self::Completions(args) => completions::run(&args),
         }

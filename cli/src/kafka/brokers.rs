@@ -130,6 +130,8 @@ impl Brokers {
 
     fn producer_config(&self) -> ClientConfig {
         let mut config = self.config.clone();
+        // Each line waits for its report.
+        config.remove("delivery.report.only.error");
         let has = |keys: &[&str]| keys.iter().any(|key| self.config.get(key).is_some());
         if !has(&["message.timeout.ms", "delivery.timeout.ms"]) {
             config.set("message.timeout.ms", self.timeout.as_millis().to_string());

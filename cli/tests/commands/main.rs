@@ -2,6 +2,7 @@
 
 mod catalogs;
 mod contracts;
+mod generate;
 #[cfg(feature = "kafka")]
 mod kafka;
 mod keys;

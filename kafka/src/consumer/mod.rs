@@ -116,7 +116,14 @@ impl<V, S: Source, K> Consumer<V, S, K> {
         let sink = self.reader.values.contracts().dead_letter_sink().ok_or_else(|| {
             Error::new(ErrorKind::Config, "a dead-letter topic needs a client with a sink")
         })?;
-        let dead_letters = Some((topic.into(), sink));
+        let topic = topic.into();
+        if topic == self.reader.values.topic() {
+            return Err(Error::new(
+                ErrorKind::Config,
+                "a topic cannot be its own dead-letter topic",
+            ));
+        }
+        let dead_letters = Some((topic, sink));
         let reader = Reader { dead_letters, ..Reader::clone(&self.reader) };
         Ok(Self::assemble(self.progress, reader, self.reports_dead_letters))
     }

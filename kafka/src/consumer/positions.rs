@@ -39,9 +39,12 @@ impl<V, S: Source, K> Consumer<V, S, K> {
         block_on(self.commit())
     }
 
-    /// Commits, and leaves the group so that its partitions go to the other members at once.
-    pub async fn close(mut self) -> Result<()> {
-        let committed = self.commit().await;
+    /// Leaves the group, so that its partitions go to the other members at once.
+    ///
+    /// The settled offsets are committed on the way unless `enable.auto.commit` is off, as they may
+    /// then belong to a transaction that was aborted. To learn whether a commit worked, call
+    /// [`commit`](Self::commit) first.
+    pub async fn close(self) -> Result<()> {
         let client = Arc::clone(&self.progress.client);
         drop(self);
         // rdkafka leaves the group when it drops the client, and blocks while it does.
@@ -49,7 +52,7 @@ impl<V, S: Source, K> Consumer<V, S, K> {
             drop(client);
             Ok(())
         };
-        committed.and(spawn_blocking(leave).await)
+        spawn_blocking(leave).await
     }
 
     /// As [`close`](Self::close). It needs no runtime.

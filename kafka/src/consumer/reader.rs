@@ -9,7 +9,10 @@ use kafka_contracts_serdes::{
 };
 
 use super::replica_lag::ReplicaLag;
-use crate::{RawRecord, waiting::Retries};
+use crate::{
+    RawRecord,
+    waiting::{Retries, sleep},
+};
 
 /// A longer reason is cut, so that even a letter that only points to its record can be stored.
 const LONGEST_REASON: usize = 2_000;
@@ -66,11 +69,16 @@ impl Reader {
                 Ok(received) => return Ok(received),
                 Err(error) => error,
             };
-            let may_be_lag = names_the_unknown(&error)
+            if names_the_unknown(&error)
                 && !is_stored(&error)
-                && self.replica_lag.may_explain(record);
-            has_waited |= may_be_lag;
-            let error = if may_be_lag { error.retriable() } else { error };
+                && self.replica_lag.may_explain(record)
+            {
+                if !std::mem::replace(&mut has_waited, true) {
+                    tracing::warn!(topic = record.topic, %error, "a record waits for the registry to catch up");
+                }
+                Box::pin(sleep(Duration::from_millis(250))).await?;
+                continue;
+            }
             // Boxed, so that the usual record does not carry their state.
             Box::pin(async { retries.after(self.set_aside(record, part, error).await).await })
                 .await?;
@@ -106,7 +114,7 @@ impl Reader {
         loop {
             // The reason stays out of logs and errors, since nothing has checked what it holds.
             let rejection = Error::new(ErrorKind::Violation, "the program rejected the record");
-            let sent = letter.clone().store(Arc::clone(sink)).await;
+            let sent = letter.clone().store(Arc::clone(sink), record.size()).await;
             match DeadLetterStatus::settle(rejection, "", sent) {
                 error if is_stored(&error) => return Ok(()),
                 error => retries.after(error.with_kind(ErrorKind::Kafka)).await?,
@@ -120,7 +128,7 @@ impl Reader {
         let Some((topic, sink)) = self.dead_letters.as_ref().filter(|_| is_due) else {
             return error;
         };
-        let sent = letter(topic, record, part, &error).store(Arc::clone(sink)).await;
+        let sent = letter(topic, record, part, &error).store(Arc::clone(sink), record.size()).await;
         DeadLetterStatus::settle(error, "", sent)
     }
 }

@@ -28,6 +28,14 @@ pub(super) fn fetch(
         .set("auto.offset.reset", "error")
         .create()
         .map_err(failed)?;
+    let metadata = client.fetch_metadata(Some(topic), timeout).map_err(failed)?;
+    if metadata
+        .topics()
+        .iter()
+        .any(|it| it.error().map(Code::from) == Some(Code::UnknownTopicOrPartition))
+    {
+        return Ok(None);
+    }
     let mut place = TopicPartitionList::new();
     place.add_partition_offset(topic, partition, Offset::Offset(offset)).map_err(failed)?;
     client.assign(&place).map_err(failed)?;

@@ -20,7 +20,7 @@ use super::pointer;
 use crate::{
     Producer, Receipt, Record,
     failure::code_of,
-    producer::{RETRY_TIMEOUT, cluster, enqueue, wire_record},
+    producer::{RETRY_TIMEOUT, broker_timeout, cluster, enqueue, wire_record},
     waiting::Retries,
 };
 
@@ -95,7 +95,8 @@ impl<C: ClientContext + 'static> Replay<C> {
         self.check_destination(topic, letter).await?;
         self.send_to(topic, letter, (payload, direction)).await.map_err(|error| {
             match code_of(&error) {
-                Some(RDKafkaErrorCode::UnknownPartition) => {
+                Some(RDKafkaErrorCode::MessageSizeTooLarge) => refusal("its record is larger than the producer or the topic allows; see `message.max.bytes` and `compression.type`"),
+            Some(RDKafkaErrorCode::UnknownPartition) => {
                     refusal("its topic has no such partition")
                 }
                 _ => error,
@@ -158,11 +159,13 @@ impl<C: ClientContext + 'static> Replay<C> {
         ) else {
             return Err(refusal("it does not say where its record is"));
         };
-        let (topic, timeout) = (topic.to_owned(), self.retry_timeout);
+        let size = number(letter, DeadLetter::SIZE)?;
+        let (topic, timeout) = (topic.to_owned(), broker_timeout(self.retry_timeout));
         let fetch = move || pointer::fetch(config, (&topic, partition, offset), timeout);
         // A topic that was deleted and made again has other records at the same offsets.
         let record = (spawn_blocking(fetch).await?)
             .filter(|record| letter.key.is_none() || record.key == letter.key)
+            .filter(|record| Some(record.size()) == size)
             .ok_or_else(|| refusal("the topic no longer has the record that it points to"))?;
         let mut whole = DeadLetter::from(record);
         whole.headers.retain(|header| !DeadLetter::explains(header));

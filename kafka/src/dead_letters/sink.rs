@@ -26,7 +26,8 @@ use crate::{
 const TRANSACTION_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The settings, under each of their names, that could delay, lose, repeat or reorder a letter.
-const IGNORED_SETTINGS: [&str; 9] = [
+const IGNORED_SETTINGS: [&str; 10] = [
+    "delivery.report.only.error",
     "enable.gapless.guarantee",
     "enable.idempotence",
     "max.in.flight",

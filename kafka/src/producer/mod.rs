@@ -128,7 +128,8 @@ impl<C: ClientContext + 'static> Producer<C> {
     /// Waits until the broker has answered for every queued record of the client. It fails if one of
     /// this producer's failed and its [`Delivery`] was dropped, so no failure goes unseen.
     pub async fn flush(&self) -> Result<()> {
-        let (client, timeout) = (self.client.clone(), self.retry_timeout);
+        let (client, timeout) =
+            (self.client.clone(), broker_timeout(self.retry_timeout.max(RETRY_TIMEOUT)));
         spawn_blocking(move || client.flush(timeout).map_err(|cause| kafka_error("flush", &cause)))
             .await?;
         self.unawaited.report()
@@ -154,6 +155,11 @@ impl<C: ClientContext + 'static> Producer<C> {
     pub fn close_blocking(self) -> Result<()> {
         block_on(self.close())
     }
+}
+
+/// rdkafka overflows on a timeout that stands for no limit.
+pub(crate) fn broker_timeout(timeout: Duration) -> Duration {
+    timeout.min(Duration::from_secs(86_400))
 }
 
 pub(crate) fn cluster<C: ClientContext + 'static>(client: &FutureProducer<C>) -> ClusterId {

@@ -26,6 +26,8 @@ pub(super) struct Client {
     /// The registry that is written with, then those that are only read from.
     pub catalogs: Vec<Arc<Catalog>>,
     pub local_schemas: Loader<Arc<LocalSchema>, Arc<Loaded>>,
+    /// The contracts of generated types, by their text.
+    pub embedded_contracts: Loader<&'static str, Arc<Loaded>>,
     pub write_plans: Loader<WriteKey, Arc<WritePlan>>,
     pub read_plans: Loader<ReadKey, Arc<ReadPlan>>,
 }
@@ -82,6 +84,7 @@ impl Contracts {
         }
         Ok(Self(Arc::new(Client {
             local_schemas: wiring.cache("local_schema", None),
+            embedded_contracts: wiring.cache("local_schema", None),
             write_plans: wiring.cache("write_plan", None),
             read_plans: wiring.cache("read_plan", None),
             wiring,

@@ -6,17 +6,18 @@ use serde::Deserialize;
 
 use super::{
     PlainJson, Protobuf,
-    rust_type::{check, read_as},
+    rust_type::{all_mismatches, check, read_as},
 };
 use crate::{
-    Result, Value,
+    Direction, Error, Format, Result, Value,
     engine::{BarePayload, Delivery},
     error::malformed,
     formats::avro::Form,
     record::{
-        Document,
+        Document, RustType,
         json::{self, NonFinite},
     },
+    schema::RecordType,
 };
 
 /// A type that a [`Deserializer`](super::Deserializer) gives: any serde type, a [`Protobuf`]
@@ -53,11 +54,37 @@ impl<M: prost::Message + Default> FromProtobuf for M {
     }
 }
 
+/// The type of the records that a Rust type is compared with.
+#[derive(Clone, Copy)]
+pub struct Expected<'a>(&'a RecordType);
+
+impl<'a> Expected<'a> {
+    pub(super) fn new(record: &'a RecordType) -> Self {
+        Self(record)
+    }
+}
+
 /// How a value is made from a record. It is not exported, so only this crate implements [`Decode`].
 pub trait ReadValue<'de>: Sized {
     /// Whether it decodes a Protobuf payload itself.
     const TAKES_PAYLOAD: bool = false;
     fn take(source: Delivery<'_, 'de>) -> Result<Self>;
+
+    /// What a read has to know of the type.
+    #[inline]
+    fn rust_type() -> RustType {
+        RustType::default()
+    }
+
+    /// What a value of the type would say of itself on a write.
+    fn written_type() -> RustType {
+        Self::rust_type()
+    }
+
+    /// Each field in which the type differs from a contract.
+    fn mismatches(_: Expected<'_>, _: Direction) -> Vec<Error> {
+        Vec::new()
+    }
 
     /// Reads the payload with no tape in between, or declines.
     #[inline]
@@ -70,7 +97,22 @@ impl<'de, T: Deserialize<'de>> ReadValue<'de> for T {
     #[inline]
     fn take(source: Delivery<'_, 'de>) -> Result<Self> {
         let (record, fast_paths) = (source.record(), source.fast_paths());
+        if Self::rust_type().is_generated() && record.format() == Format::Protobuf {
+            return source.into_generated();
+        }
         source.look(None, |tape, cell| read_as(record, (tape, cell), fast_paths))
+    }
+
+    #[inline(always)]
+    fn rust_type() -> RustType {
+        RustType::of::<T>()
+    }
+
+    fn mismatches(Expected(record): Expected<'_>, direction: Direction) -> Vec<Error> {
+        // The plan for a generated type is made only if the type fits.
+        let is_planned = Self::rust_type().is_generated()
+            && (record.format() != Format::Json || direction == Direction::Write);
+        if is_planned { Vec::new() } else { all_mismatches::<T>(record, direction) }
     }
 
     #[inline]
@@ -87,6 +129,14 @@ impl<M: FromProtobuf> ReadValue<'_> for Protobuf<M> {
         source
             .into_message(type_name::<M>(), |it| M::from_protobuf(full_name, it), M::holds)
             .map(Self)
+    }
+
+    fn written_type() -> RustType {
+        RustType::of_prost::<M>()
+    }
+
+    fn mismatches(Expected(record): Expected<'_>, _: Direction) -> Vec<Error> {
+        Vec::from_iter((record.format() != Format::Protobuf).then(|| record.not_protobuf()))
     }
 }
 

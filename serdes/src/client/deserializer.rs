@@ -4,14 +4,18 @@ use std::{borrow::Cow, fmt, sync::Arc};
 
 use super::{
     Contracts, Decode, Incoming, Received,
+    decode::Expected,
     options::{Options, shared_options},
     plan_cache::PlanCache,
     planning::{Located, Origin, Reading, Recovery},
 };
 use crate::{
-    Contract, Result, Selection,
+    Contract, Direction, Result, Selection, Value,
     config::IdSource,
     engine::{Attempt, Journal, Stop},
+    error::mismatches,
+    record::RustType,
+    schema::RecordType,
     support::runtime::block_on,
 };
 
@@ -134,8 +138,26 @@ impl Deserializer {
     /// Loads the reader's contract, or else the latest, with its rules and keys, so that a service
     /// can fail at start-up rather than on its first record.
     pub async fn warm_up(&self) -> Result<()> {
-        let plan = self.0.contracts.0.expected_read_plan(&self.0.options).await?;
+        self.warm_up_for::<Value>().await
+    }
+
+    /// As [`warm_up`](Self::warm_up), and fails with every field in which the type `T` and the
+    /// contract differ.
+    pub async fn warm_up_for<'de, T: Decode<'de>>(&self) -> Result<()> {
+        let differences =
+            |record: &RecordType| mismatches(T::mismatches(Expected::new(record), Direction::Read));
+        let plan = self
+            .0
+            .contracts
+            .0
+            .expected_read_plan(&self.0.options, T::rust_type(), differences)
+            .await?;
         super::planning::warm_up(plan.warm_ups()).await
+    }
+
+    /// As [`warm_up_for`](Self::warm_up_for). It needs no runtime, and may be called inside one.
+    pub fn warm_up_for_blocking<'de, T: Decode<'de>>(&self) -> Result<()> {
+        block_on(self.warm_up_for::<T>())
     }
 
     /// As [`warm_up`](Self::warm_up). It needs no runtime, and may be called inside one.
@@ -154,7 +176,9 @@ impl Deserializer {
         let State { contracts, options, plans, .. } = &*self.0;
         let located = self.locate(bytes, record).map_err(|error| Some(error.into()))?;
         let entries = plans.entries();
-        let is_current = |it: &&Arc<Reading>| it.is_for(&located) && it.is_fresh();
+        let is_current = |it: &&Arc<Reading>| {
+            it.is_for(&located) && T::rust_type().is(it.rust_type) && it.is_fresh()
+        };
         let reading =
             call.reading.as_ref().or_else(|| entries.iter().find(is_current)).ok_or(None)?;
         let payload = match located.body {
@@ -209,7 +233,7 @@ impl Deserializer {
         mut stop: Option<Stop>,
     ) -> Result<Option<T>> {
         loop {
-            self.resume(record, call, stop).await?;
+            self.resume((record, T::rust_type()), call, stop).await?;
             stop = match self.attempt(record, call) {
                 Ok(value) => return Ok(value),
                 Err(stop) => stop,
@@ -220,7 +244,7 @@ impl Deserializer {
     /// Does what the last attempt stopped for. After `Ok`, another is worth making.
     async fn resume(
         &self,
-        record: &Incoming<'_>,
+        (record, rust_type): (&Incoming<'_>, RustType),
         call: &mut Call,
         stop: Option<Stop>,
     ) -> Result<()> {
@@ -228,7 +252,7 @@ impl Deserializer {
         match stop {
             None => {
                 let located = self.locate(record.bytes.unwrap_or_default(), record)?;
-                let reading = contracts.0.reading(options, &located).await?;
+                let reading = contracts.0.reading(options, &located, rust_type).await?;
                 // An id that is unknown today may be registered tomorrow.
                 let is_guess =
                     reading.origin == Origin::Nowhere && located.origin != Origin::Nowhere;

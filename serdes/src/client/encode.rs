@@ -10,7 +10,7 @@ use crate::{
         avro::{self, Dialect},
         codec::as_json,
     },
-    record::{is_json_value, is_null, json, record_to_tape},
+    record::{RustType, is_json_value, is_null, json, record_to_tape},
 };
 
 /// A value that a [`Serializer`](super::Serializer) takes: any serde type, a [`Protobuf`](super::Protobuf) message,
@@ -28,10 +28,9 @@ pub trait WriteValue {
         false
     }
 
-    /// The name of a generated Protobuf type.
     #[inline]
-    fn message_type(&self) -> &'static str {
-        ""
+    fn rust_type(&self) -> RustType {
+        RustType::default()
     }
 
     /// Appends the payload with no tape in between, or declines.
@@ -55,6 +54,9 @@ impl<T: Serialize + ?Sized> WriteValue for T {
     #[inline]
     fn put(&self, mut sink: Sink<'_>) -> Result<()> {
         let record = sink.record;
+        if self.rust_type().is_generated() && record.format() != Format::Json {
+            return sink.put_generated(self);
+        }
         // A `serde_json::Value` has no bytes, decimals or times, so it follows the rules of plain JSON.
         if record.format() == Format::Avro && !is_json_value::<T>() {
             let root = sink.begin();
@@ -72,6 +74,11 @@ impl<T: Serialize + ?Sized> WriteValue for T {
     fn is_tombstone(&self) -> bool {
         is_null(self)
     }
+
+    #[inline(always)]
+    fn rust_type(&self) -> RustType {
+        RustType::of_value(self)
+    }
 }
 
 #[cfg(feature = "protobuf")]
@@ -86,9 +93,8 @@ impl<M: prost::Message> WriteValue for super::Protobuf<&M> {
     }
 
     #[inline]
-    fn message_type(&self) -> &'static str {
-        // `prost` has no trait that names every generated type's message.
-        std::any::type_name::<M>()
+    fn rust_type(&self) -> RustType {
+        RustType::of_prost::<M>()
     }
 
     #[inline]
@@ -147,8 +153,8 @@ impl<T: Encode + ?Sized> WriteValue for Outgoing<'_, T> {
     }
 
     #[inline]
-    fn message_type(&self) -> &'static str {
-        self.value.message_type()
+    fn rust_type(&self) -> RustType {
+        self.value.rust_type()
     }
 
     #[inline]

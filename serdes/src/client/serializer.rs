@@ -3,7 +3,8 @@
 use std::{fmt, sync::Arc};
 
 use super::{
-    Contracts, Encode, Serialized, Written,
+    Contracts, Decode, Encode, Serialized, Written,
+    decode::Expected,
     encode::Target,
     options::{Options, shared_options},
     plan_cache::PlanCache,
@@ -11,8 +12,10 @@ use super::{
     records::Surroundings,
 };
 use crate::{
-    Contract, Error, Header, IdLocation, Result, Selection,
+    Contract, Direction, Error, Header, IdLocation, Result, Selection,
     engine::{Attempt, Content, Journal, Refusal, Sink, Stop, WritePlan},
+    error::mismatches,
+    record::RustType,
     resolve::Freshness,
     rules::{DeadLetter, DeadLetterPayload},
     schema::RecordType,
@@ -35,8 +38,9 @@ struct State {
 }
 
 struct Entry {
-    message_type: &'static str,
+    rust_type: RustType,
     plan: Arc<WritePlan>,
+    own: Option<RecordType>,
     branch: Option<RecordType>,
     freshness: Freshness,
 }
@@ -138,13 +142,29 @@ impl Serializer {
     /// Loads the contract, compiles its rules and gets its keys now, so that a service can fail at
     /// start-up rather than on its first record.
     pub async fn warm_up(&self) -> Result<()> {
-        let entry = self.plan("").await?;
+        let entry = self.plan(RustType::default()).await?;
         super::planning::warm_up(entry.plan.warm_ups()).await
     }
 
     /// As [`warm_up`](Self::warm_up). It needs no runtime, and may be called inside one.
     pub fn warm_up_blocking(&self) -> Result<()> {
         block_on(self.warm_up())
+    }
+
+    /// As [`warm_up`](Self::warm_up), and fails with every field in which the type `T` and the
+    /// contract differ. Serde shows the fields of a type only through its `Deserialize`.
+    pub async fn warm_up_for<'de, T: Decode<'de>>(&self) -> Result<()> {
+        let entry = self.plan(T::written_type()).await?;
+        mismatches(T::mismatches(
+            Expected::new(entry.branch.as_ref().unwrap_or(&entry.plan.record)),
+            Direction::Write,
+        ))?;
+        super::planning::warm_up(entry.plan.warm_ups()).await
+    }
+
+    /// As [`warm_up_for`](Self::warm_up_for). It needs no runtime, and may be called inside one.
+    pub fn warm_up_for_blocking<'de, T: Decode<'de>>(&self) -> Result<()> {
+        block_on(self.warm_up_for::<T>())
     }
 
     /// An error of `None` says that there is no plan yet.
@@ -158,11 +178,9 @@ impl Serializer {
         if value.is_tombstone() {
             return Ok(Written { is_tombstone: true, header: None });
         }
-        let (State { contracts, options, plans, .. }, message_type) =
-            (&*self.0, value.message_type());
+        let (State { contracts, options, plans, .. }, rust_type) = (&*self.0, value.rust_type());
         let entries = plans.entries();
-        let is_current =
-            |it: &&Arc<Entry>| same(it.message_type, message_type) && it.freshness.holds();
+        let is_current = |it: &&Arc<Entry>| rust_type.is(it.rust_type) && it.freshness.holds();
         let entry = call.entry.as_ref().or_else(|| entries.iter().find(is_current)).ok_or(None)?;
         let plan = &*entry.plan;
         if !(plan.is_bare && plan.write_bare(out, |out| value.append(Target(plan), out))) {
@@ -174,7 +192,9 @@ impl Serializer {
                 journal: &mut call.journal,
             };
             let fill = |sink: Sink<'_>| {
-                value.put(Sink { record: entry.branch.as_ref().unwrap_or(sink.record), ..sink })
+                let (record, own) =
+                    (entry.branch.as_ref().unwrap_or(sink.record), entry.own.as_ref());
+                value.put(Sink { record, own, ..sink })
             };
             if let Err(stop) = plan.write(&fill, out, &mut run) {
                 call.entry = Some(Arc::clone(entry));
@@ -242,7 +262,7 @@ impl Serializer {
         loop {
             match stop {
                 None if call.entry.is_some() => {}
-                None => call.entry = Some(self.plan(value.message_type()).await?),
+                None => call.entry = Some(self.plan(value.rust_type()).await?),
                 Some(Stop::Waiting(wait)) => call.journal.wait(*wait).await?,
                 Some(Stop::Failed(error)) => {
                     let State { contracts, options, following, .. } = &*self.0;
@@ -259,21 +279,16 @@ impl Serializer {
         }
     }
 
-    async fn plan(&self, message_type: &'static str) -> Result<Arc<Entry>> {
+    async fn plan(&self, rust_type: RustType) -> Result<Arc<Entry>> {
         let State { contracts, options, following, .. } = &*self.0;
-        let Writing { plan, branch, freshness } =
-            contracts.0.write_plan(options, following, message_type).await?;
-        let entry = Entry { message_type, plan, branch, freshness };
-        Ok(self.0.plans.insert(entry, |new, old| new.message_type == old.message_type))
+        let Writing { plan, branch, own, freshness } =
+            contracts.0.write_plan(options, following, rust_type).await?;
+        let entry = Entry { rust_type, plan, own, branch, freshness };
+        Ok(self.0.plans.insert(entry, |new, old| new.rust_type.is(old.rust_type)))
     }
 }
 
 const USUAL_SIZE: usize = 512;
-
-#[inline(always)]
-fn same(one: &'static str, other: &'static str) -> bool {
-    one.len() == other.len() && (one.is_empty() || std::ptr::eq(one, other) || one == other)
-}
 
 impl fmt::Debug for Serializer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -43,7 +43,7 @@ pub(crate) enum Position {
 
 /// What decides the coverage of all that is inside a place. A search visits each of these once.
 #[derive(PartialEq, Eq, Hash)]
-pub(crate) struct Identity(Position, Tags, Vec<usize>, Option<String>);
+pub struct Identity(Position, Tags, Vec<usize>, Option<String>);
 
 /// The places that a search has been to.
 pub(super) struct Visited<K>(HashSet<K>);
@@ -320,7 +320,8 @@ impl Coverage {
         Ok(false)
     }
 
-    pub(crate) fn identity(&self, place: &Place) -> Identity {
+    /// What tells a place from those that are covered otherwise.
+    pub fn identity(&self, place: &Place) -> Identity {
         let (mut position, mut name) = (place.position.clone(), None);
         match &mut position {
             Position::Typed(typed) if self.record(place).is_some() => {

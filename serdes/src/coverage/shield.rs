@@ -151,7 +151,7 @@ impl Coverage {
     }
 
     /// Whether errors, logs and dead letters must treat the whole record as secret.
-    pub(crate) fn hides_everything(&self) -> bool {
+    pub fn hides_everything(&self) -> bool {
         let hides = |it: &CoveredRule| {
             it.protection.is_some() && (it.phase == Phase::Encoding || !it.is_field_rule())
         };
@@ -172,7 +172,7 @@ impl Coverage {
     }
 
     /// Whether the keys of the map at `place`, or the names of its members, are secret.
-    pub(crate) fn hides_keys(&self, place: &Place) -> bool {
+    pub fn hides_keys(&self, place: &Place) -> bool {
         let (on_names, _) = self.tags_out_of_reach(place);
         self.rules.iter().enumerate().any(|(at, rule)| {
             // A rule that picks its values by a guard alone says nothing of the keys around them.
@@ -183,7 +183,7 @@ impl Coverage {
     }
 
     /// Whether a secret value or key can stand at one of `places`, or inside one.
-    pub(crate) fn holds_secrets(&self, places: Vec<Place>) -> Result<bool> {
+    pub fn holds_secrets(&self, places: Vec<Place>) -> Result<bool> {
         if !self.protects_anything() && self.transforms_of_the_message().next().is_none() {
             return Ok(false);
         }

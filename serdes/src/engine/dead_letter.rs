@@ -78,7 +78,9 @@ impl Refusal {
                 if !has_failed {
                     letter.headers.retain(|header| header.name() != DeadLetter::EXCEPTION);
                 }
-                letter.store(Arc::clone(sink)).await
+                let consumed_value =
+                    if origin.part == RecordPart::Key { counterpart } else { consumed };
+                letter.store(Arc::clone(sink), consumed_value.map_or(0, <[u8]>::len)).await
             }
         };
         DeadLetterStatus::settle(error, subject.as_str(), outcome)

@@ -5,10 +5,11 @@ use std::{cell::Cell as Shared, sync::atomic::Ordering::Relaxed};
 use super::{
     ReadPlan,
     ciphertexts::{Ciphertexts, Left, Reason},
+    scratch::Scratch,
 };
 use crate::{
     Error, ErrorKind, Format, Result,
-    formats::avro::Form,
+    formats::{avro::Form, generated},
     record::{Cell, Slot, Tape},
     schema::RecordType,
 };
@@ -133,6 +134,28 @@ impl<'s, 'de> Delivery<'s, 'de> {
             Some((_, left)) => Err(guard.refuse(left)),
             None => Ok(message),
         }
+    }
+
+    /// Makes a generated type, which takes every value, from a Protobuf record.
+    #[inline]
+    pub(crate) fn into_generated<T: serde::Deserialize<'de>>(self) -> Result<T> {
+        if let Some(guard) = self.guard {
+            return Err(guard.refuse(guard.first));
+        }
+        let shape = self.record().shape();
+        let payload = match self.body {
+            Body::Tape { tape, root, .. } => {
+                return generated::from_tape(tape, shape, &tape.cells[root]);
+            }
+            Body::Message(payload) => payload,
+        };
+        let mut scratch = Scratch::take(self.plan.limits);
+        let mut tape = std::mem::take(&mut scratch.draft.tape);
+        let root = self.plan.chain.last.decoder.decode(&mut tape, payload);
+        let value = root.and_then(|root| generated::from_tape(&tape, shape, &root));
+        scratch.keep(tape);
+        scratch.put_back();
+        value
     }
 
     /// Shows `look` the record: Avro with its types unless `form` is given, the others untyped. A

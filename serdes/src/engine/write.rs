@@ -14,8 +14,12 @@ use crate::{
     Direction, Error, ErrorKind, Format, Framing, Header, Lifecycle, Limits, Phase, RecordPart,
     Result, Subject,
     coverage::{Coverage, Disclosure},
-    formats::codec::Decoder,
-    record::{Cell, Tape},
+    formats::{
+        avro::{Dialect, Form},
+        codec::Decoder,
+        generated,
+    },
+    record::{Cell, Slot, Tape},
     schema::RecordType,
 };
 
@@ -47,6 +51,8 @@ pub struct Sink<'s> {
     pub(crate) record: &'s RecordType,
     pub(crate) tape: &'s mut Tape<'static>,
     pub(crate) message: &'s mut Vec<u8>,
+    /// The schema of a generated type, unless the type can fill the tape of `record` by position.
+    pub(crate) own: Option<&'s RecordType>,
 }
 
 /// Puts the user's value into a sink. On the tape, it is the first cell.
@@ -136,7 +142,7 @@ impl WritePlan {
     ) -> Result<(), Stop> {
         let is_direct = self.encoding.is_empty() && self.envelope.foreign.is_none();
         let Scratch { draft, incoming: message, outgoing, tools, .. } = scratch;
-        fill(Sink { record: &self.record, tape: &mut draft.tape, message })?;
+        fill(Sink { record: &self.record, tape: &mut draft.tape, message, own: None })?;
         let payload = if is_direct {
             out.extend_from_slice(&self.envelope.lead);
             &mut *out
@@ -147,7 +153,7 @@ impl WritePlan {
             self.domain.run(&self.record, draft, tools, run)?;
             Result::<_, Stop>::Ok(self.record.encode(&draft.tape, draft.root, payload)?)
         };
-        match &self.decoder {
+        match self.decoder_for(&draft.tape) {
             None => run_and_encode(draft, payload)?,
             Some(_) if message.len() > self.limits.record_bytes => {
                 return Err(self.limits.record_too_large().into());
@@ -165,6 +171,14 @@ impl WritePlan {
             }
         }
         if is_direct { Ok(()) } else { self.wrap(scratch, out, run) }
+    }
+
+    /// A generated type puts even a Protobuf message on the tape.
+    #[inline(always)]
+    fn decoder_for(&self, filled: &Tape<'_>) -> Option<&Decoder> {
+        let is_on_tape =
+            || matches!(filled.cells.first(), Some(Cell { slot: Slot::Record(_), .. }));
+        self.decoder.as_ref().filter(|_| !is_on_tape())
     }
 
     /// Runs the encoding rules on the payload in `scratch`, and frames it.
@@ -193,8 +207,9 @@ impl WritePlan {
     #[cold]
     fn redacted(&self, fill: Fill<'_>) -> Option<Redacted> {
         let (mut tape, mut message) = (Tape { limits: self.limits, ..Tape::default() }, Vec::new());
-        fill(Sink { record: &self.record, tape: &mut tape, message: &mut message }).ok()?;
-        let root = match &self.decoder {
+        fill(Sink { record: &self.record, tape: &mut tape, message: &mut message, own: None })
+            .ok()?;
+        let root = match self.decoder_for(&tape) {
             Some(decoder) => decoder.decode_copied(&mut tape, &message).ok()?,
             None => 0,
         };
@@ -242,11 +257,33 @@ impl Sink<'_> {
         self.tape.push(Cell::ABSENT)
     }
 
+    /// Takes a generated Avro or Protobuf type as the record.
+    #[inline]
+    pub(crate) fn put_generated<T: serde::Serialize + ?Sized>(mut self, value: &T) -> Result<()> {
+        let fill = |tape: &mut Tape<'static>, record: &RecordType, at| {
+            generated::to_tape(tape, record.shape(), (record.node, at), value)
+        };
+        let Some(own) = self.own else {
+            let root = self.begin();
+            return fill(self.tape, self.record, root);
+        };
+        if own.format() == Format::Protobuf {
+            let [_, root] = [self.begin(), self.begin()];
+            fill(self.tape, own, root)?;
+            return own.encode(self.tape, root, self.message);
+        }
+        self.put(Dialect::SERDE, |tape| {
+            let root = tape.push(Cell::ABSENT);
+            fill(tape, own, root)?;
+            own.untyped(tape, root, Form::Dynamic)
+        })
+    }
+
     /// Takes the untyped values that `build` makes as the record.
     #[inline]
     pub(crate) fn put(
         mut self,
-        dialect: crate::formats::avro::Dialect,
+        dialect: Dialect,
         build: impl FnOnce(&mut Tape<'static>) -> Result<Cell<'static>>,
     ) -> Result<()> {
         let root = self.begin();

@@ -353,6 +353,20 @@ pub(crate) fn mismatch(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::TypeMismatch, message)
 }
 
+/// One error that names each of the places where a Rust type and a contract differ, if there is any.
+pub(crate) fn mismatches(mut all: Vec<Error>) -> Result<()> {
+    if all.len() < 2 {
+        return all.pop().map_or(Ok(()), Err);
+    }
+    let each: Vec<_> = all.iter().map(Error::to_string).collect();
+    let message = format!(
+        "the Rust type and the contract differ in {} places: {}",
+        all.len(),
+        each.join("; ")
+    );
+    Err(mismatch(message).with_violations(all))
+}
+
 #[cold]
 pub(crate) fn invalid(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidContract, message)

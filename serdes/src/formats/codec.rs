@@ -254,7 +254,7 @@ impl RecordType {
             tape,
             (schema, self.shape(), self.node),
             &tape.cells[root],
-            dialect.ignore_unknown_fields,
+            dialect,
             out,
         )
     }

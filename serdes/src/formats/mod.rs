@@ -4,5 +4,6 @@ pub(crate) mod avro;
 pub(crate) mod codec;
 mod evolution;
 pub(crate) mod findings;
+pub(crate) mod generated;
 pub(crate) mod protobuf;
 pub(crate) mod varint;

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod chain;
+mod generated;
 mod history;
 pub(crate) mod protection;
 mod references;
@@ -10,6 +11,8 @@ mod subject;
 mod watch;
 
 pub(crate) use catalog::{Catalog, Selected, off_thread};
+pub use generated::EmbeddedContract;
+pub(crate) use generated::Generated;
 pub(crate) use history::Group;
 pub use history::MAJOR_VERSION_PROPERTIES;
 pub(crate) use register::LocalSchema;

@@ -44,7 +44,7 @@ pub(crate) fn check_against_own(
 ) -> Result<()> {
     let shortfall = shortfall(wiring, subject, (own, stored), Direction::Downgrade)?;
     let why = format!(
-        "only the registry's rules run, and its version of `{subject}` protects less than the contract given to `with_schema`"
+        "only the registry's rules run, and its version of `{subject}` protects less than the contract given to `with_schema`, or that the type was generated from"
     );
     shortfall.map_or(Ok(()), |it| Err(it.context(why)))
 }

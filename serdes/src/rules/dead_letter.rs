@@ -71,6 +71,8 @@ impl DeadLetter {
     pub const PARTITION: &str = "__rule.partition";
     /// The header with the offset of a consumed record. Confluent's clients do not write it.
     pub const OFFSET: &str = "__rule.offset";
+    /// The header of a pointer with the length of its record's value, by which the record is recognised.
+    pub const SIZE: &str = "__rule.size";
 
     /// A letter for `topic` with no key, value or headers yet.
     pub fn new(topic: impl Into<String>) -> Self {
@@ -104,8 +106,13 @@ impl DeadLetter {
     }
 
     /// Sends the letter, or a pointer if the sink finds it too large, and tells which it stored.
-    pub(crate) async fn store(self, sink: Arc<dyn DeadLetterSink>) -> Result<DeadLetterPayload> {
-        let (payload, pointer) = (self.payload(), self.pointer());
+    /// `size` is the length of the consumed record's value.
+    pub(crate) async fn store(
+        self,
+        sink: Arc<dyn DeadLetterSink>,
+        size: usize,
+    ) -> Result<DeadLetterPayload> {
+        let (payload, pointer) = (self.payload(), self.pointer(size));
         runtime::spawn(async move {
             match (sink.send(self).await, pointer) {
                 (Err(error), Some(pointer)) if error.kind() == ErrorKind::Limit => {
@@ -117,13 +124,14 @@ impl DeadLetter {
         .await
     }
 
-    fn pointer(&self) -> Option<Self> {
+    fn pointer(&self, size: usize) -> Option<Self> {
         // A short key stays, as it decides the letter's partition and a compacted topic needs it.
         const LONGEST_KEY: usize = 1024;
         self.header(Self::OFFSET)?;
         let keeps = |header: &&Header| Self::explains(header) && header.name() != Self::PAYLOAD;
         let mut headers: Vec<_> = self.headers.iter().filter(keeps).cloned().collect();
         headers.push(Header::new(Self::PAYLOAD, DeadLetterPayload::Pointer.as_str()));
+        headers.push(Header::new(Self::SIZE, size.to_string()));
         let key = self.key.as_ref().filter(|key| key.len() <= LONGEST_KEY).cloned();
         Some(Self { topic: self.topic.clone(), key, value: None, headers })
     }

@@ -115,6 +115,7 @@ impl Parser {
         node.tags.extend(inline_tags(schema)?);
         node.checks.extend(inline_rules(schema)?);
         node.doc = node.doc.take().or_else(|| text_member(schema, "doc"));
+        node.is_deprecated |= is_deprecated(schema);
         node.logical = node.logical.or_else(|| logical(schema, &node.kind));
         Ok(id)
     }
@@ -188,9 +189,18 @@ impl Parser {
             tags: inline_tags(schema)?,
             checks: inline_rules(schema)?,
             doc: text_member(schema, "doc"),
+            is_deprecated: is_deprecated(schema),
             ..Field::new(name, self.schema(member(schema, "type")?, namespace)?)
         })
     }
+}
+
+/// Avro has no keyword for it, and these are the two customs.
+fn is_deprecated(schema: &Json) -> bool {
+    let (attribute, doc) = (&schema["deprecated"], schema["doc"].as_str().unwrap_or_default());
+    *attribute == true
+        || attribute.is_string() && *attribute != "false"
+        || doc.contains("@deprecated")
 }
 
 fn add_missing(tags: &mut Vec<String>, more: &[String]) {

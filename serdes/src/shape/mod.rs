@@ -57,6 +57,8 @@ pub struct Node {
     pub checks: Vec<InlineRule>,
     /// Its description.
     pub doc: Option<String>,
+    /// Whether the schema says that it should no longer be used.
+    pub is_deprecated: bool,
     /// What an unset proto2 field of this type reads as, where that is not zero.
     pub unset: Option<Value>,
 }
@@ -149,6 +151,8 @@ pub struct Field {
     pub checks: Vec<InlineRule>,
     /// Its description.
     pub doc: Option<String>,
+    /// Whether the schema says that it should no longer be used.
+    pub is_deprecated: bool,
     /// What only a Protobuf field has.
     pub protobuf: Option<ProtobufField>,
 }
@@ -164,6 +168,8 @@ pub struct ProtobufField {
     pub extension_name: Option<String>,
     /// Whether unset differs from zero.
     pub has_presence: bool,
+    /// The name of the oneof that it is in.
+    pub oneof: Option<String>,
 }
 
 /// A check inside the schema text: an entry of `confluent:rules`.
@@ -253,6 +259,7 @@ impl Node {
             declared_in: None,
             checks: Vec::new(),
             doc: None,
+            is_deprecated: false,
             unset: None,
         }
     }
@@ -387,6 +394,7 @@ impl Field {
             tags: Vec::new(),
             checks: Vec::new(),
             doc: None,
+            is_deprecated: false,
             protobuf: None,
         }
     }

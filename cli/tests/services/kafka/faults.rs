@@ -203,11 +203,8 @@ fn copy_in_transactions() {
     let [prefix, registry, member] =
         ["PREFIX", "REGISTRY", "MEMBER"].map(|it| env::var(it).unwrap());
     let name = |name: &str| format!("{prefix}{name}");
-    let client: FutureProducer = plain(producer_config())
-        .set("transactional.id", name(&member))
-        
-        .create()
-        .unwrap();
+    let client: FutureProducer =
+        plain(producer_config()).set("transactional.id", name(&member)).create().unwrap();
     client.init_transactions(LONG).unwrap();
     let contracts =
         builder(&registry).property("dlq.topic", name("dead-copies")).property("max.retries", "0");
@@ -243,7 +240,7 @@ fn copy_in_transactions() {
                 batch.iter().for_each(|it| println!(r#"{{"value":{}}}"#, it.value().unwrap().0))
             }
             Err(cause) => {
- eprintln!("{member} aborts: {cause}");
+                eprintln!("{member} aborts: {cause}");
                 client.abort_transaction(LONG).unwrap();
                 wait_until(|| orders.rewind().is_ok());
             }

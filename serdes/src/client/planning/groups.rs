@@ -58,7 +58,10 @@ impl Client {
             return error;
         };
         // Without metadata there are no groups, and most failures end here.
-        if record.contract().metadata.is_none() || self.fits(options, value, record) {
+        if record.contract().metadata.is_none()
+            || value.rust_type().is_generated()
+            || self.fits(options, value, record)
+        {
             return error;
         }
         let groups = self.catalogs[0].other_groups(&subject, record.contract()).await;
@@ -86,7 +89,7 @@ impl Client {
         let branch = options.record_name.as_deref().and_then(|name| record.branch(name).ok()?);
         let mut tape = Tape { limits: self.wiring.settings.limits, ..Tape::default() };
         let record = branch.as_ref().unwrap_or(record);
-        value.put(Sink { record, tape: &mut tape, message: &mut Vec::new() }).is_ok()
+        value.put(Sink { record, tape: &mut tape, message: &mut Vec::new(), own: None }).is_ok()
             && match (&record.loaded.schema.detail, tape.cells.first()) {
                 (Detail::Json(schema), Some(root)) => schema.test.passes(&tape, root),
                 _ => true,

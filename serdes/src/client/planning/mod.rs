@@ -18,7 +18,8 @@ pub(super) use write::{WriteKey, Writing};
 use super::contracts::Client;
 use crate::{
     Error, ErrorKind, Result, Subject,
-    resolve::{Catalog, LocalSchema, Naming, off_thread},
+    record::RustType,
+    resolve::{Catalog, EmbeddedContract, Generated, LocalSchema, Naming, off_thread},
     schema::Loaded,
     support::{runtime, with_deep_stack},
 };
@@ -28,6 +29,16 @@ impl Client {
         let (catalog, owned) = (Arc::clone(&self.catalogs[0]), Arc::clone(local));
         let parse = move || async move { catalog.parse_local(&owned).await };
         self.local_schemas.get(Arc::clone(local), parse).await
+    }
+
+    async fn generated(&self, rust_type: RustType) -> Result<Option<Generated>> {
+        if !rust_type.is_generated() {
+            return Ok(None);
+        }
+        let limits = self.wiring.settings.limits;
+        let parse = || off_thread(move || EmbeddedContract::parse(rust_type.contract, &limits));
+        Generated::new(&self.embedded_contracts.get(rust_type.contract, parse).await?, rust_type)
+            .map(Some)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use super::{Located, Origin, compile, subject_of};
+use super::{Located, Origin, compile, recover::admit_other_versions, subject_of};
 use crate::{
     Error, ErrorKind, Phase, Result, SchemaId, Selection, Subject,
     client::{contracts::Client, options::Options},
@@ -10,7 +10,8 @@ use crate::{
     engine::ReadPlan,
     error::malformed,
     framing,
-    resolve::{Catalog, Freshness},
+    record::RustType,
+    resolve::{Catalog, Freshness, Generated},
     schema::{Loaded, RecordType},
     shape::NodeId,
     support::runtime,
@@ -27,6 +28,7 @@ pub(in crate::client) struct Reading {
     /// How many bytes of the body come before the payload.
     pub skip: usize,
     pub plan: Arc<ReadPlan>,
+    pub rust_type: RustType,
     freshness: [Freshness; 2],
     /// It is for bare payloads of Avro's `bytes`, as which a framed record would decode too.
     takes_any_bytes: bool,
@@ -68,7 +70,9 @@ impl Reading {
     }
 
     pub fn replaces(&self, other: &Self) -> bool {
-        self.origin == other.origin && self.frame == other.frame
+        self.origin == other.origin
+            && self.frame == other.frame
+            && self.rust_type.is(other.rust_type)
     }
 }
 
@@ -77,6 +81,7 @@ impl Client {
         &self,
         options: &Options,
         record: &Located<'_>,
+        rust_type: RustType,
     ) -> Result<Reading> {
         let settings = &self.wiring.settings;
         let is_configured = settings.of(options.naming.part).id_source == IdSource::Settings;
@@ -94,20 +99,23 @@ impl Client {
                 if may_be_framed {
                     let body = Cow::Borrowed(&*record.body);
                     let framed = Located { origin: Origin::Prefix, header: &[], body };
-                    return Box::pin(self.reading(options, &framed)).await;
+                    return Box::pin(self.reading(options, &framed, rust_type)).await;
                 }
                 (bare, Origin::Nowhere, &[][..])
             }
             (Err(error), _) => return Err(error),
         };
         let skip = if origin == Origin::Header { 0 } else { frame.len() };
-        let (plan, delivered, freshness) = self.read_plan(options, &writer).await?;
+        let generated = self.generated(rust_type).await?;
+        let (plan, delivered, freshness) =
+            self.read_plan(options, &writer, generated.as_ref()).await?;
         Ok(Reading {
             takes_any_bytes: origin == Origin::Nowhere && writer.record.is_raw_bytes(),
             origin,
             frame: frame.into(),
             skip,
             plan,
+            rust_type,
             freshness: [writer.freshness, freshness],
             catalog: Arc::clone(writer.catalog),
             subject: writer.subject,
@@ -115,14 +123,31 @@ impl Client {
         })
     }
 
-    /// The plan for records that the reader's own version wrote, or else the latest.
+    /// The plan for records that the reader's own version wrote, or else the latest. `check` compares
+    /// the Rust type with what that plan delivers.
     pub(in crate::client) async fn expected_read_plan(
         &self,
         options: &Options,
+        rust_type: RustType,
+        check: impl Fn(&RecordType) -> Result<()>,
     ) -> Result<Arc<ReadPlan>> {
         let selection = self.reader_selection(options).unwrap_or(&Selection::Latest);
-        let writer = self.selected_writer(options, selection).await?;
-        let plan = self.read_plan(options, &writer).await?.0;
+        let generated = self.generated(rust_type).await?;
+        let mut writer = self.selected_writer(options, selection).await?;
+        if let Some(own) = &generated {
+            writer.record = own.0.in_version(&writer.record.loaded)?;
+            own.check_reading(&match self.reader_selection(options) {
+                Some(_) => writer.record.clone(),
+                None => {
+                    own.version_to_read(writer.catalog, &writer.subject, &writer.record).await?
+                }
+            })?;
+        }
+        let (plan, delivered, _) = self.read_plan(options, &writer, generated.as_ref()).await?;
+        if check(&delivered).is_err() {
+            admit_other_versions(writer.catalog, &writer.subject, &delivered).await?;
+            check(&delivered)?;
+        }
         if self.reader_selection(options).is_some() {
             self.compile_migrations(options, writer).await?;
         }
@@ -148,7 +173,7 @@ impl Client {
             let Some(record) = record.filter(|_| has_rules) else { continue };
             let (subject, freshness) = (reader.subject.clone(), Freshness::FOR_GOOD);
             let writer = Writer { catalog: reader.catalog, subject, record, freshness };
-            let loads = match self.read_plan(options, &writer).await {
+            let loads = match self.read_plan(options, &writer, None).await {
                 Err(error) if !matters(&error) => continue,
                 planned => planned?.0.warm_ups(),
             };
@@ -241,6 +266,7 @@ impl Client {
         &self,
         options: &Options,
         writer: &Writer<'_>,
+        generated: Option<&Generated>,
     ) -> Result<(Arc<ReadPlan>, RecordType, Freshness)> {
         let (catalog, subject) = (Arc::clone(writer.catalog), writer.subject.clone());
         let (local, writer) = (options.local_schema(), writer.record.clone());
@@ -249,11 +275,17 @@ impl Client {
                 let selected = catalog.select(&subject, selection, local.as_ref()).await?;
                 (writer.in_version(&selected.loaded)?, selected.freshness)
             }
-            None => (writer.clone(), Freshness::FOR_GOOD),
+            None => match generated {
+                Some(own) => {
+                    (own.version_to_read(&catalog, &subject, &writer).await?, Freshness::FOR_GOOD)
+                }
+                None => (writer.clone(), Freshness::FOR_GOOD),
+            },
         };
-        let own = match &local {
-            Some(local) => Some(reader.in_version(&self.parsed(local).await?)?),
-            None => None,
+        let own = match (generated, &local) {
+            (Some(own), _) => own.projection_from(&reader)?,
+            (None, Some(local)) => Some(reader.in_version(&self.parsed(local).await?)?),
+            (None, None) => None,
         };
         let types = [Some(&writer), Some(&reader), own.as_ref()].map(|it| it.map(RecordType::key));
         let key = (subject.clone(), types);

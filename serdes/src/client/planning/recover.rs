@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use super::{Origin, Reading};
 use crate::{
-    Error, ErrorKind, Result,
+    Error, ErrorKind, Result, Subject,
     client::{Incoming, contracts::Client, options::Options},
     config::IdSource,
     engine::Journal,
+    resolve::Catalog,
+    schema::RecordType,
 };
 
 /// What one call has already tried, so that it tries nothing twice.
@@ -33,7 +35,8 @@ impl Client {
             // Every rule has had its action, and the next attempt must not repeat one.
             *journal = Journal::default();
             journal.settled = u32::MAX;
-            return self.admit_other_versions(&failed).await.map(|()| failed);
+            let Reading { catalog, subject, delivered, .. } = &*failed;
+            return admit_other_versions(catalog, subject, delivered).await.map(|()| failed);
         }
         let part = options.naming.part;
         let is_configured = self.wiring.settings.of(part).id_source == IdSource::Settings;
@@ -49,23 +52,26 @@ impl Client {
             return Err(error);
         };
         *journal = Journal::default();
-        match self.reading(options, &located).await {
+        match self.reading(options, &located, failed.rust_type).await {
             Ok(framed) if framed.origin != Origin::Nowhere => Ok(Arc::new(framed)),
             Err(outage) if outage.is_retriable() => Err(outage),
             _ => Err(error),
         }
     }
+}
 
-    /// A Rust type may have optional fields that only other versions of the contract have.
-    async fn admit_other_versions(&self, reading: &Reading) -> Result<()> {
-        let Reading { catalog, subject, delivered, .. } = reading;
-        match catalog.history(subject).await {
-            Ok(versions) => (versions.iter())
-                .filter_map(|(_, version)| delivered.in_version(version).ok())
-                .for_each(|other| delivered.admit_fields_of(&other)),
-            Err(outage) if outage.is_retriable() => return Err(outage),
-            Err(_) => delivered.admit_unknown_fields(),
-        }
-        Ok(())
+/// A Rust type may have optional fields that only other versions of the contract have.
+pub(super) async fn admit_other_versions(
+    catalog: &Arc<Catalog>,
+    subject: &Subject,
+    delivered: &RecordType,
+) -> Result<()> {
+    match catalog.history(subject).await {
+        Ok(versions) => (versions.iter())
+            .filter_map(|(_, version)| delivered.in_version(version).ok())
+            .for_each(|other| delivered.admit_fields_of(&other)),
+        Err(outage) if outage.is_retriable() => return Err(outage),
+        Err(_) => delivered.admit_unknown_fields(),
     }
+    Ok(())
 }

@@ -8,6 +8,7 @@ use crate::{
     client::{contracts::Client, options::Options},
     engine::{Envelope, WritePlan},
     framing,
+    record::RustType,
     resolve::{Catalog, Freshness, protection},
     schema::{Loaded, RecordType},
     shape::NodeId,
@@ -20,20 +21,23 @@ pub(in crate::client) struct Writing {
     pub plan: Arc<WritePlan>,
     /// The branch of a top-level Avro union that the serializer was told to write.
     pub branch: Option<RecordType>,
+    /// The schema of a generated type that cannot fill the plan's tape by position.
+    pub own: Option<RecordType>,
     pub freshness: Freshness,
 }
 
 impl Client {
-    /// `message_type` is the name of a generated Protobuf type, or empty.
     pub(in crate::client) async fn write_plan(
         &self,
         options: &Options,
         following: &Following,
-        message_type: &str,
+        rust_type: RustType,
     ) -> Result<Writing> {
+        let (generated, message_type) = (self.generated(rust_type).await?, rust_type.name);
         let (settings, catalog) = (&self.wiring.settings, &self.catalogs[0]);
         let local = options.local_schema();
-        let mut name = options.record_name.clone();
+        let own_name = generated.as_ref().and_then(|it| it.0.name()).map(str::to_owned);
+        let mut name = options.record_name.clone().or(own_name);
         if let Some(local) = &local {
             let own = self.parsed(local).await?;
             own.schema.refuse_repeated_keys()?;
@@ -52,8 +56,20 @@ impl Client {
         let chosen = options.selection.as_ref().or(settings.selection.as_ref());
         let mut selected =
             catalog.select(&subject, chosen.unwrap_or(&usual), local.as_ref()).await?;
-        if chosen.is_none() && usual == Selection::Latest {
-            selected.loaded = following.follow(catalog, &subject, selected.loaded).await?;
+        match (&generated, chosen.is_none() && usual == Selection::Latest) {
+            (None, true) => {
+                selected.loaded = following.follow(catalog, &subject, selected.loaded).await?
+            }
+            (None, false) => {}
+            (Some(own), true) => {
+                selected.loaded = own.version_to_write(catalog, &subject, selected.loaded).await?
+            }
+            (Some(own), false) => protection::check_against_own(
+                &self.wiring,
+                &subject,
+                &own.0.loaded,
+                &selected.loaded,
+            )?,
         }
         (selected.loaded.schema.refuse_repeated_keys())
             .map_err(|error| error.with_owner(selected.loaded.contract().owner()))?;
@@ -72,8 +88,15 @@ impl Client {
             (IdLocation::Prefix, None) => catalog.with_id(&subject, selected.loaded).await?,
             _ => selected.loaded,
         };
-        let record = RecordType::new(&loaded, node_of(&loaded, name.as_deref(), message_type)?);
+        let record = match &generated {
+            Some(own) => own.fitted_to(&loaded)?,
+            None => RecordType::new(&loaded, node_of(&loaded, name.as_deref(), message_type)?),
+        };
+        let own = generated
+            .filter(|it| !(settings.fast_paths && it.fit(&record).is_exact))
+            .map(|it| it.0);
         let branch = match options.record_name.as_deref().map(|name| (name, record.branch(name))) {
+            _ if rust_type.is_generated() => None,
             // The name of a subject that is named after it need not be the name of a branch.
             Some((name, Err(_))) if subject.as_str().ends_with(name) => None,
             Some((_, branch)) => branch?,
@@ -86,7 +109,7 @@ impl Client {
             WritePlan::new(&catalog.wiring, (&subject, part), record, envelope)
         };
         let plan = self.write_plans.get(key, || compile(build)).await?;
-        Ok(Writing { plan, branch, freshness: selected.freshness })
+        Ok(Writing { plan, branch, own, freshness: selected.freshness })
     }
 }
 

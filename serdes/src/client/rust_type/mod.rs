@@ -5,11 +5,12 @@
 
 mod blame;
 mod explore;
+mod kinds;
 
 use serde::Deserialize;
 
 use crate::{
-    Result,
+    Direction, Error, Result,
     record::{Cell, Tape, TapeContext, TapeDeserializer},
     schema::RecordType,
     shape::NodeId,
@@ -20,10 +21,21 @@ use crate::{
 pub(crate) fn check<'de, T: Deserialize<'de>>(record: &RecordType) -> Result<()> {
     let (known, key) = (&record.loaded.schema.rust_types, (typeid::of::<T>(), record.node));
     if !known.has(key) {
-        explore::check(record, &|probe| drop(T::deserialize(probe)))?;
+        explore::compare(record, &|probe| drop(T::deserialize(probe)), None)
+            .into_iter()
+            .next()
+            .map_or(Ok(()), Err)?;
         known.add(key);
     }
     Ok(())
+}
+
+/// Each field in which `T` differs from the record's type, for records that go in `direction`.
+pub(crate) fn all_mismatches<'de, T: Deserialize<'de>>(
+    record: &RecordType,
+    direction: Direction,
+) -> Vec<Error> {
+    explore::compare(record, &|probe| drop(T::deserialize(probe)), Some(direction))
 }
 
 /// Gives the record at `cell` to the type `T`.

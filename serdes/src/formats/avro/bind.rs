@@ -38,6 +38,11 @@ enum BytesAs {
 }
 
 impl Dialect {
+    /// Whether it is the JSON form that rules see, in which Protobuf fields have their JSON names.
+    pub fn is_json_form(self) -> bool {
+        self.wrapped_unions
+    }
+
     pub const SERDE: Self = Self { typed: true, is_input: true, ..Self::BARE };
     pub const PLAIN_JSON: Self = Self { bytes_as: BytesAs::Base64, is_input: true, ..Self::BARE };
     pub const JSON_FORM: Self = Self { wrapped_unions: true, ..Self::DEFAULT };

@@ -4,7 +4,7 @@
 use super::{Side, guards::MessageGuards};
 use crate::{Format, Result, formats::findings::Findings, record::Cell, shape::NodeId};
 
-pub(crate) fn from_untyped<A, B, C>(_: A, _: B, _: C, _: bool, _: &mut Vec<u8>) -> Result<()> {
+pub(crate) fn from_untyped<A, B, C, D>(_: A, _: B, _: C, _: D, _: &mut Vec<u8>) -> Result<()> {
     Err(Format::Protobuf.disabled())
 }
 

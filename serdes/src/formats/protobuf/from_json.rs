@@ -12,7 +12,7 @@ use super::well_known::{self, EMPTY, NULL_VALUE};
 use crate::{
     Error, Result,
     error::unfit,
-    formats::varint,
+    formats::{avro::Dialect, varint},
     record::{Cell, Document, Slot, Tape, logical::parse_decimal},
     schema::protobuf::{ANY, Encoding, ProtobufSchema, declared_name},
     shape::{NodeId, Shape},
@@ -23,18 +23,18 @@ pub(crate) fn from_untyped(
     tape: &Tape<'_>,
     (schema, shape, node): (&ProtobufSchema, &Shape, NodeId),
     cell: &Cell<'_>,
-    ignores_unknown_fields: bool,
+    dialect: Dialect,
     out: &mut Vec<u8>,
 ) -> Result<()> {
     let (descriptor, pool) = (&schema.layout(node)?.descriptor, schema.file.parent_pool());
-    Writer { tape, shape, pool, ignores_unknown_fields }.message(descriptor, cell.slot, out)
+    Writer { tape, shape, pool, dialect }.message(descriptor, cell.slot, out)
 }
 
 struct Writer<'s> {
     tape: &'s Tape<'s>,
     shape: &'s Shape,
     pool: &'s DescriptorPool,
-    ignores_unknown_fields: bool,
+    dialect: Dialect,
 }
 
 /// A field or an extension, which have the same methods and no common trait.
@@ -105,14 +105,21 @@ impl<'s> Writer<'s> {
     ) -> Result<()> {
         let mut given = Vec::new();
         for (name, slot) in members {
-            let own =
-                message.get_field_by_json_name(name).or_else(|| message.get_field_by_name(name));
-            let own = own.or_else(|| message.fields().find(|it| declared_name(it.name()) == name));
+            let by_name = || {
+                message
+                    .get_field_by_name(name)
+                    .or_else(|| message.fields().find(|it| declared_name(it.name()) == name))
+            };
+            // One field's JSON name may be another's own name.
+            let own = match self.dialect.is_json_form() {
+                true => message.get_field_by_json_name(name).or_else(by_name),
+                false => by_name().or_else(|| message.get_field_by_json_name(name)),
+            };
             let extension = || message.get_extension_by_json_name(name).map(|it| field!(it));
             match own.map(|it| field!(it)).or_else(extension) {
                 Some(field) if matches!(slot, Slot::Null) && !takes_null(&field) => {}
                 Some(field) => given.push((field, slot)),
-                None if self.ignores_unknown_fields => {}
+                None if self.dialect.ignore_unknown_fields => {}
                 None => return Err(unfit("the message has no such field").in_member(name)),
             }
         }

@@ -22,6 +22,7 @@ pub(crate) use decode::{decode, decode_eagerly};
 pub(crate) use disabled::*;
 pub(crate) use encode::encode;
 pub(crate) use guards::Guards;
+pub(crate) use wire::is_zero;
 #[cfg(feature = "protobuf")]
 pub(crate) use {
     from_json::from_untyped,

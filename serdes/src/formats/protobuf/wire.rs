@@ -57,7 +57,7 @@ fn plain_field<'a>(bytes: &'a [u8], layout: &Layout, cells: &mut [Cell<'a>]) -> 
 }
 
 #[inline(always)]
-pub(super) fn is_zero(slot: Slot<'_>) -> bool {
+pub(crate) fn is_zero(slot: Slot<'_>) -> bool {
     match slot {
         Slot::Int(0) | Slot::UInt(0) | Slot::Enum(0) | Slot::Bool(false) => true,
         Slot::Str("") | Slot::Bytes([]) => true,

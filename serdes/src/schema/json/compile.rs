@@ -1,6 +1,9 @@
 //! Parses a JSON Schema with its references, and compiles its validators.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
 
 use jsonschema::{Draft, Registry};
 use serde_json::{Value as Json, json};
@@ -22,8 +25,7 @@ impl JsonSchema {
     pub fn parse(text: &str, references: &[(String, Contract)], limits: &Limits) -> Result<Schema> {
         let root = document(text, limits)?;
         let draft = Draft::Draft7.detect(&root);
-        let declared_id = text_member(&root, draft.id_keyword());
-        let base = join(BASE, declared_id.as_deref().unwrap_or_default())?;
+        let base = join(BASE, &declared_id(&root))?;
         let mut documents = vec![(base.clone(), root)];
         for (name, reference) in references {
             let in_reference =
@@ -31,6 +33,7 @@ impl JsonSchema {
             let parsed = document(&reference.schema, limits).map_err(in_reference)?;
             documents.push((join(&base, name).map_err(in_reference)?, parsed));
         }
+        tell_ids_apart(&mut documents)?;
         for (uri, document) in &documents {
             jsonschema::meta::validate(document).map_err(|error| {
                 let (name, place) = (uri.trim_start_matches(BASE), error.instance_path());
@@ -87,40 +90,63 @@ fn document(text: &str, limits: &Limits) -> Result<Json> {
         Json::Bool(_) => {}
         _ => return Err(invalid("a JSON Schema must be an object or a boolean")),
     }
-    let id = text_member(&document, Draft::Draft7.detect(&document).id_keyword());
-    repair(&mut document, &id.unwrap_or_default());
+    let id = declared_id(&document);
+    repair(&mut document, &id);
     disown_meta_schema_id(&mut document);
     Ok(document)
 }
 
 /// The validator has the meta-schemas built in, and would take one of them for a document that has
-/// its identifier. So the document and its references to itself get a query, which changes the
-/// meaning of no other reference.
+/// its identifier.
 fn disown_meta_schema_id(document: &mut Json) {
-    fn rename(value: &mut Json, keywords: [&str; 2], id: &str) {
+    let id = declared_id(document);
+    let path = id.split_once("://json-schema.org/").map_or("", |(_, path)| path);
+    if path == "schema" || path.starts_with("draft-") || path.starts_with("draft/") {
+        add_query(document, &id, "contract");
+    }
+}
+
+/// Files that are copied from one another often keep their `$id`. The validator would take the last
+/// for all of them, and the tags of the others would be lost.
+fn tell_ids_apart(documents: &mut [(String, Json)]) -> Result<()> {
+    let mut owners: HashMap<_, _> = documents.iter().map(|(uri, _)| uri.clone()).zip(0..).collect();
+    for position in 1..documents.len() {
+        let id = declared_id(&documents[position].1);
+        let owner = *owners.entry(join(&documents[position].0, &id)?).or_insert(position);
+        if documents[owner].1 != documents[position].1 && !id.is_empty() && !id.starts_with('#') {
+            add_query(&mut documents[position].1, &id, &format!("reference{position}"));
+        }
+    }
+    Ok(())
+}
+
+fn declared_id(document: &Json) -> String {
+    let declared = text_member(document, Draft::Draft7.detect(document).id_keyword());
+    declared.unwrap_or_default().trim_end_matches('#').to_owned()
+}
+
+/// Gives a document and its references to itself a query, which changes the meaning of no other reference.
+fn add_query(document: &mut Json, id: &str, query: &str) {
+    fn rename(value: &mut Json, keywords: [&str; 2], id: &str, query: &str) {
         match value {
-            Json::Array(items) => items.iter_mut().for_each(|item| rename(item, keywords, id)),
+            Json::Array(items) => {
+                items.iter_mut().for_each(|item| rename(item, keywords, id, query))
+            }
             Json::Object(members) => {
                 for (key, member) in members {
                     let rest = member.as_str().and_then(|uri| uri.strip_prefix(id));
                     match rest.filter(|it| it.is_empty() || it.starts_with('#')) {
                         Some(fragment) if keywords.contains(&key.as_str()) => {
-                            *member = format!("{id}?contract{fragment}").into();
+                            *member = format!("{id}?{query}{fragment}").into();
                         }
-                        _ => rename(member, keywords, id),
+                        _ => rename(member, keywords, id, query),
                     }
                 }
             }
             _ => {}
         }
     }
-    let keyword = Draft::Draft7.detect(document).id_keyword();
-    let declared = text_member(document, keyword).unwrap_or_default();
-    let id = declared.trim_end_matches('#');
-    let path = id.split_once("://json-schema.org/").map_or("", |(_, path)| path);
-    if path == "schema" || path.starts_with("draft-") || path.starts_with("draft/") {
-        rename(document, [keyword, "$ref"], id);
-    }
+    rename(document, [Draft::Draft7.detect(document).id_keyword(), "$ref"], id, query);
 }
 
 fn join(base: &str, reference: &str) -> Result<String> {

@@ -255,6 +255,8 @@ fn describe<'a>(schema: &'a Json, link: Link<'_, 'a>) -> Result<Subschema> {
         title: text_member(schema, "title"),
         description: text_member(schema, "description"),
         default: schema.get("default").map(Value::from_json),
+        format: text_member(schema, "format"),
+        is_deprecated: schema["deprecated"] == true,
         types: types(schema),
         constants: constants(schema).map(Json::to_string).collect(),
         is_false: *schema == false,

@@ -28,6 +28,8 @@ pub struct Subschema {
     pub title: Option<String>,
     pub description: Option<String>,
     pub default: Option<Value>,
+    pub format: Option<String>,
+    pub is_deprecated: bool,
     /// The names in `type`, or the types of the values in `enum` and `const`.
     pub types: Vec<String>,
     /// The values in `enum` and `const`, as JSON.

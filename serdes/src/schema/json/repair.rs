@@ -20,11 +20,11 @@ pub(super) fn repair(schema: &mut Json, id: &str) {
                 *uri = format!("{BASE}{}", escaped(uri).trim_start_matches('/'));
             }
             ("$ref", Json::String(uri)) => *uri = escaped(uri),
-            ("pattern", Json::String(pattern)) => *pattern = without_needless_escapes(pattern),
+            ("pattern", Json::String(pattern)) => *pattern = in_rust_syntax(pattern),
             ("patternProperties", Json::Object(schemas)) => {
                 for (pattern, mut schema) in std::mem::take(schemas) {
                     repair(&mut schema, id);
-                    let pattern = without_needless_escapes(&pattern);
+                    let pattern = in_rust_syntax(&pattern);
                     // Two spellings of one pattern both apply.
                     if let Some(earlier) = schemas.remove(&pattern) {
                         schema = serde_json::json!({"allOf": [earlier, schema]});
@@ -79,15 +79,34 @@ pub(super) fn escaped(uri: &str) -> String {
     }
 }
 
-/// In JavaScript and Java, a backslash before any punctuation mark means that mark. Rust's syntax
-/// refuses some of those, and reads `\<` and `\>` as the edges of a word.
-fn without_needless_escapes(pattern: &str) -> String {
-    let (mut plain, mut characters) = (String::new(), pattern.chars());
-    while let Some(character) = characters.next() {
-        match (character, (character == '\\').then(|| characters.next()).flatten()) {
+/// Respells what JavaScript or Java accept in a pattern and Rust's syntax refuses or reads otherwise:
+/// an escaped mark such as `\<`, a `-` beside a class such as `\w`, and Java's `\Q…\E` and `\Z`.
+fn in_rust_syntax(pattern: &str) -> String {
+    let is_class =
+        |text: &str| matches!(text.as_bytes(), [b'\\', letter, ..] if b"dDsSwW".contains(letter));
+    let (mut plain, mut rest, mut in_brackets, mut follows_class) =
+        (String::new(), pattern, false, false);
+    while let Some(first) = rest.chars().next() {
+        let escaped = rest.chars().nth(1).filter(|_| first == '\\');
+        let token;
+        (token, rest) = rest.split_at(first.len_utf8() + escaped.map_or(0, char::len_utf8));
+        match (first, escaped) {
+            (_, Some('Q')) => {
+                let quoted;
+                (quoted, rest) = rest.split_once(r"\E").unwrap_or((rest, ""));
+                quoted.chars().for_each(|it| {
+                    plain.extend(
+                        r"\.+*?()|[]{}^$-".contains(it).then_some('\\').into_iter().chain([it]),
+                    )
+                });
+            }
+            (_, Some('Z')) if !in_brackets => plain.push_str(r"\n?$"),
             (_, Some(mark)) if !mark.is_ascii() || "<>_".contains(mark) => plain.push(mark),
-            (character, next) => plain.extend([character].into_iter().chain(next)),
+            ('-', _) if in_brackets && (follows_class || is_class(rest)) => plain.push_str(r"\-"),
+            _ => plain.push_str(token),
         }
+        in_brackets = if in_brackets { token != "]" } else { token == "[" };
+        follows_class = is_class(token);
     }
     plain
 }

@@ -73,7 +73,14 @@ macro_rules! describe_field {
             tags: meta.tags.clone(),
             checks: meta.checks(),
             doc: meta.doc,
-            protobuf: Some(ProtobufField { number, json_name, extension_name: None, has_presence }),
+            is_deprecated: is_deprecated(&field.options()),
+            protobuf: Some(ProtobufField {
+                number,
+                json_name,
+                extension_name: None,
+                has_presence,
+                oneof: None,
+            }),
             ..Field::new($name, node)
         };
         let wire = WireField {
@@ -103,12 +110,13 @@ impl Describer {
     fn fill(&mut self, id: NodeId, descriptor: MessageDescriptor) -> Result<Layout> {
         let mut all = Vec::new();
         for field in descriptor.fields() {
-            all.push(describe_field!(
-                self,
-                &field,
-                declared_name(field.name()),
-                custom_default(&field)
-            ));
+            let (mut described, wire) =
+                describe_field!(self, &field, declared_name(field.name()), custom_default(&field));
+            if let Some(protobuf) = &mut described.protobuf {
+                let oneof = field.containing_oneof().filter(|oneof| !oneof.is_synthetic());
+                protobuf.oneof = oneof.map(|oneof| oneof.name().to_owned());
+            }
+            all.push((described, wire));
         }
         for extension in descriptor.extensions() {
             let (mut field, wire) = describe_field!(self, &extension, extension.json_name(), None);
@@ -129,6 +137,7 @@ impl Describer {
             tags: [meta.tags, self.tags_of_file(&file)?].concat(),
             declared_in: self.references.get(file.name()).copied(),
             doc: meta.doc,
+            is_deprecated: is_deprecated(&descriptor.options()),
             ..Node::new(Kind::Record(record))
         };
 
@@ -211,11 +220,21 @@ impl Describer {
             values.iter().map(|value| (value.name().to_owned(), value.number())).collect();
         let symbols = Enum { name: descriptor.full_name().into(), symbols, default: None };
         let declared_in = self.references.get(file.name()).copied();
-        let id =
-            self.shape.add(Node { unset, tags, declared_in, ..Node::new(Kind::Enum(symbols)) });
+        let is_deprecated = is_deprecated(&descriptor.options());
+        let id = self.shape.add(Node {
+            unset,
+            tags,
+            declared_in,
+            is_deprecated,
+            ..Node::new(Kind::Enum(symbols))
+        });
         self.named.insert(key, id);
         Ok(id)
     }
+}
+
+fn is_deprecated(options: &DynamicMessage) -> bool {
+    options.get_field_by_name("deprecated").is_some_and(|it| it.as_bool() == Some(true))
 }
 
 fn custom_default(field: &FieldDescriptor) -> Option<Value> {

@@ -15,6 +15,9 @@ const META_FILE: &str = "confluent/meta.proto";
 const META_NUMBER: i32 = 1088;
 const META_OPTIONS: [&str; 5] =
     ["file_meta", "message_meta", "field_meta", "enum_meta", "enum_value_meta"];
+/// The options of Protobuf itself that bear on a record or a generated type.
+const STANDARD_OPTIONS: [&str; 5] =
+    ["allow_alias", "deprecated", "map_entry", "message_set_wire_format", "packed"];
 /// Sets a field's name apart from a similar one. No declared name has it.
 const RENAMED: char = '#';
 
@@ -59,9 +62,8 @@ pub(super) fn own_meta_options(file: &FileDescriptorProto) -> Vec<String> {
 pub(super) fn repair(file: &mut FileDescriptorProto, own_meta: &[String]) {
     let mut uses_meta = false;
     each_option_list(file, &mut |options| {
-        options.retain(|option| {
-            !option.name.iter().any(|it| it.is_extension) || may_hold_tags(option, own_meta)
-        });
+        let is_standard = |option: &UninterpretedOption| matches!(&option.name[..], [it] if STANDARD_OPTIONS.contains(&&*it.name_part));
+        options.retain(|option| is_standard(option) || may_hold_tags(option, own_meta));
         for name in options.iter_mut().filter_map(|option| option.name.first_mut()) {
             let full = name.name_part.trim_start_matches('.');
             if full.strip_prefix("confluent.").is_some_and(|it| META_OPTIONS.contains(&it)) {
@@ -81,10 +83,14 @@ pub(super) fn repair(file: &mut FileDescriptorProto, own_meta: &[String]) {
 /// An option that is nearly one of Confluent's stays, and fails the schema, since to drop it would
 /// leave a field in clear that was meant to be tagged.
 fn may_hold_tags(option: &UninterpretedOption, own_meta: &[String]) -> bool {
-    let known =
-        || META_OPTIONS.into_iter().chain(["confluent"]).chain(own_meta.iter().map(String::as_str));
-    let mut words = option.name.iter().flat_map(|part| part.name_part.split('.'));
-    words.any(|word| known().any(|known| word == known || is_near_miss(word, known)))
+    let words = || option.name.iter().flat_map(|part| part.name_part.split('.'));
+    let is_near = |known: &str| words().any(|word| word == known || is_near_miss(word, known));
+    let says = |word: &str| is_near(word) || option.aggregate_value().contains(word);
+    is_near("confluent")
+        || words()
+            .any(|word| META_OPTIONS.contains(&word) || own_meta.iter().any(|own| own == word))
+        || META_OPTIONS.into_iter().any(is_near) && (says("tags") || says("rules"))
+        || matches!(&option.name[..], [only] if only.name_part == "tags")
 }
 
 fn drop_repeated_imports(file: &mut FileDescriptorProto) {

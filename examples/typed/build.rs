@@ -1,0 +1,3 @@
+fn main() -> kafka_contracts::Result<()> {
+    kafka_contracts::authoring::build_types(["orders.json"])
+}
