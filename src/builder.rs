@@ -2,14 +2,15 @@
 
 use std::{fmt, sync::Arc, time::Duration};
 
+use kafka_contracts_rules_encryption::Stores;
 use kafka_contracts_serdes::{
     internal::{ContractsExt, Parts, PropertiesExt},
     rules::{Action, DeadLetterSink, Executor},
 };
 
 use crate::{
-    Contracts, Lifecycle, Limits, Properties, Result, TagReach,
-    kms::{KeyStore, Keyring, Kms},
+    Contracts, Lifecycle, Limits, Properties, Result, TagReach, key_stores,
+    kms::{KeyStore, Keyring, Kms, PersonKeyStore},
     property_check,
     registry::Registry,
     service_levels::ServiceLevelMonitor,
@@ -20,13 +21,18 @@ use crate::{
 pub struct Builder {
     parts: Parts,
     registry: Option<Arc<dyn Registry>>,
-    key_store: Option<Arc<dyn KeyStore>>,
+    stores: Stores,
     providers: Vec<Arc<dyn Kms>>,
 }
 
 impl Builder {
     pub(crate) fn new() -> Self {
-        Self { parts: Parts::default(), registry: None, key_store: None, providers: Vec::new() }
+        Self {
+            parts: Parts::default(),
+            registry: None,
+            stores: Stores::default(),
+            providers: Vec::new(),
+        }
     }
 
     /// Sets one setting by its Confluent name, such as `schema.registry.url`.
@@ -55,7 +61,13 @@ impl Builder {
 
     /// Keeps wrapped keys in `store`, instead of in the registry.
     pub fn key_store(mut self, store: impl KeyStore) -> Self {
-        self.key_store = Some(Arc::new(store));
+        self.stores.keys = Some(Arc::new(store));
+        self
+    }
+
+    /// Keeps the keys of persons in `store`, instead of where the settings say.
+    pub fn person_key_store(mut self, store: impl PersonKeyStore) -> Self {
+        self.stores.persons = Some(Arc::new(store));
         self
     }
 
@@ -119,7 +131,7 @@ impl Builder {
 
     /// Checks the settings and makes the client. It sends nothing.
     pub fn build(mut self) -> Result<Contracts> {
-        let keyring = self.wire()?;
+        let keyring = self.wire(true)?;
         let mut executors = keyring.executors();
         #[cfg(feature = "cel")]
         executors.extend([
@@ -132,22 +144,29 @@ impl Builder {
         Contracts::assemble(Parts { executors, ..self.parts })
     }
 
-    /// Checks the settings, and makes only what lists, rotates and rewraps keys.
+    /// Checks the settings, and makes only what manages keys. With a key store, that needs no registry.
     pub fn build_keyring(mut self) -> Result<Keyring> {
-        self.wire()
+        let has = |name| self.parts.properties.get(name).is_some();
+        let has_store = self.stores.keys.is_some() || has(key_stores::KEYS);
+        let needs_registry =
+            !has_store || self.registry.is_some() || has("schema.registry.url") || has("url");
+        self.wire(needs_registry)
     }
 
     /// Puts the registry first among the parts, and makes the keyring.
-    fn wire(&mut self) -> Result<Keyring> {
+    fn wire(&mut self, needs_registry: bool) -> Result<Keyring> {
         let Parts { properties, registries, .. } = &mut self.parts;
         property_check::check(properties)?;
-        registries.insert(0, self.registry.take().map_or_else(|| http_registry(properties), Ok)?);
-        let store =
-            self.key_store.take().or_else(|| registries.iter().find_map(|it| it.key_store()));
+        if needs_registry {
+            registries
+                .insert(0, self.registry.take().map_or_else(|| http_registry(properties), Ok)?);
+        }
+        let mut stores = key_stores::complete(std::mem::take(&mut self.stores), properties)?;
+        stores.registry = registries.iter().find_map(|it| it.key_store());
         let mut providers =
             kafka_contracts_kms_providers::from_properties(&kms_settings(properties))?;
         providers.append(&mut self.providers);
-        Keyring::new(store, providers, properties)
+        Keyring::with_stores(stores, providers, properties)
     }
 }
 

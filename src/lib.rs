@@ -25,6 +25,7 @@
 //! | add a rule type or an action | [`rules`] |
 
 mod builder;
+mod key_stores;
 mod property_check;
 #[cfg(feature = "typed")]
 pub mod typed;
@@ -81,7 +82,9 @@ pub mod kms {
     pub use kafka_contracts_kms_providers::{KmsRetry, LocalKms};
     #[cfg(feature = "kms-vault")]
     pub use kafka_contracts_kms_providers::{VaultKms, VaultKmsBuilder};
-    pub use kafka_contracts_rules_encryption::{Keyring, Kms, KmsKey};
+    pub use kafka_contracts_rules_encryption::{
+        Keyring, Kms, KmsKey, MemoryPersonKeyStore, PersonHash, PersonKey, PersonKeyStore,
+    };
     pub use kafka_contracts_serdes::{Algorithm, Dek, DekId, Kek, KeyStore, Secret};
 }
 
@@ -139,6 +142,8 @@ doc_pages! {
     configuration: "../docs/configuration.md",
     contracts: "../docs/contracts.md",
     encryption: "../docs/encryption.md",
+    #[cfg(feature = "cel")]
+    erasure: "../docs/erasure.md",
     #[cfg(all(feature = "cel", feature = "kafka"))]
     kafka_page: "../docs/kafka.md",
     #[cfg(feature = "jsonata")]

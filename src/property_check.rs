@@ -30,6 +30,7 @@ const NAMESPACES: &[&str] = &[
     "json.",
     "jsonata.",
     "key.schema.",
+    "key.store.",
     "key.subject.",
     "kms.",
     "latest.",
@@ -39,6 +40,7 @@ const NAMESPACES: &[&str] = &[
     "migration.",
     "missing.",
     "normalize.",
+    "person.",
     "proxy.",
     "reference.",
     "retries.",
@@ -111,6 +113,7 @@ fn known() -> impl Iterator<Item = &'static str> {
         kafka_contracts_registry::PROPERTY_NAMES,
         kafka_contracts_rules_encryption::PROPERTY_NAMES,
         kafka_contracts_kms_providers::PROPERTY_NAMES,
+        crate::key_stores::PROPERTY_NAMES,
         EXPRESSION_NAMES,
     ];
     lists.into_iter().flatten().copied()

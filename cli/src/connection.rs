@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use kafka_contracts::{Builder, Contracts, Deserializer, Properties, Result, Serializer};
+use kafka_contracts::{
+    Builder, Contracts, Deserializer, Properties, Result, Serializer, kms::Keyring,
+};
 
 use crate::{outcome::wrong_call, usage};
 
@@ -33,6 +35,16 @@ impl ClientArgs {
             properties.set("schema.registry.url", urls);
         }
         Ok(properties)
+    }
+
+    /// A key store needs no registry beside it.
+    pub fn keyring(&self) -> Result<Keyring> {
+        match self.properties()? {
+            properties if properties.get("key.store.url").is_none() => {
+                self.builder()?.build_keyring()
+            }
+            properties => kafka_contracts::builder().properties(&properties).build_keyring(),
+        }
     }
 
     pub fn builder(&self) -> Result<Builder> {

@@ -99,13 +99,17 @@ pub fn answer_each(mut answer: impl FnMut(&str) -> Result<String>) -> Result<Out
     Ok(answers.outcome)
 }
 
-/// `{"value": …}`, with `"encrypted"` if fields are still ciphertext.
+/// `{"value": …}`, with `"encrypted"` if fields are still ciphertext, and `"erased"` if some are gone.
 pub fn value_line(received: Option<&Received<PlainJson>>) -> String {
     let value = received.map_or("null", |received| &received.value().0);
-    match received.map_or(&[][..], Received::encrypted_fields) {
-        [] => format!(r#"{{"value":{value}}}"#),
-        fields => format!(r#"{{"value":{value},"encrypted":{}}}"#, json!(fields)),
-    }
+    let lists = received
+        .into_iter()
+        .flat_map(|it| [("encrypted", it.encrypted_fields()), ("erased", it.erased_fields())]);
+    let notes: String = lists
+        .filter(|(_, fields)| !fields.is_empty())
+        .map(|(name, fields)| format!(r#","{name}":{}"#, json!(fields)))
+        .collect();
+    format!(r#"{{"value":{value}{notes}}}"#)
 }
 
 fn error_line(error: &Error) -> String {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use base64_simd::{STANDARD, STANDARD_NO_PAD};
 use futures_util::{FutureExt, future::BoxFuture};
 use kafka_contracts_serdes::{
-    Data, Direction, Error, ErrorKind, RecordPart, Result,
+    Data, Direction, Error, ErrorKind, Result,
     internal::support::runtime,
     rules::{
         CompiledRule, Executor, FieldOutcome, FieldRef, FieldRule, FieldType, Halt, Output,
@@ -16,9 +16,11 @@ use kafka_contracts_serdes::{
 use crate::{
     Keyring,
     cipher::{Cipher, failure, too_short},
-    config::{FIELDS, PAYLOAD, RuleParameters, Sensitive, Settings},
+    config::{FIELDS, PAYLOAD},
     keys::{Held, Key, Line, Policy, Want},
     plaintext::{Doubt, Layout},
+    pseudonym::PseudonymExecutor,
+    seal::SealExecutor,
 };
 
 /// Under rotation a ciphertext begins with a zero and the key's version.
@@ -30,11 +32,16 @@ struct EncryptionExecutor {
 }
 
 impl Keyring {
-    /// The executors of `ENCRYPT` and `ENCRYPT_PAYLOAD` rules.
+    /// The executors of all the rule types that use keys.
     pub fn executors(&self) -> Vec<Arc<dyn Executor>> {
         let executor =
             |rule_type| Arc::new(EncryptionExecutor { keyring: self.clone(), rule_type });
-        vec![executor(FIELDS), executor(PAYLOAD)]
+        vec![
+            executor(FIELDS),
+            executor(PAYLOAD),
+            Arc::new(SealExecutor(self.clone())),
+            Arc::new(PseudonymExecutor(self.clone())),
+        ]
     }
 }
 
@@ -57,27 +64,16 @@ impl Executor for EncryptionExecutor {
             return Err(Error::new(ErrorKind::InvalidRule, message));
         }
         let on_fields = self.rule_type == FIELDS;
-        if writes {
-            RuleParameters::check_names(context.rule, context.contract)?;
-        }
-        let mut parameters = RuleParameters::of(context.rule, context.contract)?;
-        let mut settings = Settings::parse(context.settings)?;
-        parameters.dek_subject = parameters.dek_subject.or(settings.dek_subject.take());
         // A payload that stays ciphertext could not be decoded.
-        settings.passthrough &= on_fields && !writes;
-        if writes
-            && context.part == RecordPart::Key
-            && !settings.allows_random_record_keys
-            && let Err(refusal) = parameters.check_record_key()
-        {
+        let policy = Policy::of(context, on_fields && !writes)?;
+        if let Err(refusal) = policy.check_record_key(context) {
             // A registry-wide field rule may have nothing to cover in this key's schema.
             return match on_fields {
                 true => Ok(CompiledRule::Field(Box::new(RefuseRandomKey(refusal)))),
                 false => Err(refusal),
             };
         }
-        let (id, sensitive) = (parameters.dek_id(context.subject), Sensitive::of(context.contract));
-        let line = self.keyring.line(Policy { id, parameters, settings, sensitive })?;
+        let line = self.keyring.line(policy)?;
         Ok(match (on_fields, writes) {
             (true, true) => CompiledRule::Field(Box::new(Encrypt(line))),
             (true, false) => CompiledRule::Field(Box::new(Decrypt(line))),
@@ -98,12 +94,7 @@ impl Encrypt {
             let [a, b, c, d] = key.version.to_be_bytes();
             out.extend_from_slice(&[0, a, b, c, d]);
         }
-        let start = out.len();
-        key.cipher.seal(plaintext, out)?;
-        if key.count_use(&out[start..], line.policy.settings.max_uses) {
-            line.report_use_limit(key);
-        }
-        Ok(())
+        Ok(line.encrypt(key, &[], plaintext, out)?)
     }
 
     fn first_key(&self) -> BoxFuture<'static, Result<()>> {
@@ -266,7 +257,7 @@ impl PayloadRule for Decrypt {
             return Ok(FieldOutcome::Sealed);
         }
         let (key, start) = self.key_of(&held, payload)?;
-        let opened = key.cipher.open(&payload[start..], &mut output.bytes);
+        let opened = key.cipher.open(&[], &payload[start..], &mut output.bytes);
         opened.map_err(|_| self.not_opened(key, payload.len()))?;
         Ok(FieldOutcome::Bytes)
     }

@@ -28,6 +28,7 @@ pub use crate::{
         dead_letter::Origin,
         executor::{InlineCheck, InlineVerdict},
         reshape::{Reshape, Source},
+        seal::{Opened, SealRule},
     },
 };
 

@@ -25,6 +25,7 @@ mod real_schemas;
 mod registry;
 mod rules;
 mod rust_types;
+mod sealing;
 mod selection;
 mod service_levels;
 mod settings;

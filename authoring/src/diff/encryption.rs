@@ -175,7 +175,29 @@ fn layer_change(
     let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
     let is_moved =
         differ(&before.kms_type, &after.kms_type) || differ(&before.kms_key_id, &after.kms_key_id);
-    let what = if before.kek_name != after.kek_name {
+    let shared = "so forgetting a person would leave their new records readable";
+    match (&before.seal_person, &after.seal_person) {
+        (Some(_), None) => {
+            return Some((true, format!("no longer under a key for each person, {shared}")));
+        }
+        (Some(one), Some(other)) if one != other || before.kek_name != after.kek_name => {
+            return Some((
+                true,
+                "`seal.person` or its KEK changed, so a person has to be forgotten under both"
+                    .to_owned(),
+            ));
+        }
+        (None, Some(_)) => {
+            return Some((
+                false,
+                "now under a key for each person; earlier records cannot be erased".to_owned(),
+            ));
+        }
+        _ => {}
+    }
+    let what = if before.seal_into != after.seal_into {
+        "the ciphertext goes to another field".to_owned()
+    } else if before.kek_name != after.kek_name {
         became("KEK", "encrypt.kek.name", &before.kek_name, &after.kek_name)
     } else if is_moved {
         let what =

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use kafka_contracts_rules_encryption::{PROPERTY_NAMES, RuleParameters};
 use kafka_contracts_serdes::{
-    Direction, Format, Phase, RuleKind, RuleMode,
-    internal::{coverage::Mask, support::did_you_mean},
+    Direction, ErrorKind, Format, Phase, RuleKind, RuleMode,
+    internal::{Parts, coverage::Mask, support::did_you_mean},
     rules::FieldType,
 };
 
@@ -16,12 +16,18 @@ use super::{
 use crate::{
     listing::{ListedField, ListedRule, action_in, is_encryption, type_name},
     personal::is_personal_tag,
+    trial::Sandbox,
     wording::listed,
 };
 
 pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
     for entry in review.rules.iter().filter(|it| is_encryption(it.rule) && !it.rule.disabled) {
         check_parameters(review, entry, findings);
+        if entry.rule.has_type("SEAL") {
+            check_record_key(review, entry, findings);
+            check_sealing(review, entry, findings);
+            continue;
+        }
         for place in review.places.iter().filter(|place| entry.selects(place)) {
             check_field(review, entry, place, findings);
         }
@@ -69,6 +75,26 @@ fn check_record_key(review: &Review<'_>, entry: &ListedRule<'_>, findings: &mut 
         && let Err(error) = parameters.check_record_key()
     {
         findings.about((entry, "params"), Error, "parameter", error.message());
+    }
+}
+
+/// Asks the engine whether a write could seal the rule's fields.
+fn check_sealing(review: &Review<'_>, entry: &ListedRule<'_>, findings: &mut Findings<'_>) {
+    let (file, name) = (review.file, &entry.rule.name);
+    let warm_up = || {
+        let mut sandbox = Sandbox::new(&file.subject)?;
+        let staged = sandbox.stage(file, None, |rule| rule.disabled |= rule.name != *name)?;
+        staged.serializer(&sandbox.client(Parts::default())?).warm_up_blocking()
+    };
+    let has_parameters = RuleParameters::check_names(entry.rule, &file.contract)
+        .and(RuleParameters::of(entry.rule, &file.contract))
+        .is_ok();
+    if has_parameters
+        && let Err(error) = warm_up()
+        && error.kind() == ErrorKind::InvalidRule
+        && error.rule() == Some(name)
+    {
+        findings.about((entry, "tags"), Error, "unencryptable", error.message());
     }
 }
 
@@ -157,6 +183,9 @@ fn check_order(review: &Review<'_>, findings: &mut Findings<'_>) {
     let mut sealed: Vec<&ListedField<'_>> = Vec::new();
     let runs = |it: &&ListedRule<'_>| it.runs_in(Direction::Write) || it.runs_in(Direction::Read);
     for entry in review.rules.iter().filter(|it| it.phase == Phase::Domain).filter(runs) {
+        if entry.rule.has_type("SEAL") {
+            continue;
+        }
         if entry.covered().encrypts() {
             sealed.extend(review.places.iter().filter(|place| entry.selects(place)));
             continue;

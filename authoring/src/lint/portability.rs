@@ -36,6 +36,10 @@ pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
         let mut warn = |key: &str, message: String| {
             findings.about((entry, key), Warning, CODE, message);
         };
+        if ["SEAL", "PSEUDONYMIZE"].iter().any(|it| entry.rule.has_type(it)) {
+            warn("type", "Confluent's clients lack this rule type, and fail on the contract unless they switch the rule off".into());
+            continue;
+        }
         check_settings(review, entry, &mut warn);
         check_expression(review, entry, &mut warn);
         check_fields(review, entry, &mut warn);

@@ -24,7 +24,8 @@ use crate::{
     wording::listed,
 };
 
-const TYPES: [&str; 5] = ["CEL", "CEL_FIELD", "JSONATA", "ENCRYPT", "ENCRYPT_PAYLOAD"];
+const TYPES: [&str; 7] =
+    ["CEL", "CEL_FIELD", "JSONATA", "ENCRYPT", "ENCRYPT_PAYLOAD", "SEAL", "PSEUDONYMIZE"];
 const ACTIONS: [&str; 3] = ["NONE", "ERROR", "DLQ"];
 
 pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
@@ -63,7 +64,9 @@ fn check_form(review: &Review<'_>, entry: &ListedRule<'_>, findings: &mut Findin
     let rule_type = rule.rule_type.to_uppercase();
     let lists = match rule_type.as_str() {
         "ENCRYPT_PAYLOAD" => (entry.phase != Phase::Encoding).then_some("`encodingRules`"),
-        "ENCRYPT" | "CEL_FIELD" => (entry.phase != Phase::Domain).then_some("`domainRules`"),
+        "ENCRYPT" | "CEL_FIELD" | "SEAL" | "PSEUDONYMIZE" => {
+            (entry.phase != Phase::Domain).then_some("`domainRules`")
+        }
         "CEL" | "JSONATA" => {
             (entry.phase == Phase::Encoding).then_some("`domainRules` or `migrationRules`")
         }
@@ -128,7 +131,7 @@ fn check_expression(entry: &ListedRule<'_>, findings: &mut Findings<'_>) {
         Some(Err(error)) => {
             findings.about((entry, "expr"), severity, "compile", error.message());
         }
-        Some(Ok(_)) if !entry.rule.has_type("JSONATA") => {
+        Some(Ok(_)) if entry.rule.has_type("CEL") || entry.rule.has_type("CEL_FIELD") => {
             let expression = entry.rule.expr.as_deref().unwrap_or_default();
             let names = undeclared_names(&entry.context(&Properties::new()));
             for name in names.unwrap_or_default() {

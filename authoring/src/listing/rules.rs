@@ -251,7 +251,7 @@ fn selects(coverage: &Coverage, number: usize, field: &ListedField<'_>) -> bool 
 
 /// Whether it is one of the built-in rules that take the `encrypt.*` parameters.
 pub fn is_encryption(rule: &Rule) -> bool {
-    rule.has_type("ENCRYPT") || rule.has_type("ENCRYPT_PAYLOAD")
+    rule.has_type("ENCRYPT") || rule.has_type("ENCRYPT_PAYLOAD") || rule.has_type("SEAL")
 }
 
 /// The action after a failure in `direction`.

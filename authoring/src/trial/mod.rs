@@ -9,3 +9,4 @@ mod sandbox;
 pub use check::{Check, CheckReport, Violation};
 pub use examples::Examples;
 pub use run::{ExampleResult, TestReport};
+pub(crate) use sandbox::Sandbox;

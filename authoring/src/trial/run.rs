@@ -69,6 +69,7 @@ impl Examples {
         let parts = || Parts { executors: self.executors.clone(), ..Parts::default() };
         let mut keyless = parts();
         keyless.properties.set("rule.executors._ENCRYPT_.disabled", "true");
+        keyless.properties.set("rule.executors._SEAL_.disabled", "true");
         let clients = [sandbox.client(parts())?, sandbox.client(keyless)?];
         let side = |name, (file, staged): (&ContractFile, Staged)| {
             let (places, coverage) = (list_fields(file)?, file.coverage()?);

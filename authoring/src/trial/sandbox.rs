@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kafka_contracts_kms_providers::LocalKms;
 use kafka_contracts_registry::{Compatibility, EmbeddedRegistry, RegistryConfig};
 
-use kafka_contracts_rules_encryption::Keyring;
+use kafka_contracts_rules_encryption::{Keyring, MemoryPersonKeyStore, Stores};
 
 use kafka_contracts_serdes::{
     Contract, Contracts, Deserializer, Format, Properties, Reference, Registry, Result, Rule,
@@ -19,14 +19,15 @@ use crate::{
     listing::{is_encryption, roots},
 };
 
-pub(super) struct Sandbox {
+pub(crate) struct Sandbox {
     registry: EmbeddedRegistry,
+    persons: MemoryPersonKeyStore,
     subject: Subject,
     references: u32,
 }
 
 /// A contract in the sandbox.
-pub(super) struct Staged {
+pub(crate) struct Staged {
     subject: Subject,
     version: u32,
     message: Option<String>,
@@ -38,7 +39,12 @@ impl Sandbox {
         let mut config = RegistryConfig::new().with_compatibility(Compatibility::None);
         config.validate_new_schemas = Some(false);
         registry.configure(&config)?;
-        Ok(Self { registry, subject: subject.unqualified().into(), references: 0 })
+        Ok(Self {
+            registry,
+            persons: MemoryPersonKeyStore::new(),
+            subject: subject.unqualified().into(),
+            references: 0,
+        })
     }
 
     /// Adds the next version, after `adjust` has seen each of its rules. Its keys are the local
@@ -55,7 +61,9 @@ impl Sandbox {
     /// `parts` gives all that the sandbox does not.
     pub fn client(&self, mut parts: Parts) -> Result<Contracts> {
         let kms = Arc::new(LocalKms::new("keys that last as long as one trial"));
-        let keyring = Keyring::new(self.registry.key_store(), vec![kms], &Properties::new())?;
+        let persons = Some(Arc::new(self.persons.clone()) as _);
+        let stores = Stores { keys: self.registry.key_store(), registry: None, persons };
+        let keyring = Keyring::with_stores(stores, vec![kms], &Properties::new())?;
         parts.executors.splice(..0, built_in_executors().into_iter().chain(keyring.executors()));
         parts.registries.push(Arc::new(self.registry.clone()));
         Contracts::assemble(parts)
@@ -102,7 +110,7 @@ fn prepare_rules(contract: &mut Contract, adjust: &dyn Fn(&mut Rule)) {
     let lists =
         [&mut rule_set.migration_rules, &mut rule_set.domain_rules, &mut rule_set.encoding_rules];
     for rule in lists.into_iter().flatten() {
-        if is_encryption(rule) {
+        if is_encryption(rule) || rule.has_type("PSEUDONYMIZE") {
             rule.params.insert("encrypt.kms.type".into(), "local-kms".into());
             rule.params.insert("encrypt.kms.key.id".into(), "trial".into());
         }

@@ -6,5 +6,6 @@ mod support;
 
 mod cases;
 mod kafka;
+mod key_stores;
 mod kms;
 mod registration;

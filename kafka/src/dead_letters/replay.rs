@@ -208,6 +208,9 @@ impl<C: ClientContext + 'static> Replay<C> {
         // What stayed ciphertext would be encrypted a second time.
         match received.tolerated_failures().first() {
             Some(failure) => Err(failure.clone()),
+            None if !received.erased_fields().is_empty() => {
+                Err(refusal("its person was forgotten"))
+            }
             None if received.encrypted_fields().is_empty() => Ok(received),
             None => {
                 Err(Error::new(ErrorKind::Config, "a replay needs the key to decrypt a letter"))

@@ -1,4 +1,4 @@
-//! AES-GCM as nonce ‖ body ‖ tag, with no associated data, on either of two backends.
+//! AES-GCM as nonce ‖ body ‖ tag, on either of two backends.
 
 use kafka_contracts_serdes::Result;
 
@@ -27,30 +27,36 @@ impl<B: Backend> Gcm<B> {
     }
 
     #[inline(always)]
-    pub fn seal(&self, plaintext: &[u8], out: &mut Vec<u8>) -> Result<()> {
-        self.seal_with(nonce::next()?, plaintext, out)
+    pub fn seal(&self, aad: &[u8], plaintext: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        self.seal_with(nonce::next()?, aad, plaintext, out)
     }
 
     #[inline(always)]
-    fn seal_with(&self, nonce: [u8; NONCE_LEN], plaintext: &[u8], out: &mut Vec<u8>) -> Result<()> {
+    fn seal_with(
+        &self,
+        nonce: [u8; NONCE_LEN],
+        aad: &[u8],
+        plaintext: &[u8],
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
         out.extend_from_slice(&nonce);
-        self.0.seal(nonce, plaintext, out).ok_or_else(too_large)
+        self.0.seal(nonce, aad, plaintext, out).ok_or_else(too_large)
     }
 
     #[inline]
-    pub fn open(&self, sealed: &[u8], out: &mut Vec<u8>) -> Result<()> {
+    pub fn open(&self, aad: &[u8], sealed: &[u8], out: &mut Vec<u8>) -> Result<()> {
         let (nonce, rest) = sealed.split_first_chunk().ok_or_else(too_short)?;
         let (body, tag) = rest.split_last_chunk().ok_or_else(too_short)?;
         let start = out.len();
         out.extend_from_slice(body);
-        self.0.open(*nonce, &mut out[start..], tag).ok_or_else(not_authentic)
+        self.0.open(*nonce, aad, &mut out[start..], tag).ok_or_else(not_authentic)
     }
 
     #[inline(always)]
     pub fn open_in_place<'a>(&self, sealed: &'a mut [u8]) -> Result<&'a [u8]> {
         let (nonce, rest) = sealed.split_first_chunk_mut().ok_or_else(too_short)?;
         let (body, tag) = rest.split_last_chunk_mut().ok_or_else(too_short)?;
-        self.0.open(*nonce, body, tag).ok_or_else(not_authentic)?;
+        self.0.open(*nonce, &[], body, tag).ok_or_else(not_authentic)?;
         Ok(body)
     }
 }
@@ -60,9 +66,21 @@ pub trait Backend: Sized {
     fn new(key: &[u8]) -> Option<Self>;
 
     /// Appends body and tag to `out`.
-    fn seal(&self, nonce: [u8; NONCE_LEN], plaintext: &[u8], out: &mut Vec<u8>) -> Option<()>;
+    fn seal(
+        &self,
+        nonce: [u8; NONCE_LEN],
+        aad: &[u8],
+        plaintext: &[u8],
+        out: &mut Vec<u8>,
+    ) -> Option<()>;
 
-    fn open(&self, nonce: [u8; NONCE_LEN], body: &mut [u8], tag: &[u8; TAG_LEN]) -> Option<()>;
+    fn open(
+        &self,
+        nonce: [u8; NONCE_LEN],
+        aad: &[u8],
+        body: &mut [u8],
+        tag: &[u8; TAG_LEN],
+    ) -> Option<()>;
 }
 
 #[cfg(feature = "aws-lc")]
@@ -80,15 +98,27 @@ mod aws_lc {
         }
 
         #[inline(always)]
-        fn seal(&self, nonce: [u8; NONCE_LEN], plaintext: &[u8], out: &mut Vec<u8>) -> Option<()> {
+        fn seal(
+            &self,
+            nonce: [u8; NONCE_LEN],
+            aad: &[u8],
+            plaintext: &[u8],
+            out: &mut Vec<u8>,
+        ) -> Option<()> {
             let nonce = Nonce::assume_unique_for_key(nonce);
-            self.0.seal_out_of_place_append(nonce, Aad::empty(), plaintext, &[], out).ok()
+            self.0.seal_out_of_place_append(nonce, Aad::from(aad), plaintext, &[], out).ok()
         }
 
         #[inline]
-        fn open(&self, nonce: [u8; NONCE_LEN], body: &mut [u8], tag: &[u8; TAG_LEN]) -> Option<()> {
+        fn open(
+            &self,
+            nonce: [u8; NONCE_LEN],
+            aad: &[u8],
+            body: &mut [u8],
+            tag: &[u8; TAG_LEN],
+        ) -> Option<()> {
             let nonce = Nonce::assume_unique_for_key(nonce);
-            self.0.open_in_place_separate_tag(nonce, Aad::empty(), tag, body).ok().map(drop)
+            self.0.open_in_place_separate_tag(nonce, Aad::from(aad), tag, body).ok().map(drop)
         }
     }
 }
@@ -113,24 +143,36 @@ mod pure {
         }
 
         #[inline(always)]
-        fn seal(&self, nonce: [u8; NONCE_LEN], plaintext: &[u8], out: &mut Vec<u8>) -> Option<()> {
+        fn seal(
+            &self,
+            nonce: [u8; NONCE_LEN],
+            aad: &[u8],
+            plaintext: &[u8],
+            out: &mut Vec<u8>,
+        ) -> Option<()> {
             let start = out.len();
             out.extend_from_slice(plaintext);
             let (nonce, body) = (&nonce.into(), (&mut out[start..]).into());
             let tag = match self {
-                Self::Aes128(key) => key.encrypt_inout_detached(nonce, &[], body),
-                Self::Aes256(key) => key.encrypt_inout_detached(nonce, &[], body),
+                Self::Aes128(key) => key.encrypt_inout_detached(nonce, aad, body),
+                Self::Aes256(key) => key.encrypt_inout_detached(nonce, aad, body),
             };
             out.extend_from_slice(&tag.ok()?);
             Some(())
         }
 
         #[inline]
-        fn open(&self, nonce: [u8; NONCE_LEN], body: &mut [u8], tag: &[u8; TAG_LEN]) -> Option<()> {
+        fn open(
+            &self,
+            nonce: [u8; NONCE_LEN],
+            aad: &[u8],
+            body: &mut [u8],
+            tag: &[u8; TAG_LEN],
+        ) -> Option<()> {
             let (nonce, body, tag) = (&nonce.into(), body.into(), tag.into());
             match self {
-                Self::Aes128(key) => key.decrypt_inout_detached(nonce, &[], body, tag).ok(),
-                Self::Aes256(key) => key.decrypt_inout_detached(nonce, &[], body, tag).ok(),
+                Self::Aes128(key) => key.decrypt_inout_detached(nonce, aad, body, tag).ok(),
+                Self::Aes256(key) => key.decrypt_inout_detached(nonce, aad, body, tag).ok(),
             }
         }
     }
@@ -190,8 +232,8 @@ mod tests {
     fn sealed<B: Backend>(key: &[u8], nonce: [u8; NONCE_LEN], plaintext: &[u8]) -> Vec<u8> {
         let gcm = Gcm::<B>::on_backend(key).unwrap();
         let (mut sealed, mut opened) = (Vec::new(), Vec::new());
-        gcm.seal_with(nonce, plaintext, &mut sealed).unwrap();
-        gcm.open(&sealed, &mut opened).unwrap();
+        gcm.seal_with(nonce, &[], plaintext, &mut sealed).unwrap();
+        gcm.open(&[], &sealed, &mut opened).unwrap();
         assert_eq!(opened, plaintext);
         assert_eq!(gcm.open_in_place(&mut sealed.clone()).unwrap(), plaintext);
         sealed
@@ -232,9 +274,9 @@ mod tests {
             for bit in 0..good.len() * 8 {
                 let mut changed = good.clone();
                 changed[bit / 8] ^= 1 << (bit % 8);
-                assert!(gcm.open(&changed, &mut Vec::new()).is_err());
+                assert!(gcm.open(&[], &changed, &mut Vec::new()).is_err());
                 assert!(gcm.open_in_place(&mut changed).is_err());
-                assert!(gcm.open(&good[..bit / 8], &mut Vec::new()).is_err());
+                assert!(gcm.open(&[], &good[..bit / 8], &mut Vec::new()).is_err());
             }
             assert!([0, 15, 24, 64].iter().all(|&size| B::new(&vec![0; size]).is_none()));
         }

@@ -4,9 +4,12 @@ mod gcm;
 mod nonce;
 mod siv;
 
+use hkdf::Hkdf;
 use kafka_contracts_serdes::{Algorithm, Error, ErrorKind, Result, Secret};
+use sha2::Sha256;
 use zeroize::Zeroizing;
 
+pub(crate) use self::nonce::fill_from_os;
 use self::{gcm::Gcm, siv::Siv};
 
 /// The crate that does AES-GCM in this build.
@@ -15,14 +18,14 @@ pub const GCM_BACKEND: &str = if cfg!(feature = "aws-lc") { "aws-lc-rs" } else {
 /// Encrypts with AES-GCM under a key of 16 or 32 bytes, giving nonce ‖ body ‖ tag.
 pub fn seal(key: &[u8], plaintext: &[u8]) -> Result<Vec<u8>> {
     let mut sealed = Vec::new();
-    Gcm::new(key)?.seal(plaintext, &mut sealed)?;
+    Gcm::new(key)?.seal(&[], plaintext, &mut sealed)?;
     Ok(sealed)
 }
 
 /// Decrypts what [`seal`] returned.
 pub fn open(key: &[u8], sealed: &[u8]) -> Result<Secret> {
     let mut plaintext = Zeroizing::new(Vec::new());
-    Gcm::new(key)?.open(sealed, &mut plaintext)?;
+    Gcm::new(key)?.open(&[], sealed, &mut plaintext)?;
     Ok(std::mem::take(&mut *plaintext).into())
 }
 
@@ -38,7 +41,7 @@ impl Cipher {
         let (field, length) = tink_layout(algorithm)?;
         let mut message = Zeroizing::new(vec![0; 2 + usize::from(length)]);
         message[..2].copy_from_slice(&[field, length]);
-        nonce::fill_from_os(&mut message[2..])?;
+        fill_from_os(&mut message[2..])?;
         Ok(std::mem::take(&mut *message).into())
     }
 
@@ -50,12 +53,25 @@ impl Cipher {
             [field, length, key @ ..]
                 if *field == expected && usize::from(*length) == key.len() =>
             {
-                match algorithm {
-                    Algorithm::Aes256Siv => Siv::new(key).map(Self::Siv),
-                    _ => Gcm::new(key).map(Self::Gcm),
-                }
+                Self::of_bytes(algorithm, key)
             }
             _ => Err(failure(&format!("the stored key is not an {algorithm} key"))),
+        }
+    }
+
+    /// The cipher whose key HKDF-SHA256 derives from `secret` and the algorithm's name.
+    pub fn derived(algorithm: Algorithm, secret: &[u8]) -> Result<Self> {
+        let mut key = Zeroizing::new(vec![0; tink_layout(algorithm)?.1.into()]);
+        let derived =
+            Hkdf::<Sha256>::new(None, secret).expand(algorithm.as_str().as_bytes(), &mut key);
+        derived.map_err(|_| too_large())?;
+        Self::of_bytes(algorithm, &key)
+    }
+
+    fn of_bytes(algorithm: Algorithm, key: &[u8]) -> Result<Self> {
+        match algorithm {
+            Algorithm::Aes256Siv => Siv::new(key).map(Self::Siv),
+            _ => Gcm::new(key).map(Self::Gcm),
         }
     }
 
@@ -64,21 +80,21 @@ impl Cipher {
         if algorithm == Algorithm::Aes256Siv { 16 } else { 28 }
     }
 
-    /// Appends the ciphertext to `out`.
+    /// Appends the ciphertext to `out`. It opens only with the same associated data, `aad`.
     #[inline(always)]
-    pub fn seal(&self, plaintext: &[u8], out: &mut Vec<u8>) -> Result<()> {
+    pub fn seal(&self, aad: &[u8], plaintext: &[u8], out: &mut Vec<u8>) -> Result<()> {
         match self {
-            Self::Gcm(gcm) => gcm.seal(plaintext, out),
-            Self::Siv(siv) => siv.seal(plaintext, out),
+            Self::Gcm(gcm) => gcm.seal(aad, plaintext, out),
+            Self::Siv(siv) => siv.seal(aad, plaintext, out),
         }
     }
 
     /// Appends the plaintext to `out`.
     #[inline]
-    pub fn open(&self, sealed: &[u8], out: &mut Vec<u8>) -> Result<()> {
+    pub fn open(&self, aad: &[u8], sealed: &[u8], out: &mut Vec<u8>) -> Result<()> {
         match self {
-            Self::Gcm(gcm) => gcm.open(sealed, out),
-            Self::Siv(siv) => siv.open(sealed, out),
+            Self::Gcm(gcm) => gcm.open(aad, sealed, out),
+            Self::Siv(siv) => siv.open(aad, sealed, out),
         }
     }
 

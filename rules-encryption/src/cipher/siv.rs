@@ -8,9 +8,8 @@ use zeroize::Zeroizing;
 use super::{failure, not_authentic, too_large, too_short};
 
 const IV_LEN: usize = 16;
-/// Tink passes its empty associated data as one component, which differs from passing none.
-const HEADERS: [&[u8]; 1] = [&[]];
 
+/// As in Tink, the associated data is one component even when it is empty, which differs from none.
 pub struct Siv(Box<Zeroizing<[u8; 64]>>);
 
 impl Siv {
@@ -23,32 +22,32 @@ impl Siv {
         Ok(Self(stored))
     }
 
-    pub fn seal(&self, plaintext: &[u8], out: &mut Vec<u8>) -> Result<()> {
+    pub fn seal(&self, aad: &[u8], plaintext: &[u8], out: &mut Vec<u8>) -> Result<()> {
         let start = out.len();
         out.reserve(IV_LEN + plaintext.len());
         out.extend_from_slice(&[0; IV_LEN]);
         out.extend_from_slice(plaintext);
         let (iv, body) = out[start..].split_at_mut(IV_LEN);
-        let tag = self.expand().encrypt_inout_detached(HEADERS, body.into());
+        let tag = self.expand().encrypt_inout_detached([aad], body.into());
         iv.copy_from_slice(&tag.map_err(|_| too_large())?);
         Ok(())
     }
 
-    pub fn open(&self, sealed: &[u8], out: &mut Vec<u8>) -> Result<()> {
+    pub fn open(&self, aad: &[u8], sealed: &[u8], out: &mut Vec<u8>) -> Result<()> {
         let (iv, body) = sealed.split_first_chunk().ok_or_else(too_short)?;
         let start = out.len();
         out.extend_from_slice(body);
-        self.decrypt(iv, &mut out[start..])
+        self.decrypt(iv, aad, &mut out[start..])
     }
 
     pub fn open_in_place<'a>(&self, sealed: &'a mut [u8]) -> Result<&'a [u8]> {
         let (iv, body) = sealed.split_first_chunk_mut().ok_or_else(too_short)?;
-        self.decrypt(iv, body)?;
+        self.decrypt(iv, &[], body)?;
         Ok(body)
     }
 
-    fn decrypt(&self, iv: &[u8; IV_LEN], body: &mut [u8]) -> Result<()> {
-        let opened = self.expand().decrypt_inout_detached(HEADERS, body.into(), iv.into());
+    fn decrypt(&self, iv: &[u8; IV_LEN], aad: &[u8], body: &mut [u8]) -> Result<()> {
+        let opened = self.expand().decrypt_inout_detached([aad], body.into(), iv.into());
         opened.map_err(|_| not_authentic())
     }
 
@@ -83,9 +82,9 @@ mod tests {
         let siv = Siv::new(&Vec::from_iter(0..64)).unwrap();
         for (plaintext, expected) in vectors {
             let (mut sealed, mut opened) = (Vec::new(), Vec::new());
-            siv.seal(plaintext.as_bytes(), &mut sealed).unwrap();
+            siv.seal(&[], plaintext.as_bytes(), &mut sealed).unwrap();
             assert_eq!(sealed, hex(expected));
-            siv.open(&sealed, &mut opened).unwrap();
+            siv.open(&[], &sealed, &mut opened).unwrap();
             assert_eq!(opened, plaintext.as_bytes());
             sealed[0] ^= 1;
             assert!(siv.open_in_place(&mut sealed).is_err());

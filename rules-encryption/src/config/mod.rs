@@ -13,6 +13,8 @@ pub(crate) use settings::{ALTERNATES, Settings};
 const DEK_SUBJECT: &str = "encrypt.dek.subject";
 const RANDOM_RECORD_KEYS: &str = "encrypt.allow.random.record.keys";
 
-// The two rule types.
+// The rule types.
 pub const FIELDS: &str = "ENCRYPT";
 pub const PAYLOAD: &str = "ENCRYPT_PAYLOAD";
+pub const SEAL: &str = "SEAL";
+pub const PSEUDONYMIZE: &str = "PSEUDONYMIZE";

@@ -3,20 +3,23 @@
 use std::num::NonZeroU32;
 
 use kafka_contracts_serdes::{
-    Algorithm, Contract, DekId, Error, ErrorKind, Result, Rule, RuleKind, Subject,
+    Algorithm, Contract, DekId, Error, ErrorKind, Format, Result, Rule, RuleKind, RuleMode,
+    Subject,
     internal::{
         ErrorExt,
         support::{did_you_mean, is_near_miss},
     },
 };
 
-use super::{DEK_SUBJECT, PROPERTY_NAMES, RANDOM_RECORD_KEYS, Sensitive};
+use super::{DEK_SUBJECT, PROPERTY_NAMES, RANDOM_RECORD_KEYS, SEAL, Sensitive};
 
 const KEK_NAME: &str = "encrypt.kek.name";
 const KMS_TYPE: &str = "encrypt.kms.type";
 const KMS_KEY_ID: &str = "encrypt.kms.key.id";
 const ALGORITHM: &str = "encrypt.dek.algorithm";
 const EXPIRY_DAYS: &str = "encrypt.dek.expiry.days";
+const SEAL_INTO: &str = "seal.into";
+const SEAL_PERSON: &str = "seal.person";
 /// Confluent's clients know these as settings, and ignore them among a rule's parameters.
 const CONFLUENT_SETTINGS: [&str; 3] = [
     "encrypt.alternate.kms.key.ids",
@@ -24,7 +27,7 @@ const CONFLUENT_SETTINGS: [&str; 3] = [
     "encrypt.azure.key.version.save",
 ];
 
-/// What an `ENCRYPT` or `ENCRYPT_PAYLOAD` rule asks for, with the defaults filled in.
+/// What a rule that uses keys asks for, with the defaults filled in.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct RuleParameters {
@@ -42,6 +45,10 @@ pub struct RuleParameters {
     pub dek_subject: Option<Subject>,
     /// Whether a record's key may be encrypted with random nonces.
     pub allows_random_record_keys: bool,
+    /// The field for the ciphertext of a `SEAL` rule.
+    pub seal_into: Option<String>,
+    /// The expression by which a `SEAL` rule gives each person a key.
+    pub seal_person: Option<String>,
 }
 
 impl RuleParameters {
@@ -66,8 +73,16 @@ impl RuleParameters {
         EXPIRY_DAYS,
         DEK_SUBJECT,
         RANDOM_RECORD_KEYS,
+        SEAL_INTO,
+        SEAL_PERSON,
         "preserve.source.fields",
     ];
+
+    /// Those of a rule that names only its KEK.
+    pub fn of_kek(kek_name: &str) -> Result<Self> {
+        let rule = Rule::transform("", SEAL, RuleMode::WriteRead).with_param(KEK_NAME, kek_name);
+        Self::of(&rule, &Contract::new(Format::Avro, ""))
+    }
 
     /// Reads them from the rule's `params`, then from the contract's metadata properties.
     pub fn of(rule: &Rule, contract: &Contract) -> Result<Self> {
@@ -102,6 +117,8 @@ impl RuleParameters {
                 })?
                 .unwrap_or_default(),
             expiry_days: NonZeroU32::new(days),
+            seal_into: get(SEAL_INTO).filter(|_| rule.has_type(SEAL)).map(str::to_owned),
+            seal_person: get(SEAL_PERSON).filter(|_| rule.has_type(SEAL)).map(str::to_owned),
             dek_subject: get(DEK_SUBJECT).map(Subject::from),
             allows_random_record_keys: allows_random
                 .map_err(|_| invalid(format!("`{RANDOM_RECORD_KEYS}` must be true or false")))?,
@@ -111,7 +128,17 @@ impl RuleParameters {
     /// Refuses a name that is meant as a parameter and would have no effect. Only a write asks,
     /// since the records that were stored under such a contract must still open.
     pub fn check_names(rule: &Rule, contract: &Contract) -> Result<()> {
-        let known = || Self::NAMES.iter().copied().filter(|it| it.starts_with("encrypt."));
+        let known = || Self::NAMES.iter().copied().filter(|it| !it.starts_with("preserve."));
+        // Such a rule would seem to give each person a key, and nobody could be forgotten.
+        if let Some(name) =
+            [SEAL_PERSON, SEAL_INTO].into_iter().find(|it| rule.params.contains_key(*it))
+        {
+            if !rule.has_type(SEAL) {
+                return Err(invalid(format!("`{name}` is a parameter of `{SEAL}` rules only")));
+            } else if rule.params[name].is_empty() {
+                return Err(invalid(format!("`{name}` is empty")));
+            }
+        }
         let is_unknown = |name: &str, prefixes: &[&str]| {
             let folded = name.trim().to_ascii_lowercase();
             !known().chain(CONFLUENT_SETTINGS).any(|it| it == name)
@@ -121,7 +148,7 @@ impl RuleParameters {
         // Metadata also holds the owners' own properties, so fewer names are reserved there.
         let reserved = ["encrypt.dek.", "encrypt.kek.", "encrypt.kms."];
         let mut properties = contract.metadata.iter().flat_map(|it| it.properties.keys());
-        let unknown = (rule.params.keys().find(|name| is_unknown(name, &["encrypt."])))
+        let unknown = (rule.params.keys().find(|name| is_unknown(name, &["encrypt.", "seal."])))
             .or_else(|| properties.find(|name| is_unknown(name, &reserved)));
         let Some(name) = unknown else { return Ok(()) };
         let advice = match PROPERTY_NAMES.contains(&name.as_str()) {

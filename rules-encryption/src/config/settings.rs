@@ -11,6 +11,7 @@ use super::{DEK_SUBJECT, RANDOM_RECORD_KEYS};
 pub const PROPERTY_NAMES: &[&str] = &[
     CACHE_SIZE,
     CACHE_EXPIRY,
+    PERSON_CACHE_SIZE,
     MISSING_KEK,
     MISSING_DEK,
     ALTERNATES,
@@ -22,6 +23,7 @@ pub const PROPERTY_NAMES: &[&str] = &[
 
 pub(crate) const ALTERNATES: &str = "encrypt.alternate.kms.key.ids";
 const CACHE_SIZE: &str = "cache.size";
+const PERSON_CACHE_SIZE: &str = "person.cache.size";
 const CACHE_EXPIRY: &str = "cache.expiry.secs";
 const MISSING_KEK: &str = "missing.kek.cache.ttl.sec";
 const MISSING_DEK: &str = "missing.dek.cache.ttl.sec";
@@ -36,6 +38,7 @@ const LONGEST_SECS: u64 = 100 * 365 * 86_400;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Settings {
     pub cache_size: u64,
+    pub person_cache_size: usize,
     /// How long a key is used before the registry and the KMS are asked for it again.
     pub cache_expiry: Duration,
     pub refusal_expiry: Duration,
@@ -58,6 +61,9 @@ impl Settings {
         let max_uses = properties.parsed::<NonZeroU64>(MAX_USES, "a number above 0")?;
         Ok(Self {
             cache_size: properties.parsed(CACHE_SIZE, "a number of keys")?.unwrap_or(10_000),
+            person_cache_size: properties
+                .parsed(PERSON_CACHE_SIZE, "a number of keys")?
+                .unwrap_or(100_000),
             cache_expiry: Duration::from_secs(cache_expiry.clamp(1, LONGEST_SECS)),
             refusal_expiry: Duration::from_secs(refusal_expiry.min(LONGEST_SECS)),
             alternates: properties.get(ALTERNATES).unwrap_or_default().to_owned(),

@@ -2,13 +2,15 @@
 
 use std::{
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed},
     },
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
+use hkdf::Hkdf;
 use kafka_contracts_serdes::{Result, Secret};
+use sha2::Sha256;
 
 use super::Policy;
 use crate::cipher::Cipher;
@@ -20,6 +22,7 @@ pub struct Key {
     pub version: u32,
     pub cipher: Cipher,
     secret: Secret,
+    hasher: OnceLock<Hkdf<Sha256>>,
     pub(super) created_at_ms: i64,
     /// AES-GCM encryptions by this process, counted in batches.
     uses: Arc<AtomicU64>,
@@ -44,6 +47,7 @@ impl Key {
             version,
             cipher: Cipher::new(policy.id.algorithm, &secret)?,
             secret,
+            hasher: OnceLock::new(),
             created_at_ms,
             uses,
             batch_mask: batch - 1,
@@ -78,6 +82,18 @@ impl Key {
         before / limit != (before + batch) / limit || before + batch >= SAFE_USES
     }
 
+    /// The keyed hash of `value`. `purpose` keeps the hashes of different uses apart.
+    #[inline]
+    pub fn hash<const N: usize>(&self, purpose: &[u8], value: &[u8]) -> [u8; N] {
+        const { assert!(N <= 32) };
+        let (hasher, mut hash) =
+            (self.hasher.get_or_init(|| Hkdf::new(None, self.secret.expose())), [0; N]);
+        hasher
+            .expand_multi_info(&[purpose, value], &mut hash)
+            .expect("HKDF gives up to 8,160 bytes");
+        hash
+    }
+
     pub(super) fn uses(&self) -> u64 {
         self.uses.load(Relaxed)
     }
@@ -102,7 +118,7 @@ impl Key {
     }
 }
 
-pub(super) fn now_ms() -> i64 {
+pub fn now_ms() -> i64 {
     let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     since_epoch.as_millis().try_into().unwrap_or(i64::MAX)
 }

@@ -9,7 +9,9 @@ use std::{
 };
 
 use arc_swap::{ArcSwap, Guard};
-use kafka_contracts_serdes::{DekId, Error, Result, Version};
+use kafka_contracts_serdes::{
+    Algorithm, DekId, Direction, Error, RecordPart, Result, Version, rules::RuleContext,
+};
 use tokio::sync::Notify;
 
 use super::{
@@ -33,6 +35,34 @@ pub struct Policy {
 }
 
 impl Policy {
+    /// What a rule asks for. Only a rule that `may_pass_through` can leave a reader with ciphertext.
+    pub fn of(context: &RuleContext<'_>, may_pass_through: bool) -> Result<Self> {
+        if context.direction == Direction::Write {
+            RuleParameters::check_names(context.rule, context.contract)?;
+        }
+        let mut parameters = RuleParameters::of(context.rule, context.contract)?;
+        let mut settings = Settings::parse(context.settings)?;
+        parameters.dek_subject = parameters.dek_subject.or(settings.dek_subject.take());
+        settings.passthrough &= may_pass_through;
+        let (id, sensitive) = (parameters.dek_id(context.subject), Sensitive::of(context.contract));
+        Ok(Self { id, parameters, settings, sensitive })
+    }
+
+    /// The same for a key that all subjects under the KEK share, and that is stored as `owner`'s.
+    pub fn shared_as(mut self, owner: &str) -> Self {
+        (self.parameters.algorithm, self.parameters.dek_subject) = (Algorithm::Aes256Siv, None);
+        Self { id: DekId::new(self.id.kek_name, owner, Algorithm::Aes256Siv), ..self }
+    }
+
+    /// Refuses to write a record's key with random nonces.
+    pub fn check_record_key(&self, context: &RuleContext<'_>) -> Result<()> {
+        let writes_key = context.direction == Direction::Write && context.part == RecordPart::Key;
+        match writes_key && !self.settings.allows_random_record_keys {
+            true => self.parameters.check_record_key(),
+            false => Ok(()),
+        }
+    }
+
     pub fn rotates(&self) -> bool {
         self.parameters.expiry_days.is_some()
     }
@@ -121,9 +151,26 @@ impl Line {
         self.update(|held| held.current = None);
     }
 
+    /// Appends the ciphertext under one of the line's keys, and counts the use.
+    #[inline(always)]
+    pub fn encrypt(
+        self: &Arc<Self>,
+        key: &Key,
+        aad: &[u8],
+        plaintext: &[u8],
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        let start = out.len();
+        key.cipher.seal(aad, plaintext, out)?;
+        if key.count_use(&out[start..], self.policy.settings.max_uses) {
+            self.report_use_limit(key);
+        }
+        Ok(())
+    }
+
     /// `key` has passed a multiple of `encrypt.dek.max.uses`, or the safe number of uses.
     #[cold]
-    pub fn report_use_limit(self: &Arc<Self>, key: &Key) {
+    fn report_use_limit(self: &Arc<Self>, key: &Key) {
         count("use_limit");
         if key.uses() >= SAFE_USES {
             self.update(|held| _ = held.current.take_if(|it| it.version == key.version));

@@ -90,6 +90,20 @@ impl Line {
         loaded.map_err(|error| self.policy.sensitive.redact_error(error))
     }
 
+    /// Loads the key, and gives it.
+    pub async fn key(self: &Arc<Self>, want: Want) -> Result<Arc<Key>> {
+        let find = || match want {
+            Want::Current => self.snapshot().current.clone(),
+            Want::Version(version) => self.snapshot().version(version).cloned(),
+        };
+        if find().is_none() {
+            Arc::clone(self).load(want).await?;
+        }
+        find()
+            .inspect(|key| key.touch())
+            .ok_or_else(|| failure("the key was dropped while it was loaded").retriable())
+    }
+
     /// Loads the key that new records are written with. Before the first record there is none.
     pub async fn load_for_reading(self: Arc<Self>) -> Result<()> {
         let newest = self.source.dek(&self.policy.id, self.policy.newest(), Deleted::Include).await;

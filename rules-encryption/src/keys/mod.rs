@@ -11,10 +11,10 @@ mod source;
 mod upkeep;
 mod wrapping;
 
-pub(crate) use key::Key;
+pub(crate) use key::{Key, now_ms};
 pub(crate) use line::{Held, Line, Policy};
 pub(crate) use loading::{Loads, Want};
-pub(crate) use source::{Source, no_such_dek};
+pub(crate) use source::{Source, found, no_such_dek};
 pub(crate) use wrapping::Providers;
 
 fn count(event: &'static str) {

@@ -16,6 +16,8 @@ const TOO_MANY_KEYS: u32 = 40972;
 
 pub struct Source {
     pub store: Option<Arc<dyn KeyStore>>,
+    /// The registry's own keys, if `store` is another.
+    pub registry: Option<Arc<dyn KeyStore>>,
     pub providers: Providers,
 }
 
@@ -23,7 +25,7 @@ impl Source {
     pub fn store(&self) -> Result<&dyn KeyStore> {
         self.store.as_deref().ok_or_else(|| {
             let message =
-                "encryption needs a key store, and this registry has none: give the client one";
+                "encryption needs a key store, and this registry has none: set `key.store.url`, or give the client one";
             Error::new(ErrorKind::Config, message)
         })
     }
@@ -102,6 +104,7 @@ impl Source {
             if version > HIGHEST_VERSION {
                 return Err(cannot(Error::new(ErrorKind::Limit, "its versions are used up")));
             }
+            self.refuse_second_key(id, version).await.map_err(cannot)?;
             match self.store()?.create_dek(id, version, wrapped).await {
                 Ok(dek) if has_material(&dek) => {
                     count(if after.is_some() { "rotated" } else { "created" });
@@ -125,6 +128,24 @@ impl Source {
         }
         let message = "the registry says that it exists, but does not return it";
         Err(cannot(Error::new(ErrorKind::Registry, message).retriable()))
+    }
+
+    /// Two keys with one name would each fail on the other's records.
+    async fn refuse_second_key(&self, id: &DekId, version: u32) -> Result<()> {
+        let Some(registry) = &self.registry else { return Ok(()) };
+        let is_there = match found(registry.dek(id, Version::Latest, Deleted::Include).await) {
+            Err(error) if error.kind() == ErrorKind::Unsupported || error.code() == Some(405) => {
+                false
+            }
+            latest => latest
+                .map_err(|error| error.context("cannot ask the registry whether it has the key"))?
+                .is_some_and(|it| it.version >= version),
+        };
+        if !is_there || self.dek(id, version.into(), Deleted::Include).await?.is_some() {
+            return Ok(());
+        }
+        let message = "the registry has this key, and the key store does not: run `kafka-contracts keys copy`";
+        Err(Error::new(ErrorKind::Config, message))
     }
 
     pub async fn unwrap(&self, kek: &Kek, dek: &Dek, alternates: &str) -> Result<Secret> {
@@ -194,7 +215,7 @@ fn is_lost_race(error: &Error) -> bool {
     error.kind() == ErrorKind::Conflict && error.code() != Some(TOO_MANY_KEYS)
 }
 
-fn found<T>(result: Result<T>) -> Result<Option<T>> {
+pub fn found<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         other => other.map(Some),

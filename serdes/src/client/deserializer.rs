@@ -286,11 +286,11 @@ impl Deserializer {
 impl Call {
     fn received<T>(self, value: Option<T>) -> Option<Received<T>> {
         let mut encrypted_fields = self.journal.ciphertexts.map(|it| it.paths).unwrap_or_default();
-        let tolerated = self.journal.tolerated;
+        let (tolerated, erased_fields) = (self.journal.tolerated, self.journal.erased);
         encrypted_fields.sort_unstable();
         encrypted_fields.dedup();
         let writer = self.reading?.plan.writer.clone();
-        Some(Received { value: value?, writer, encrypted_fields, tolerated })
+        Some(Received { value: value?, writer, encrypted_fields, erased_fields, tolerated })
     }
 }
 

@@ -164,6 +164,7 @@ pub struct Received<T> {
     pub(super) value: T,
     pub(super) writer: RecordType,
     pub(super) encrypted_fields: Vec<String>,
+    pub(super) erased_fields: Vec<String>,
     pub(super) tolerated: Vec<Error>,
 }
 
@@ -192,6 +193,12 @@ impl<T> Received<T> {
     /// them and the contract lets that pass.
     pub fn encrypted_fields(&self) -> &[String] {
         &self.encrypted_fields
+    }
+
+    /// The sealed fields that are empty because the record's person was forgotten, by their paths in
+    /// the version that wrote the record.
+    pub fn erased_fields(&self) -> &[String] {
+        &self.erased_fields
     }
 
     /// The failures of rules whose action let the record go on.
@@ -227,6 +234,7 @@ impl<T> fmt::Debug for Received<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         (f.debug_struct("Received").field("record_name", &self.record_name()))
             .field("encrypted_fields", &self.encrypted_fields)
+            .field("erased_fields", &self.erased_fields)
             .field("tolerated_failures", &self.tolerated)
             .finish_non_exhaustive()
     }

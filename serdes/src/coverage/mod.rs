@@ -9,6 +9,7 @@
 //! | `rules` | which rules there are, which of them protect, and in what order they run |
 //! | `place`, `typed`, `json` | what lies inside a place, and with which tags |
 //! | `shield` | how well the value at a place is protected |
+//! | `sealing` | which fields a sealing rule takes out, and what it leaves there |
 //! | `slips`, `path_slips` | whether the contract has a mistake that would leave a value in clear |
 //! | `flows`, `losses` | whether a transform or a new version takes protection from a value |
 //! | `disclosure` | which names from a record an error may show |
@@ -22,6 +23,7 @@ mod path_slips;
 mod pattern;
 mod place;
 mod rules;
+mod sealing;
 mod shield;
 mod slips;
 mod tag_paths;
@@ -39,6 +41,7 @@ pub(crate) use pattern::sort_and_dedup;
 pub(crate) use place::Position;
 pub use place::{Identity, Place, Tags};
 pub use rules::{CoveredRule, Executors};
+pub(crate) use sealing::{Fate, Holder, Sealing};
 pub use shield::{Mask, Shield};
 pub use slips::{Slip, SlipKind};
 use tag_paths::TagPaths;

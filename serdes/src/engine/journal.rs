@@ -38,6 +38,8 @@ pub(crate) struct Journal {
     pub ciphertexts: Option<Box<Ciphertexts>>,
     /// The failures that this attempt went past.
     pub tolerated: Vec<Error>,
+    /// The sealed fields whose key was destroyed.
+    pub erased: Vec<String>,
 }
 
 /// One attempt.
@@ -67,6 +69,7 @@ impl Journal {
         self.settled = self.settled.max(reached);
         self.ciphertexts.iter_mut().for_each(|it| it.restart(rule, reached));
         self.tolerated.clear();
+        self.erased.clear();
         Ok(())
     }
 

@@ -31,6 +31,7 @@ pub(super) struct Tools {
     pub cells: Vec<usize>,
     /// The cells that each encryption rule covered while the record was in clear.
     pub survey: Vec<(u32, usize)>,
+    pub seal: super::steps::SealBuffers,
 }
 
 /// A record while rules run on it.
@@ -63,7 +64,10 @@ impl Scratch {
     #[inline]
     pub fn put_back(mut self: Box<Self>) {
         let output = &self.tools.output;
-        let buffers = self.incoming.len() + self.outgoing.len() + output.bytes.len();
+        let buffers = self.incoming.len()
+            + self.outgoing.len()
+            + output.bytes.len()
+            + self.tools.seal.footprint();
         let used = buffers.max(self.draft.tape.footprint() + std::mem::take(&mut self.lent));
         self.largest = self.largest.max(used);
         self.small_records = if used < self.largest / 8 { self.small_records + 1 } else { 0 };

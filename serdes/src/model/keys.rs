@@ -31,6 +31,11 @@ pub trait KeyStore: Send + Sync + 'static {
     /// Stores a new version. Under a shared KEK there is no `wrapped` key: the store makes one.
     async fn create_dek(&self, id: &DekId, version: u32, wrapped: Option<&[u8]>) -> Result<Dek>;
 
+    /// Stores a version that comes from another store, if possible with its age and its deletion.
+    async fn import_dek(&self, dek: &Dek) -> Result<Dek> {
+        self.create_dek(&dek.id, dek.version, dek.wrapped.as_deref()).await
+    }
+
     /// Replaces the wrapped form of a version, after its KEK was rotated in the KMS.
     async fn rewrap_dek(&self, id: &DekId, version: u32, wrapped: Option<&[u8]>) -> Result<Dek> {
         let _ = (id, version, wrapped);

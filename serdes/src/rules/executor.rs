@@ -5,7 +5,8 @@ use std::fmt;
 use futures_util::future::BoxFuture;
 
 use super::{
-    FieldOutcome, FieldRef, FieldSite, FieldType, Output, Reshape, RuleContext, lineage::Analysis,
+    FieldOutcome, FieldRef, FieldSite, FieldType, Output, Reshape, RuleContext, SealRule,
+    lineage::Analysis,
 };
 use crate::{Error, Result, RuleKind, Value, ValueRef};
 
@@ -70,6 +71,9 @@ pub enum CompiledRule {
     Field(Box<dyn FieldRule>),
     /// It sees the encoded bytes, as an encoding rule.
     Payload(Box<dyn PayloadRule>),
+    /// It sees all the values that its tags select, as one string of bytes.
+    #[doc(hidden)]
+    Seal(Box<dyn SealRule>),
 }
 
 /// A rule on the whole message.

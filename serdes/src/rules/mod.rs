@@ -8,6 +8,7 @@ mod field;
 pub(crate) mod lineage;
 mod memory_sink;
 pub(crate) mod reshape;
+pub(crate) mod seal;
 
 pub use action::{Action, Monitor, RuleEvent};
 pub(crate) use context::MessageType;
@@ -20,5 +21,6 @@ pub(crate) use executor::{InlineCheck, InlineVerdict, Reason};
 pub use field::{FieldOutcome, FieldRef, FieldSite, FieldType, Output};
 pub use memory_sink::MemorySink;
 pub(crate) use reshape::{Reshape, Source};
+pub(crate) use seal::{Opened, SealRule};
 
 pub use crate::error::{DeadLetterPayload, DeadLetterStatus};

@@ -7,7 +7,8 @@ use std::sync::{
 
 use super::{Detail, Schema, protobuf::ProtobufSchema};
 use crate::{
-    Contract, ContractVersion, Format, Limits, Result,
+    Contract, ContractVersion, Format, Limits, Phase, Result, Value,
+    shape::Kind,
     shape::{NodeId, Shape},
 };
 
@@ -46,7 +47,8 @@ impl Loaded {
         limits: &Limits,
     ) -> Result<Self> {
         static NEXT: AtomicU64 = AtomicU64::new(0);
-        let schema = Schema::parse(&version.contract, references, limits)?;
+        let mut schema = Schema::parse(&version.contract, references, limits)?;
+        let_writers_leave_out_targets(&mut schema, &version.contract);
         let references = (references.iter().enumerate())
             .filter(|(_, (_, contract))| contract.has_tags_or_rules())
             .map(|(position, (name, contract))| Referenced {
@@ -71,6 +73,29 @@ impl Loaded {
     #[inline]
     pub(crate) fn protobuf(&self) -> Option<&ProtobufSchema> {
         if let Detail::Protobuf(schema) = &self.schema.detail { Some(schema) } else { None }
+    }
+}
+
+/// The field that a rule seals into is the rule's to fill, so in Avro it needs no default of its own.
+fn let_writers_leave_out_targets(schema: &mut Schema, contract: &Contract) {
+    let rules = contract.rules(Phase::Domain).iter();
+    let names = rules
+        .filter_map(|it| it.params.get("seal.into").map(String::as_str))
+        .chain(contract.property("seal.into"));
+    for name in names {
+        let shape = &mut schema.shape;
+        let Some((at, field)) =
+            shape.record(schema.root).and_then(|it| it.position(name).zip(it.field(name)))
+        else {
+            continue;
+        };
+        let is_nullable =
+            shape.branches(&field.node).iter().any(|it| matches!(shape[*it].kind, Kind::Null));
+        if let (true, Kind::Record(record)) =
+            (is_nullable && contract.format == Format::Avro, &mut shape.node_mut(schema.root).kind)
+        {
+            (record.fields[at].default, record.fields[at].required) = (Some(Value::Null), false);
+        }
     }
 }
 

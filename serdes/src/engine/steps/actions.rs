@@ -91,11 +91,13 @@ impl Step {
 
     /// Whether an action may let a record go on after the rule has failed. A protecting rule that
     /// does not compile is a slip in the contract, and a payload that stays encrypted cannot be decoded.
+    /// Sealed fields that stay empty would pass for erased ones.
     pub(super) fn may_go_on(&self) -> bool {
         !matches!(
             (self.role, &self.work),
             (Role::Encrypts | Role::Masks { .. } | Role::Decrypts { .. }, Work::Broken(_))
                 | (Role::Decrypts { .. }, Work::Payload(_))
+                | (_, Work::Seal(_))
         )
     }
 

@@ -6,6 +6,7 @@ use metrics::Counter;
 
 use super::{
     Act, Role, Stage, Stages, Step, Work,
+    seal::Seal,
     stand_ins::{LeftEncrypted, Unusable},
 };
 use crate::{
@@ -19,7 +20,10 @@ use crate::{
         inline::InlineRules,
         walk::{Selector, Walk},
     },
-    rules::{CompiledRule, FieldRule, MessageType, Protection, RuleContext, lineage::Kept},
+    rules::{
+        CompiledRule, FieldRule, MessageRule, MessageType, Protection, RuleContext, SealRule,
+        lineage::Kept,
+    },
     schema::RecordType,
     support::did_you_mean,
 };
@@ -116,6 +120,11 @@ impl<'a> Compiler<'a> {
             validation.into_iter().chain(inline).partition(|(when, _)| *when == When::First);
         for (at, checks) in [(in_clear, later), (0, first)] {
             stages.splice(at..at, checks.into_iter().map(|(_, stage)| stage));
+        }
+        let has_person =
+            |step: &Step| matches!(&step.work, Work::Seal(seal) if seal.person.is_some());
+        if stages.iter().any(|it| matches!(it, Stage::Rule(step) if has_person(step))) {
+            stages.insert(0, Stage::Identify);
         }
         Ok(Stages(stages))
     }
@@ -274,7 +283,7 @@ impl<'a> Compiler<'a> {
         &self,
         record: &RecordType,
         direction: Direction,
-    ) -> Result<Option<Box<dyn crate::rules::MessageRule>>> {
+    ) -> Result<Option<Box<dyn MessageRule>>> {
         let Some(monitor) = &self.wiring.monitor else { return Ok(None) };
         let rule = Rule::condition("monitor", "MONITOR", RuleMode::WriteRead);
         let message_type =
@@ -374,7 +383,71 @@ impl<'a> Compiler<'a> {
             }
             (CompiledRule::Message(compiled), _) => Ok(Work::Message(compiled)),
             (CompiledRule::Field(compiled), Phase::Domain) => self.field_work(at, compiled, list),
-            (CompiledRule::Field(_), _) => Err(invalid_rule("it belongs in `domainRules`")),
+            (CompiledRule::Seal(compiled), Phase::Domain) => {
+                // An error here must not leave a reader with empty fields, so it is no stand-in's.
+                Ok(self.seal_work(at, compiled, list).unwrap_or_else(Work::Broken))
+            }
+            (CompiledRule::Field(_) | CompiledRule::Seal(_), _) => {
+                Err(invalid_rule("it belongs in `domainRules`"))
+            }
+        }
+    }
+
+    fn seal_work(&self, at: usize, rule: Box<dyn SealRule>, list: List<'_>) -> Result<Work> {
+        let (coverage, record) = (list.coverage, list.record);
+        let Some(plan) = coverage.sealing(at, record.node, rule.field())? else {
+            return Ok(Work::Idle);
+        };
+        let (writes, is_json) =
+            (list.direction == Direction::Write, record.format() == Format::Json);
+        // The plan of such a schema is exact, and leaves a valid record valid.
+        let is_plain_json = is_json
+            && coverage.paths.all.is_empty()
+            && record.loaded.schema.json_subschemas().iter().all(|it| it.has_only_structure);
+        let selector = Selector {
+            coverage,
+            rule: at,
+            direction: list.direction,
+            reach: TagReach::Everywhere,
+            could_act: &|_| true,
+            needs_full_names: false,
+            takes_null: false,
+        };
+        let person = rule
+            .person()
+            .filter(|_| writes)
+            .map(|expr| self.person(expr, &coverage.rules()[at].rule, list));
+        let is_checked = writes && !(is_plain_json && self.wiring.settings.fast_paths);
+        // Another rule's ciphertext is not held to the schema.
+        let follows_encryption = coverage.rules()[..at].iter().any(|it| {
+            it.protection == Some(Protection::EncryptsFields) && it.runs_in(Direction::Write)
+        });
+        Ok(Work::Seal(Box::new(Seal {
+            person: person.transpose().map_err(|error| error.context("`seal.person`"))?,
+            leftovers: is_checked.then(|| Walk::new(record.node, &selector)).transpose()?,
+            validates: is_checked
+                && self.wiring.settings.validates_writes.is_some()
+                && !follows_encryption,
+            target: rule.field()?.to_owned(),
+            rule,
+            plan,
+        })))
+    }
+
+    fn person(&self, expr: &str, of: &Rule, list: List<'_>) -> Result<Box<dyn MessageRule>> {
+        let rule = Rule::transform(&of.name, "CEL", RuleMode::Write).with_expr(expr);
+        let message_type =
+            MessageType { shape: list.record.shape(), node: list.record.node, json_form: false };
+        let executor = self
+            .wiring
+            .executors()
+            .find("CEL")
+            .ok_or_else(|| invalid_rule("it needs the `cel` feature"))?;
+        match self.in_context((&rule, list.target, list.direction), Some(message_type), |it| {
+            executor.compile(it)
+        })? {
+            CompiledRule::Message(compiled) => Ok(compiled),
+            _ => Err(invalid_rule("the `CEL` executor gives no rule on the whole message")),
         }
     }
 

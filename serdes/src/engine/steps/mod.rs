@@ -5,6 +5,7 @@ mod branches;
 mod compile;
 mod fields;
 mod message;
+mod seal;
 mod stand_ins;
 
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use metrics::Counter;
 
-pub(super) use self::{actions::Act, compile::Compiler};
+pub(super) use self::{actions::Act, compile::Compiler, seal::Buffers as SealBuffers};
 use super::{
     Attempt, Stop,
     inline::InlineRules,
@@ -40,6 +41,8 @@ pub(super) enum Stage {
     },
     /// Makes sure that the rules after an encryption rule left its JSON branches as they were.
     CheckBranches,
+    /// Finds out, for the sealing rules, whom the record is about.
+    Identify,
     Inline(Box<InlineRules>),
     Monitor(u32, Box<dyn MessageRule>),
 }
@@ -88,6 +91,9 @@ pub(super) enum Work {
         guards_branches: bool,
     },
     Payload(Box<dyn PayloadRule>),
+    Seal(Box<seal::Seal>),
+    /// It covers nothing in this schema.
+    Idle,
     /// It fails on every record.
     Broken(Error),
 }
@@ -113,6 +119,7 @@ impl Stages {
                         step.settle(result, Some(document.at(draft.root)), run)?;
                     }
                 }
+                Stage::Identify => seal::identify(self, record, draft, tools),
                 _ if run.only_protecting => {}
                 Stage::Validate { fast_paths } => {
                     validate(record, draft, *fast_paths, run.journal)?
@@ -152,7 +159,8 @@ impl Stages {
                 branches::check(step, walk, record, draft, tools)
             }
             Work::Broken(error) => Err(error.clone().into()),
-            Work::Payload(_) => Ok(()),
+            Work::Seal(seal) => seal.apply(step, record, draft, tools, run.journal),
+            Work::Payload(_) | Work::Idle => Ok(()),
         }
     }
 
@@ -287,7 +295,8 @@ impl Step {
             (Work::Broken(error), ..) => fail(error),
             (Work::Field { rule, .. }, ..) => rule.warm_up(),
             (Work::Payload(rule), ..) => rule.warm_up(),
-            (Work::Message(_), ..) => None,
+            (Work::Seal(seal), ..) => Some(seal.rule.warm_up()),
+            (Work::Message(_) | Work::Idle, ..) => None,
         }?;
         let name = self.rule.name.clone();
         let is_tolerated = matches!(self.on_failure, Act::Continue)

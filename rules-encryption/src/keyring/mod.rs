@@ -1,5 +1,8 @@
 //! A client's keys, and the operations that manage them.
 
+mod copy;
+mod erasure;
+
 use std::{
     fmt,
     sync::{Arc, atomic::Ordering},
@@ -13,9 +16,10 @@ use kafka_contracts_serdes::{
 use moka::{policy::EvictionPolicy, sync::Cache};
 
 use crate::{
-    Kms,
+    Kms, PersonKeyStore,
     config::{FIELDS, PAYLOAD, Settings},
     keys::{Line, Loads, Policy, Providers, Source, no_such_dek},
+    persons::Persons,
 };
 
 /// The encryption keys of a client: where they are stored, what wraps them, and those in use.
@@ -30,7 +34,19 @@ struct State {
     /// Lets rules share keys, and keys outlast the rules of a replaced contract.
     lines: Cache<Policy, Arc<Line>>,
     loads: Loads,
-    alternates: String,
+    persons: Arc<Persons>,
+    settings: Settings,
+}
+
+/// Where keys are kept.
+#[derive(Default)]
+pub struct Stores {
+    /// For KEKs and DEKs, instead of the registry.
+    pub keys: Option<Arc<dyn KeyStore>>,
+    /// The registry's own.
+    pub registry: Option<Arc<dyn KeyStore>>,
+    /// For the keys of persons.
+    pub persons: Option<Arc<dyn PersonKeyStore>>,
 }
 
 impl Keyring {
@@ -42,14 +58,26 @@ impl Keyring {
         providers: Vec<Arc<dyn Kms>>,
         properties: &Properties,
     ) -> Result<Self> {
+        Self::with_stores(Stores { keys: store, ..Stores::default() }, providers, properties)
+    }
+
+    /// As [`new`](Self::new), with every kind of store.
+    #[doc(hidden)]
+    pub fn with_stores(
+        Stores { keys, registry, persons }: Stores,
+        providers: Vec<Arc<dyn Kms>>,
+        properties: &Properties,
+    ) -> Result<Self> {
+        let (store, registry) = if keys.is_some() { (keys, registry) } else { (registry, None) };
         Settings::parse(&properties.for_executor("_default_", PAYLOAD))?;
         let settings = Settings::parse(&properties.for_executor("_ENCRYPT_", FIELDS))?;
         let lines = Cache::builder().max_capacity(settings.cache_size);
         Ok(Self(Arc::new(State {
-            source: Arc::new(Source { store, providers: Providers::new(providers) }),
+            source: Arc::new(Source { store, registry, providers: Providers::new(providers) }),
             lines: lines.eviction_policy(EvictionPolicy::lru()).build(),
             loads: Loads::new(settings.refusal_expiry),
-            alternates: settings.alternates,
+            persons: Arc::new(Persons::new(persons, settings.person_cache_size)),
+            settings,
         })))
     }
 
@@ -104,8 +132,8 @@ impl Keyring {
             let latest = source.dek(&id, Version::Latest, Deleted::Exclude).await?;
             let latest = latest.ok_or_else(|| no_such_dek(&id, Some(1)))?;
             // With the wrong local secret, say, this would add a key that no producer can unwrap.
-            source.unwrap(&kek, &latest, &state.alternates).await?;
-            let wrapped = source.mint(&kek, &id, &state.alternates).await?;
+            source.unwrap(&kek, &latest, &state.settings.alternates).await?;
+            let wrapped = source.mint(&kek, &id, &state.settings.alternates).await?;
             let added = source.add(&id, Some(latest.version), wrapped.as_deref()).await?;
             for (_, line) in state.lines.iter().filter(|(policy, _)| policy.id == id) {
                 line.forget_current();
@@ -160,6 +188,10 @@ impl Keyring {
         self.0.loads.uses_of(id, version).fetch_add(uses, Ordering::Relaxed);
     }
 
+    pub(crate) fn persons(&self) -> Arc<Persons> {
+        Arc::clone(&self.0.persons)
+    }
+
     pub(crate) fn line(&self, policy: Policy) -> Result<Arc<Line>> {
         let State { source, lines, loads, .. } = &*self.0;
         let new = || Line::new(policy.clone(), Arc::clone(source), loads.clone()).map(Arc::new);
@@ -180,7 +212,7 @@ impl State {
         if kek.shared {
             return Ok(None);
         }
-        let (providers, alternates) = (&self.source.providers, &self.alternates);
+        let (providers, alternates) = (&self.source.providers, &self.settings.alternates);
         let secret = self.source.unwrap(kek, dek, alternates).await?;
         let wrapped = providers.wrap(kek, alternates, &secret).await?;
         if providers.unwrap(kek, alternates, &wrapped).await?.expose() != secret.expose() {

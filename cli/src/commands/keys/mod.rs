@@ -1,5 +1,8 @@
 //! `kafka-contracts keys`
 
+mod copy;
+mod persons;
+
 use std::time::SystemTime;
 
 use clap::{ArgGroup, Subcommand};
@@ -37,6 +40,15 @@ enum Action {
     /// Wrap every version of keys anew, after the key in the KMS was rotated
     #[command(group(some_keys()))]
     Rewrap(Choice),
+
+    /// Copy wrapped keys from the registry to the store at `key.store.url`, or back
+    Copy(copy::Copy),
+
+    /// Destroy the keys of persons, which erases their sealed values on every topic
+    Forget(persons::Persons),
+
+    /// Let the records of forgotten persons be written again, under new keys
+    Readmit(persons::Persons),
 }
 
 /// Which keys a command works on.
@@ -80,8 +92,13 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
 impl Action {
     async fn run(&self) -> Result<Outcome> {
-        let (Self::List(choice) | Self::Rotate(choice) | Self::Rewrap(choice)) = self;
-        let keyring = choice.client.builder()?.build_keyring()?;
+        let choice = match self {
+            Self::List(choice) | Self::Rotate(choice) | Self::Rewrap(choice) => choice,
+            Self::Copy(copy) => return copy.run().await,
+            Self::Forget(persons) => return persons.forget().await,
+            Self::Readmit(persons) => return persons.readmit().await,
+        };
+        let keyring = choice.client.keyring()?;
         let chosen = choice.find(&keyring).await?;
         if chosen.is_empty() && !matches!(self, Self::List(_)) {
             let message = "no data encryption key matches; the first write creates one";
@@ -90,9 +107,9 @@ impl Action {
         let mut report = Report::new(choice.json, &chosen)?;
         for Chosen { kek, id, versions } in chosen {
             let versions = match self {
-                Self::List(_) => Ok(versions),
                 Self::Rotate(_) => rotate(&keyring, &choice.client, &id).await,
                 Self::Rewrap(_) => rewrap(&keyring, &choice.client, &id).await,
+                _ => Ok(versions),
             };
             // A failure, or a closed output, stops none of the other keys.
             match versions {
@@ -116,7 +133,7 @@ impl Choice {
         if let Some(name) = &self.kek {
             keks.retain(|kek| kek.name == *name);
             if keks.is_empty() {
-                let message = format!("the registry has no key encryption key `{name}`");
+                let message = format!("there is no key encryption key `{name}`");
                 return Err(Error::new(ErrorKind::NotFound, message));
             }
         }
@@ -170,7 +187,7 @@ async fn rule_on_version_one(client: &ClientArgs, id: &DekId) -> Result<Option<S
 fn rule_without_expiry<'a>(contract: &'a Contract, id: &DekId) -> Option<&'a Rule> {
     contract.rule_set.as_ref()?.iter().find(|rule| {
         !rule.disabled
-            && (rule.has_type("ENCRYPT") || rule.has_type("ENCRYPT_PAYLOAD"))
+            && ["ENCRYPT", "ENCRYPT_PAYLOAD", "SEAL"].iter().any(|it| rule.has_type(it))
             && RuleParameters::of(rule, contract)
                 .is_ok_and(|it| it.dek_id(&id.subject) == *id && it.expiry_days.is_none())
     })

@@ -1,0 +1,147 @@
+//! The connection, and what its failures mean.
+
+use std::{
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use kafka_contracts_serdes::{Error, ErrorKind, Result};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use sqlx::{
+    Any, AnyConnection, AnyPool, AssertSqlSafe, Connection, Executor,
+    any::{AnyArguments, AnyConnectOptions, AnyPoolOptions, AnyRow},
+    query::Query,
+};
+use tokio::sync::OnceCell;
+
+use crate::tables;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// KEKs, DEKs and the keys of persons in a database. Its futures need a Tokio runtime.
+pub struct SqlKeyStore {
+    options: AnyConnectOptions,
+    pub(crate) dialect: Dialect,
+    /// With the process that opened it, since a forked child must not share its connections.
+    pool: Mutex<(u32, Arc<OnceCell<AnyPool>>)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Dialect {
+    Postgres,
+    Sqlite,
+}
+
+pub(crate) type Statement<'q> = Query<'q, Any, AnyArguments>;
+
+/// `sql` is never made from a value: those are bound.
+pub(crate) fn statement<'q>(sql: impl Into<String>) -> Statement<'q> {
+    sqlx::query(AssertSqlSafe(sql.into()))
+}
+
+impl SqlKeyStore {
+    /// A store at `sqlite:PATH` or `postgres://…`. It connects on first use.
+    pub fn new(url: &str) -> Result<Self> {
+        let refusal = |message: &str| Error::new(ErrorKind::Config, message);
+        let (dialect, url) = match url.split_once(':') {
+            Some(("postgres" | "postgresql", _)) if cfg!(feature = "postgres") => {
+                (Dialect::Postgres, url.to_owned())
+            }
+            Some(("sqlite", path)) if cfg!(feature = "sqlite") => {
+                match path.strip_prefix("//").unwrap_or(path) {
+                    path if path.is_empty()
+                        || path.starts_with(":memory:")
+                        || path.starts_with("file:") =>
+                    {
+                        return Err(refusal("it must name a file, or the keys would be lost"));
+                    }
+                    path => (
+                        Dialect::Sqlite,
+                        format!("sqlite:{}?mode=rwc", utf8_percent_encode(path, NON_ALPHANUMERIC)),
+                    ),
+                }
+            }
+            Some(("postgres" | "postgresql", _)) => {
+                return Err(refusal("it needs the feature `postgres`"));
+            }
+            Some(("sqlite", _)) => return Err(refusal("it needs the feature `sqlite`")),
+            _ => return Err(refusal("it must be `sqlite:PATH` or `postgres://…`")),
+        };
+        sqlx::any::install_default_drivers();
+        // The URL may hold a password, and so may the parser's error.
+        let options = url.parse().map_err(|_| refusal("it is not a valid URL"))?;
+        Ok(Self { options, dialect, pool: Mutex::new((std::process::id(), Arc::default())) })
+    }
+
+    /// Runs a statement, which is durable when this returns.
+    pub(crate) async fn run(&self, statement: Statement<'_>) -> Result<Vec<AnyRow>> {
+        let rows = async { statement.fetch_all(&self.pool().await?).await.map_err(explain) };
+        let late = || Error::new(ErrorKind::Registry, "the key store does not answer").retriable();
+        tokio::time::timeout(QUERY_TIMEOUT, rows).await.map_err(|_| late())?
+    }
+
+    pub(crate) async fn pool(&self) -> Result<AnyPool> {
+        let cell = {
+            let mut pool = self.pool.lock().unwrap_or_else(PoisonError::into_inner);
+            if pool.0 != std::process::id() {
+                // Closing them would close the parent's too.
+                std::mem::forget(std::mem::replace(
+                    &mut *pool,
+                    (std::process::id(), Arc::default()),
+                ));
+            }
+            Arc::clone(&pool.1)
+        };
+        cell.get_or_try_init(|| self.connect()).await.cloned()
+    }
+
+    async fn connect(&self) -> Result<AnyPool> {
+        let (connections, set_up): (_, &str) = match self.dialect {
+            // Any other setting is the operator's, and waits at least for the local disk.
+            Dialect::Postgres => (
+                4,
+                "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'",
+            ),
+            // A write-ahead log would keep copies of destroyed keys.
+            Dialect::Sqlite => (
+                1,
+                "PRAGMA busy_timeout = 20000; PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON",
+            ),
+        };
+        let timeout = if self.dialect == Dialect::Sqlite { QUERY_TIMEOUT } else { CONNECT_TIMEOUT };
+        // A pool would retry until its timeout, and then not say what went wrong.
+        let first = tokio::time::timeout(timeout, AnyConnection::connect_with(&self.options)).await;
+        let mut connection = first.unwrap_or(Err(sqlx::Error::PoolTimedOut)).map_err(explain)?;
+        connection.execute(set_up).await.map_err(explain)?;
+        tables::migrate(&mut connection, self.dialect).await?;
+        connection.close().await.map_err(explain)?;
+        let options = AnyPoolOptions::new().max_connections(connections).acquire_timeout(timeout);
+        let options = options.after_connect(move |connection, _| {
+            Box::pin(async move { connection.execute(set_up).await.map(drop) })
+        });
+        Ok(options.connect_lazy_with(self.options.clone()))
+    }
+}
+
+pub(crate) fn explain(error: sqlx::Error) -> Error {
+    let failure = |kind, why: &dyn std::fmt::Display| {
+        Error::new(kind, format!("the key store failed: {why}"))
+    };
+    match &error {
+        sqlx::Error::Database(cause) => match cause.code().as_deref().unwrap_or_default() {
+            // PostgreSQL's codes have five characters, and SQLite's are small numbers.
+            "28000" | "28P01" | "42501" | "8" => failure(ErrorKind::Denied, &cause.message()),
+            "3D000" | "14" | "26" => failure(ErrorKind::Config, &cause.message()),
+            _ => failure(ErrorKind::Registry, &cause.message()).retriable(),
+        },
+        sqlx::Error::Configuration(_) => {
+            failure(ErrorKind::Config, &"its URL has an option that is not valid")
+        }
+        sqlx::Error::Tls(_) => failure(ErrorKind::Config, &error),
+        sqlx::Error::PoolTimedOut => {
+            failure(ErrorKind::Registry, &"it cannot be reached").retriable()
+        }
+        _ => failure(ErrorKind::Registry, &error).retriable(),
+    }
+}

@@ -1,0 +1,10 @@
+//! Key stores in SQLite and PostgreSQL for `kafka-contracts`.
+//!
+//! Depend on `kafka-contracts`, and set `key.store.url`.
+
+mod database;
+mod keys;
+mod persons;
+mod tables;
+
+pub use database::SqlKeyStore;
