@@ -1,6 +1,6 @@
 //! A key for each of a million persons, in a real store.
 //!
-//! `KEY_STORE_URL=postgres://… cargo bench -p benches --features postgres --bench erasure`
+//! `KEY_STORE_URL=postgres://… cargo bench -p benches --features postgres --bench erasure -- [cached]`
 
 use std::{hint::black_box, time::Instant};
 
@@ -38,6 +38,9 @@ async fn main() {
         builder.property("key.store.url", &url).build().unwrap()
     };
     cached_writes(&client());
+    if std::env::args().any(|it| it == "cached") {
+        return;
+    }
 
     println!(
         "\n| persons | calls at once | new persons a second | cold reads a second | resident MiB more, by quarter |"

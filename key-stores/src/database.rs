@@ -14,7 +14,10 @@ use sqlx::{
 };
 use tokio::sync::OnceCell;
 
-use crate::tables;
+use crate::{
+    failure::explain,
+    tables::{self, Dialect},
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -25,12 +28,6 @@ pub struct SqlKeyStore {
     pub(crate) dialect: Dialect,
     /// With the process that opened it, since a forked child must not share its connections.
     pool: Mutex<(u32, Arc<OnceCell<AnyPool>>)>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Dialect {
-    Postgres,
-    Sqlite,
 }
 
 pub(crate) type Statement<'q> = Query<'q, Any, AnyArguments>;
@@ -121,27 +118,5 @@ impl SqlKeyStore {
             Box::pin(async move { connection.execute(set_up).await.map(drop) })
         });
         Ok(options.connect_lazy_with(self.options.clone()))
-    }
-}
-
-pub(crate) fn explain(error: sqlx::Error) -> Error {
-    let failure = |kind, why: &dyn std::fmt::Display| {
-        Error::new(kind, format!("the key store failed: {why}"))
-    };
-    match &error {
-        sqlx::Error::Database(cause) => match cause.code().as_deref().unwrap_or_default() {
-            // PostgreSQL's codes have five characters, and SQLite's are small numbers.
-            "28000" | "28P01" | "42501" | "8" => failure(ErrorKind::Denied, &cause.message()),
-            "3D000" | "14" | "26" => failure(ErrorKind::Config, &cause.message()),
-            _ => failure(ErrorKind::Registry, &cause.message()).retriable(),
-        },
-        sqlx::Error::Configuration(_) => {
-            failure(ErrorKind::Config, &"its URL has an option that is not valid")
-        }
-        sqlx::Error::Tls(_) => failure(ErrorKind::Config, &error),
-        sqlx::Error::PoolTimedOut => {
-            failure(ErrorKind::Registry, &"it cannot be reached").retriable()
-        }
-        _ => failure(ErrorKind::Registry, &error).retriable(),
     }
 }

@@ -10,7 +10,8 @@ use sqlx::{Any, Decode, Row, Type, any::AnyRow};
 
 use crate::{
     SqlKeyStore,
-    database::{Statement, explain, statement},
+    database::{Statement, statement},
+    failure::explain,
 };
 
 const COLUMNS: &str = "version, wrapped, created_ms, deleted";

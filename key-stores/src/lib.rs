@@ -3,6 +3,7 @@
 //! Depend on `kafka-contracts`, and set `key.store.url`.
 
 mod database;
+mod failure;
 mod keys;
 mod persons;
 mod tables;

@@ -7,8 +7,10 @@ use sqlx::Executor;
 
 use crate::{
     SqlKeyStore,
-    database::{Dialect, explain, statement},
+    database::statement,
+    failure::explain,
     keys::{column, damaged, number},
+    tables::Dialect,
 };
 
 /// Well below either database's limit on the parameters of a statement.
@@ -41,6 +43,12 @@ impl PersonKeyStore for SqlKeyStore {
             }
         }
         Ok(keys)
+    }
+
+    async fn has_persons(&self, kek_name: &str) -> Result<bool> {
+        let query =
+            statement("SELECT generation FROM kafka_contracts_persons WHERE kek = $1 LIMIT 1");
+        Ok(!self.run(query.bind(kek_name)).await?.is_empty())
     }
 
     async fn add_person_keys(&self, kek_name: &str, keys: &[PersonKey]) -> Result<()> {

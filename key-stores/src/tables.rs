@@ -3,7 +3,13 @@
 use kafka_contracts_serdes::{Error, ErrorKind, Result};
 use sqlx::{AnyConnection, AssertSqlSafe, Executor, Row};
 
-use crate::database::{Dialect, explain};
+use crate::failure::explain;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Dialect {
+    Postgres,
+    Sqlite,
+}
 
 /// Each brings the format to its position, counted from 1. A released one never changes.
 const MIGRATIONS: &[&str] = &["

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::{FutureExt, future::BoxFuture};
 use kafka_contracts_serdes::{
     Data, Error, ErrorKind, Result, RuleMode,
+    internal::{Logical, ValueRefExt},
     rules::{
         CompiledRule, Executor, FieldOutcome, FieldRef, FieldRule, FieldType, Halt, Output,
         Protection, RuleContext,
@@ -64,6 +65,17 @@ impl FieldRule for Pseudonymize {
         let held = self.0.held();
         let key = held.for_writing().ok_or_else(|| self.0.halt_for(Want::Current))?;
         let hash: [u8; 32] = key.hash(b"pseudonym:", value);
+        match (field.value().logical(), hash.first_chunk()) {
+            (None, _) => {}
+            (Some(Logical::Uuid), Some(bytes)) if field.field_type() == FieldType::String => {
+                let uuid = uuid::Builder::from_custom_bytes(*bytes).into_uuid();
+                output
+                    .text
+                    .push_str(uuid.hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()));
+                return Ok(FieldOutcome::Text);
+            }
+            _ => return Err(failure("a decimal cannot hold a pseudonym").into()),
+        }
         if field.field_type() == FieldType::Bytes {
             output.bytes.extend_from_slice(&hash);
             return Ok(FieldOutcome::Bytes);

@@ -115,12 +115,14 @@ impl SealRule for Seal {
             keys.bind(binding, &out[start..]);
             return Ok(line.encrypt(dek, binding, values, out)?);
         };
-        let first = held.for_reading(1).ok_or_else(|| line.halt_for(Want::Version(1)))?;
-        let hash = persons::hash(first, id.ok_or_else(|| failure("the record names no person"))?);
-        let key = persons.for_writing(line, Person { hash, algorithm: keys.algorithm })?;
+        let key = persons.for_writing(
+            line,
+            id.ok_or_else(|| failure("the record names no person"))?,
+            keys.algorithm,
+        )?;
         out.extend_from_slice(&[FORMAT_VERSION, UNDER_PERSON_KEY]);
         out.extend_from_slice(&key.generation.to_be_bytes());
-        out.extend_from_slice(&hash);
+        out.extend_from_slice(&key.hash);
         keys.bind(binding, &out[start..]);
         Ok(key.cipher.as_ref().ok_or_else(persons::forgotten)?.seal(binding, values, out)?)
     }
@@ -176,7 +178,7 @@ impl SealRule for Seal {
         let load = async move {
             let (line, persons, writes) = keys?;
             if let Some(persons) = persons {
-                persons.store()?.person_keys(&line.policy.id.kek_name, &[[0; 16]]).await?;
+                persons.store()?.has_persons(&line.policy.id.kek_name).await?;
             }
             if writes { line.load(Want::Current).await } else { line.load_for_reading().await }
         };

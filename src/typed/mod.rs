@@ -1,6 +1,7 @@
 //! What the types of `kafka-contracts generate` are made of, so that a program needs no other crate.
 
 mod avro;
+mod json;
 mod protobuf;
 
 pub use bigdecimal::BigDecimal;
@@ -20,6 +21,7 @@ pub mod support {
 
     pub use super::{
         avro::{Days, Ticks},
+        json::Present,
         protobuf::{Message, deserialize_enum, only_one, serialize_enum},
     };
 

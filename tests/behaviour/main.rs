@@ -30,6 +30,7 @@ mod selection;
 mod service_levels;
 mod settings;
 mod stored;
+mod stored_seals;
 mod subjects;
 mod support;
 mod writing;

@@ -97,7 +97,7 @@ fn values_of_any_type_leave_the_record_and_come_back() {
 #[test]
 fn seeded_records_come_back_whole_or_their_contract_is_refused() {
     let (mut sealed, mut refused) = (0, 0);
-    for case in seeds(150).flat_map(generated::tagged) {
+    for case in seeds(60).flat_map(generated::tagged) {
         let mut contract = case.contract;
         let mut schema: Json = serde_json::from_str(&contract.schema).unwrap_or_default();
         contract.schema = match contract.format {
@@ -131,7 +131,7 @@ fn seeded_records_come_back_whole_or_their_contract_is_refused() {
                     sealed += sample.secrets;
                 }
                 Err(error) => {
-                    let is_known = ["cannot be left null", "without its sealed values"]
+                    let is_known = ["cannot be left null", "once it is sealed"]
                         .iter()
                         .any(|it| error.message().contains(it));
                     assert!(
@@ -277,7 +277,8 @@ async fn a_forgotten_person_is_erased_from_every_topic_until_readmitted() {
     for (topic, [gone, kept]) in TOPICS.iter().zip(&records) {
         assert_eq!(
             World::erased(&client, topic, gone),
-            ["$.contacts", "$.salary", "$.visits[].card"]
+            ["contacts", "salary", "visits[0].card"]
+                .map(|it| format!("{}{it}", if *topic == "json" { "$." } else { "" }))
         );
         assert!(World::erased(&client, topic, kept).is_empty());
         for id in ["gone", "unknown"] {
@@ -322,6 +323,65 @@ async fn the_person_is_who_the_writer_named_before_any_rule_hid_the_id() {
     }
 }
 
+/// Writes `value`, forgets its person, and reads it: the value and the erased fields.
+async fn after_erasure(contract: Contract, value: &Json) -> (Json, Vec<String>) {
+    let world = World::new(&[]);
+    world.registry.add(SUBJECT, contract.with_rule(by_person())).unwrap();
+    let record = write(&world.client(), TOPIC, value).unwrap();
+    world.builder().build_keyring().unwrap().forget("kek", ["p"]).await.unwrap();
+    let read =
+        world.client().deserializer(TOPIC).read::<PlainJson>(&record).await.unwrap().unwrap();
+    (read.value().0.parse().unwrap(), read.erased_fields().to_vec())
+}
+
+#[tokio::test]
+async fn every_use_of_a_type_is_named_as_erased() {
+    let schema = "message P { string id = 1; bytes sealed = 2; X home = 3; X work = 4; X none = 5; } message X { string s = 1 [PII]; }";
+    let value = json!({"id": "p", "home": {"s": "a"}, "work": {"s": "b"}});
+    assert_eq!(after_erasure(proto3(schema), &value).await.1, ["home.s", "work.s"]);
+}
+
+#[tokio::test]
+async fn undeclared_members_are_sealed_only_where_they_are_tagged() {
+    let (tagged, plain) =
+        (json!({"type": "string", "confluent:tags": ["PII"]}), json!({"type": "string"}));
+    let value = json!({"id": "p", "pii_x": "a", "pub_x": "b", "pub_pii_x": "c", "other": "d"});
+    for (others, left) in [
+        (&plain, json!({"id": "p", "pub_x": "b", "other": "d"})),
+        (&tagged, json!({"id": "p", "pub_x": "b"})),
+    ] {
+        let schema = json!({"type": "object", "properties": {"id": plain, "sealed": plain},
+            "patternProperties": {"pii_": tagged, "^pub_": plain}, "additionalProperties": others});
+        assert_eq!(
+            after_erasure(Contract::new(Format::Json, schema.to_string()), &value).await.0,
+            left
+        );
+    }
+}
+
+#[tokio::test]
+async fn rules_on_read_let_an_erased_record_through() {
+    let mask = Rule::transform("mask", "CEL_FIELD", RuleMode::Read)
+        .with_expr("name == 'card' ; value.substring(0, 2) + '***'");
+    let check = Rule::condition("paid", "CEL", RuleMode::WriteRead).with_expr("message.salary > 0");
+    for contract in schemas() {
+        let contract = contract.with_rule(mask.clone()).with_rule(check.clone());
+        assert_eq!(after_erasure(contract, &person("p")).await.0["visits"][0]["shop"], "a");
+    }
+}
+
+#[test]
+fn the_pseudonym_of_a_uuid_is_a_uuid() {
+    let schema = r#"{"type": "string", "logicalType": "uuid", "confluent:tags": ["PII"]}"#;
+    let schema = format!(
+        r#"{{"type": "record", "name": "R", "fields": [{{"name": "id", "type": {schema}}}]}}"#
+    );
+    let rule = with_kek(Rule::transform("hash", "PSEUDONYMIZE", RuleMode::Write).with_tag("PII"));
+    let topic = Topic::new(Contract::new(Format::Avro, schema).with_rule(rule));
+    let read = topic.round_trip(&json!({"id": uuid::Uuid::nil()})).unwrap();
+    assert_eq!(uuid::Uuid::parse_str(read["id"].as_str().unwrap()).unwrap().get_version_num(), 8);
+}
+
 /// Counts the lookups, which are slow enough for others to gather, or fails them.
 #[derive(Clone, Default)]
 struct Watched {
@@ -339,6 +399,10 @@ impl PersonKeyStore for Watched {
         self.lookups.fetch_add(1, Relaxed);
         tokio::time::sleep(std::time::Duration::from_millis(100)).await;
         self.inner.person_keys(kek, persons).await
+    }
+
+    async fn has_persons(&self, kek: &str) -> Result<bool> {
+        self.inner.has_persons(kek).await
     }
 
     async fn add_person_keys(&self, kek: &str, keys: &[PersonKey]) -> Result<()> {

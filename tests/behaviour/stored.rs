@@ -17,7 +17,12 @@ use crate::support::{builder, condition, encrypt, people, person, read_json, wit
 #[test]
 fn every_stored_fixture_opens() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored");
-    let files: Vec<_> = folder.read_dir().unwrap().map(|file| file.unwrap().path()).collect();
+    let files: Vec<_> = folder
+        .read_dir()
+        .unwrap()
+        .map(|file| file.unwrap().path())
+        .filter(|it| it.is_file())
+        .collect();
     assert!(!files.is_empty());
     for file in files {
         open(&serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap());

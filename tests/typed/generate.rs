@@ -34,7 +34,7 @@ async fn code_is_generated_for_every_case() {
         )
         .unwrap();
     }
-    for version in ["first", "second", "migrated"] {
+    for version in ["first", "second", "migrated", "symbol"] {
         let path = format!("{}/tests/typed/versions/{version}.yaml", env!("CARGO_MANIFEST_DIR"));
         let module = generate(&[ContractFile::load(path).unwrap()]).unwrap();
         writeln!(code, "pub mod {version} {{\n{}}}", module.code()).unwrap();

@@ -61,6 +61,23 @@ fn protobufs_times_decimals_and_oneofs_have_their_values() {
 }
 
 #[test]
+fn a_null_that_differs_from_absence_is_kept() {
+    let text = r#"{"type":"1","id":"00000000-0000-0000-0000-000000000000","anything":null,"unless_null":null}"#;
+    let all: crate::types::json_corners::Corners = serde_json::from_str(text).unwrap();
+    assert_eq!(serde_json::to_value(&all).unwrap(), text.parse::<Json>().unwrap());
+}
+
+#[test]
+fn debug_does_not_name_a_protected_variant() {
+    let status: crate::types::json_corners::CornersStatus =
+        serde_json::from_str(r#"{"kind": "ill"}"#).unwrap();
+    assert_eq!(
+        format!("{status:?} {:?}", crate::types::symbol::BloodGroup::A),
+        "<REDACTED> <REDACTED>"
+    );
+}
+
+#[test]
 fn docs_and_deprecations_are_in_the_code() {
     let code = include_str!(concat!(env!("CARGO_TARGET_TMPDIR"), "/types.rs"));
     let code = code.split_whitespace().collect::<Vec<_>>().join(" ");

@@ -266,6 +266,11 @@ impl<'a> Walk<'a> {
                 true => {
                     Member { default, ..Member::new(property, kind, Role::Field(members.len())) }
                 }
+                // Elsewhere a null says what the property's absence does.
+                false if has_branches || !matches!(default, None | Some(Value::Null)) => Member {
+                    default: default.or(Some(Value::Null)),
+                    ..Member::new(property, Type::Optional(kind.into()), Role::OptionalProperty)
+                },
                 false => Member {
                     default: default.or(Some(Value::Null)),
                     ..Member::new(property, kind.optional(), Role::OptionalProperty)
@@ -293,9 +298,10 @@ impl<'a> Walk<'a> {
         let (nulls, others): (Vec<_>, Vec<_>) = all.partition(|(_, it)| it.types() == ["null"]);
         let is_nullable =
             !nulls.is_empty() || others.iter().any(|(_, it)| it.types().contains(&"null"));
+        let is_one_of = value.parts.iter().any(|it| it.one_of == branches);
         let are_distinct = || {
             others.iter().enumerate().all(|(at, (_, one))| {
-                others[..at].iter().all(|(_, other)| self.are_distinct(one, other))
+                others[..at].iter().all(|(_, other)| self.are_distinct(one, other, is_one_of))
             })
         };
         let kind = match &others[..] {
@@ -304,7 +310,7 @@ impl<'a> Walk<'a> {
             _ if !are_distinct() => {
                 return self.json_value(
                     value,
-                    "no type, constant or required property tells its branches apart",
+                    "neither their types nor a string constant tell its branches apart",
                 );
             }
             _ => {
@@ -335,7 +341,12 @@ impl<'a> Walk<'a> {
     }
 
     /// Whether serde can tell from a value which of two branches it is, as it tries each in turn.
-    fn are_distinct(&self, one: &Conjunction<'a>, other: &Conjunction<'a>) -> bool {
+    fn are_distinct(
+        &self,
+        one: &Conjunction<'a>,
+        other: &Conjunction<'a>,
+        is_one_of: bool,
+    ) -> bool {
         let types = |value: &Conjunction<'a>| -> BTreeSet<_> {
             value
                 .types()
@@ -373,7 +384,8 @@ impl<'a> Walk<'a> {
                 .zip(property(other, name))
                 .is_some_and(|(own, theirs)| differ(&own, &theirs))
         });
-        has_discriminator || needs_more(one, other) && needs_more(other, one)
+        // A value may have the properties of both branches of an `anyOf`, and a variant would lose some.
+        has_discriminator || is_one_of && needs_more(one, other) && needs_more(other, one)
     }
 
     fn type_or_any(&mut self, holder: &Conjunction<'a>, sources: &[usize], name: &str) -> Type {

@@ -25,6 +25,8 @@ pub(super) struct Definition {
     pub body: Body,
     pub docs: Vec<String>,
     pub is_deprecated: bool,
+    /// Even which variant it is must not be shown.
+    pub is_secret: bool,
     /// For the type of a whole record, the position of its contract.
     pub contract: Option<usize>,
 }
@@ -115,6 +117,7 @@ impl Model {
             body,
             docs,
             is_deprecated: false,
+            is_secret: false,
             contract: None,
         });
         self.types.len() - 1

@@ -6,14 +6,14 @@
 use std::collections::HashSet;
 
 use kafka_contracts_serdes::{
-    Result,
+    Format, Result,
     internal::{
         coverage::{Coverage, Identity, Place},
         shape::NodeId,
     },
 };
 
-use super::model::{Body, Model, Role, Type};
+use super::model::{Body, Definition, Member, Model, Role, Type};
 
 pub(super) fn mark(
     model: &mut Model,
@@ -22,6 +22,8 @@ pub(super) fn mark(
 ) -> Result<()> {
     let mut walk = Walk { coverage, pending: Vec::new(), seen: HashSet::new() };
     for &(position, node) in roots {
+        let is_enum = matches!(model.types[position].body, Body::Symbols(_));
+        model.types[position].is_secret |= is_enum && walk.holds_secrets(coverage.roots(node)?)?;
         walk.enter(position, coverage.roots(node)?);
     }
     while let Some((position, places)) = walk.pending.pop() {
@@ -47,7 +49,24 @@ pub(super) fn mark(
             model.types[position].body.members_mut()[at].is_secret |= is_secret;
         }
     }
+    for position in 0..model.types.len() {
+        model.types[position].is_secret |= has_secret_discriminator(model, position);
+    }
     Ok(())
+}
+
+/// The variant of a JSON choice tells the constant that its branch has.
+fn has_secret_discriminator(model: &Model, position: usize) -> bool {
+    let body = |member: &Member| member.kind.held_inline().map(|it| &model.types[it].body);
+    let is_secret_symbol = |it: &Member| it.is_secret && matches!(body(it), Some(Body::Symbols(_)));
+    let Definition { format: Format::Json, body: Body::Choice(branches), .. } =
+        &model.types[position]
+    else {
+        return false;
+    };
+    branches.iter().any(|it| {
+        is_secret_symbol(it) || body(it).is_some_and(|it| it.members().iter().any(is_secret_symbol))
+    })
 }
 
 struct Walk<'a> {

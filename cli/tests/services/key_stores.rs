@@ -119,7 +119,7 @@ fn a_person_is_forgotten_and_readmitted() {
         let records = world.run("serialize --topic people", &(value("gone") + &value("kept")));
         assert_eq!(
             lines(&world.run("keys forget --kek kek --json gone", "")),
-            [json!({"person": 1, "hadKey": true})]
+            [json!({"position": 1, "hadKey": true})]
         );
         let expected = [
             json!({"value": {"id": "gone"}, "erased": ["$.salary"]}),
@@ -194,6 +194,7 @@ fn the_keys_of_persons_can_be_kept_apart_and_another_store_is_an_error() {
         let (_, record) = run("serialize --topic people", &world.url, &value("a"));
         assert!(run("deserialize --topic people", &world.url, &record).0);
         let empty = format!("sqlite:{}", world.folder.path().join("empty.db").display());
+        assert!(!run("keys forget --kek kek a", &empty, "").0);
         for (url, cause) in [
             (&*empty, "wrong store"),
             ("postgres://user:s3cret@127.0.0.1:1/none", r#""retriable":true"#),

@@ -109,6 +109,12 @@ impl Keyring {
                 store.person_keys(kek_name, batch).await?.into_iter().map(|key| (key.person, key)),
             );
         }
+        if entries.is_empty() && !store.has_persons(kek_name).await? {
+            let message = format!(
+                "the key store has no person under `{kek_name}`, so it may be the wrong store"
+            );
+            return Err(Error::new(ErrorKind::NotFound, message));
+        }
         Ok(Chosen { dek, hashes, entries })
     }
 }

@@ -7,6 +7,7 @@ mod batches;
 mod store;
 
 use std::{
+    collections::HashSet,
     sync::{
         Arc, Mutex, PoisonError,
         atomic::{AtomicU64, Ordering::SeqCst},
@@ -35,7 +36,7 @@ const SMALLEST_CACHE: usize = 1_000;
 
 pub(crate) struct Persons {
     store: Option<Arc<dyn PersonKeyStore>>,
-    cache: Cache<Person, Arc<Unwrapped>>,
+    cache: Cache<(Name, Algorithm), Arc<Unwrapped>>,
     /// Counts the changes by this client, so that a load which began before one is not cached.
     changes: AtomicU64,
     upkeep: Mutex<Upkeep>,
@@ -54,7 +55,15 @@ pub(crate) struct Person {
     pub algorithm: Algorithm,
 }
 
+/// What the cache knows a person by. A write looks up a short id itself, which spares it the hash.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Name {
+    Hash(PersonHash),
+    Id(u8, [u8; 40]),
+}
+
 pub(crate) struct Unwrapped {
+    pub hash: PersonHash,
     pub generation: u32,
     /// `None` while the person is forgotten.
     pub cipher: Option<Cipher>,
@@ -89,10 +98,26 @@ impl Persons {
     pub fn for_writing(
         self: &Arc<Self>,
         line: &Arc<Line>,
-        person: Person,
+        id: &str,
+        algorithm: Algorithm,
     ) -> Result<Arc<Unwrapped>, Halt> {
-        let cached = self.cached(line, person).filter(|it| it.cipher.is_some());
-        cached.ok_or_else(|| self.halt_for(line, person, Need::Write))
+        let hashed = || {
+            line.held()
+                .for_reading(1)
+                .map(|dek| hash(dek, id))
+                .ok_or_else(|| line.halt_for(Want::Version(1)))
+        };
+        let mut padded = [0; 40];
+        let name = match padded.get_mut(..id.len()).map(|it| it.copy_from_slice(id.as_bytes())) {
+            Some(()) => Name::Id(id.len() as u8, padded),
+            None => Name::Hash(hashed()?),
+        };
+        match self.cached(line, (name, algorithm)).filter(|it| it.cipher.is_some()) {
+            Some(key) => Ok(key),
+            None => {
+                Err(self.halt_for(line, (name, Person { hash: hashed()?, algorithm }), Need::Write))
+            }
+        }
     }
 
     /// The person's entry, if it is at `generation` or later.
@@ -103,29 +128,28 @@ impl Persons {
         person: Person,
         generation: u32,
     ) -> Result<Arc<Unwrapped>, Halt> {
-        let cached = self.cached(line, person).filter(|it| it.generation >= generation);
-        cached.ok_or_else(|| self.halt_for(line, person, Need::Generation(generation)))
+        let name = Name::Hash(person.hash);
+        let cached =
+            self.cached(line, (name, person.algorithm)).filter(|it| it.generation >= generation);
+        cached.ok_or_else(|| self.halt_for(line, (name, person), Need::Generation(generation)))
     }
 
     /// Drops what the cache has of persons whose entries this client has changed.
     pub fn evict(&self, hashes: &[PersonHash]) {
         self.changes.fetch_add(1, SeqCst);
-        for &hash in hashes {
-            Algorithm::ALL
-                .iter()
-                .for_each(|&algorithm| _ = self.cache.remove(&Person { hash, algorithm }));
-        }
+        let hashes: HashSet<_> = hashes.iter().collect();
+        self.cache.retain(|_, it| !hashes.contains(&it.hash));
     }
 
     #[inline]
-    fn cached(&self, line: &Line, person: Person) -> Option<Arc<Unwrapped>> {
+    fn cached(&self, line: &Line, key: (Name, Algorithm)) -> Option<Arc<Unwrapped>> {
         self.cache
-            .get(&person)
+            .get(&key)
             .filter(|it| it.kek_name == line.policy.id.kek_name && Instant::now() < it.until)
     }
 
     #[cold]
-    fn halt_for(self: &Arc<Self>, line: &Arc<Line>, person: Person, need: Need) -> Halt {
+    fn halt_for(self: &Arc<Self>, line: &Arc<Line>, person: (Name, Person), need: Need) -> Halt {
         let (persons, line) = (Arc::clone(self), Arc::clone(line));
         Halt::wait_for(async move {
             let loaded = persons.load(&line, person, need).await;
@@ -133,7 +157,12 @@ impl Persons {
         })
     }
 
-    async fn load(&self, line: &Arc<Line>, person: Person, need: Need) -> Result<()> {
+    async fn load(
+        &self,
+        line: &Arc<Line>,
+        (name, person): (Name, Person),
+        need: Need,
+    ) -> Result<()> {
         let (store, kek_name) = (self.store()?, line.policy.id.kek_name.clone());
         let creates_under =
             if need == Need::Write { Some(line.key(Want::Current).await?) } else { None };
@@ -162,11 +191,18 @@ impl Persons {
         };
         let (generation, was_forgotten) = (entry.generation, entry.forgotten_at_ms.is_some());
         self.cache.insert(
-            person,
-            Arc::new(Unwrapped { generation, cipher, was_forgotten, kek_name, until }),
+            (name, person.algorithm),
+            Arc::new(Unwrapped {
+                hash: person.hash,
+                generation,
+                cipher,
+                was_forgotten,
+                kek_name,
+                until,
+            }),
         );
         if self.changes.load(SeqCst) != changes {
-            self.cache.remove(&person);
+            self.cache.remove(&(name, person.algorithm));
         }
         Ok(())
     }

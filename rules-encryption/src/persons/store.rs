@@ -35,6 +35,9 @@ pub trait PersonKeyStore: Send + Sync + 'static {
     /// The entries of those of `persons` that have one.
     async fn person_keys(&self, kek_name: &str, persons: &[PersonHash]) -> Result<Vec<PersonKey>>;
 
+    /// Whether any person has an entry under the KEK.
+    async fn has_persons(&self, kek_name: &str) -> Result<bool>;
+
     /// Stores each key whose person has no entry, or is forgotten at the generation before the key's.
     /// It passes over the others, and keeps the date of a marker.
     async fn add_person_keys(&self, kek_name: &str, keys: &[PersonKey]) -> Result<()>;
@@ -71,6 +74,10 @@ impl PersonKeyStore for MemoryPersonKeyStore {
     async fn person_keys(&self, kek_name: &str, persons: &[PersonHash]) -> Result<Vec<PersonKey>> {
         let entries = self.entries();
         Ok(persons.iter().filter_map(|it| entries.get(&(kek_name.into(), *it)).cloned()).collect())
+    }
+
+    async fn has_persons(&self, kek_name: &str) -> Result<bool> {
+        Ok(self.entries().keys().any(|(name, _)| name == kek_name))
     }
 
     async fn add_person_keys(&self, kek_name: &str, keys: &[PersonKey]) -> Result<()> {

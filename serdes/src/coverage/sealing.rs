@@ -6,7 +6,7 @@ use super::{Coverage, Identity, Place, Position, place::Visited};
 use crate::{
     Error, ErrorKind, Format, Result,
     record::{Cell, Slot, Span, Tape},
-    schema::Detail,
+    schema::{Detail, json::Test},
     shape::{Field, Kind, NodeId},
 };
 
@@ -17,8 +17,9 @@ pub(crate) struct Sealing {
     pub holders: Vec<Holder>,
     /// The holder of each branch that the whole record can take.
     pub roots: Vec<usize>,
-    /// One path to each sealed field.
-    pub paths: BTreeSet<String>,
+    /// No JSON holder is asked for more than its members, so the plan is exact and leaves a valid
+    /// record valid.
+    pub is_plain: bool,
 }
 
 /// A record, list, map or object that has sealed fields, or has some further inside.
@@ -30,13 +31,24 @@ pub(crate) struct Holder {
     pub members: Vec<Member>,
     /// What happens to a map's values, and to an object's other members.
     pub others: Fate,
+    /// Those of the other members that are sealed instead.
+    pub sealed_others: Option<Patterns>,
     pub items: Fate,
     /// Each sealed field's name and a `;`.
     pub names: String,
     /// A rule covers it, so it must not be anything but what the schema says.
     pub is_covered: bool,
+    has_constraints: bool,
     /// At the top, the field for the ciphertext: its position, and its string or bytes type.
     pub target: Option<(usize, NodeId)>,
+}
+
+/// Which undeclared members of a JSON object are sealed.
+pub(crate) struct Patterns {
+    /// Each of `patternProperties`, and whether it seals.
+    all: Vec<(Test, bool)>,
+    /// For a name that matches none.
+    seals_the_rest: bool,
 }
 
 pub(crate) struct Member {
@@ -61,7 +73,6 @@ struct Planner<'a> {
     /// The places of each holder.
     places: Vec<Vec<Place>>,
     known: HashMap<Vec<Identity>, usize>,
-    paths: BTreeSet<String>,
     unfit: BTreeSet<String>,
 }
 
@@ -74,8 +85,8 @@ impl Coverage {
         root: NodeId,
         target: Result<&str>,
     ) -> Result<Option<Sealing>> {
-        let (places, known, paths, unfit) = Default::default();
-        let mut planner = Planner { coverage: self, rule, places, known, paths, unfit };
+        let (places, known, unfit) = Default::default();
+        let mut planner = Planner { coverage: self, rule, places, known, unfit };
         let tops = self.roots(root)?;
         if !self.search(tops.clone(), |place| Ok(planner.covers(place)))? {
             return Ok(None);
@@ -94,8 +105,10 @@ impl Coverage {
                 names.join(", ")
             )));
         }
-        drop_dead_ends(&mut holders);
-        Ok(Some(Sealing { holders, roots, paths: planner.paths }))
+        let is_live = drop_dead_ends(&mut holders);
+        let is_plain =
+            holders.iter().zip(is_live).all(|(it, is_live)| !(is_live && it.has_constraints));
+        Ok(Some(Sealing { holders, roots, is_plain }))
     }
 }
 
@@ -161,6 +174,7 @@ impl Planner<'_> {
         let Some(first) = places.first() else { return Ok(Holder::default()) };
         let mut holder = Holder {
             node: first.node(),
+            has_constraints: self.has_constraints(places),
             is_covered: places.iter().any(|it| self.covers(it)),
             ..Holder::default()
         };
@@ -180,6 +194,7 @@ impl Planner<'_> {
             let inner = coverage.inside(places, |it| coverage.member(it, &name))?;
             let field = record.map(|it| &it.fields[position]);
             let fate = if target == Some(&name) {
+                holder.has_constraints |= self.has_constraints(&inner);
                 holder.target = self
                     .target_type(field, required.contains(&name), &inner)
                     .map(|it| (position, it));
@@ -201,12 +216,17 @@ impl Planner<'_> {
         }
         if record.is_none() {
             let others = coverage.inside(places, |it| coverage.other_members(it))?;
-            holder.others = if holder.node.is_none() && self.takes_whole(&others)? {
+            let (mut sealed, mut kept) = (Vec::new(), Vec::new());
+            for place in others {
+                let is_sealed =
+                    holder.node.is_none() && self.takes_whole(std::slice::from_ref(&place))?;
+                if is_sealed { sealed.push(place) } else { kept.push(place) }
+            }
+            if !sealed.is_empty() {
                 holder.names.push_str("*;");
-                self.seal(others, Some(Cell::ABSENT))?
-            } else {
-                self.enter(others)?
-            };
+                holder.sealed_others = Some(self.patterns(places, &sealed)?);
+            }
+            holder.others = self.enter(kept)?;
             holder.items = self.enter(coverage.inside(places, |it| coverage.items(it))?)?;
         }
         match (target, holder.target) {
@@ -218,9 +238,7 @@ impl Planner<'_> {
     }
 
     fn seal(&mut self, places: Vec<Place>, vacancy: Option<Cell<'static>>) -> Result<Fate> {
-        let path = places.first().map(Place::path).unwrap_or_default();
         if let Some(vacancy) = vacancy {
-            self.paths.insert(format!("$.{path}"));
             return Ok(Fate::Sealed(vacancy));
         }
         // A record that has to be there can still give up each of its own fields.
@@ -231,8 +249,37 @@ impl Planner<'_> {
         if places.iter().all(is_record) {
             return self.enter(places);
         }
-        self.unfit.insert(path);
+        self.unfit.extend(places.first().map(Place::path));
         Ok(Fate::Kept)
+    }
+
+    /// `sealed` are the places of some of the undeclared members of the object at `places`.
+    fn patterns(&self, places: &[Place], sealed: &[Place]) -> Result<Patterns> {
+        let schema = &self.coverage.loaded.schema;
+        let (subschemas, mut all) = (schema.json_subschemas(), Vec::new());
+        let stated = places
+            .iter()
+            .flat_map(subschemas_of)
+            .flat_map(|&at| &subschemas[at].pattern_properties);
+        let stated: Vec<_> = stated.collect();
+        let is_of = |place: &Place, subschema: &usize| subschemas_of(place).contains(subschema);
+        if let Detail::Json(json) = &schema.detail {
+            for (pattern, subschema) in &stated {
+                all.push((
+                    json.pattern_test(pattern)?,
+                    sealed.iter().any(|it| is_of(it, subschema)),
+                ));
+            }
+        }
+        let seals_the_rest =
+            sealed.iter().any(|place| !stated.iter().any(|it| is_of(place, &it.1)));
+        Ok(Patterns { all, seals_the_rest })
+    }
+
+    fn has_constraints(&self, places: &[Place]) -> bool {
+        let subschemas = self.coverage.loaded.schema.json_subschemas();
+        let mut all = places.iter().flat_map(subschemas_of).map(|&at| &subschemas[at]);
+        all.any(|it| !it.has_only_structure || !it.pattern_properties.is_empty())
     }
 
     fn required_names(&self, places: &[Place]) -> BTreeSet<String> {
@@ -309,8 +356,8 @@ fn subschemas_of(place: &Place) -> &[usize] {
     if let Position::Json(json) = &place.position { &json.all } else { &[] }
 }
 
-/// Stops records from going into the holders that lead to no sealed field.
-fn drop_dead_ends(holders: &mut [Holder]) {
+/// Stops records from going into the holders that lead to no sealed field, and says which do lead to one.
+fn drop_dead_ends(holders: &mut [Holder]) -> Vec<bool> {
     let mut parents = vec![Vec::new(); holders.len()];
     for (parent, holder) in holders.iter_mut().enumerate() {
         for fate in holder.fates() {
@@ -337,10 +384,13 @@ fn drop_dead_ends(holders: &mut [Holder]) {
             }
         }
         // A JSON member that is kept must still be told from the others.
-        if holder.node.is_some() || matches!(holder.others, Fate::Kept) {
+        if holder.node.is_some()
+            || matches!(holder.others, Fate::Kept) && holder.sealed_others.is_none()
+        {
             holder.members.retain(|it| !matches!(it.fate, Fate::Kept));
         }
     }
+    is_live
 }
 
 impl Holder {
@@ -348,11 +398,25 @@ impl Holder {
         self.members.iter_mut().map(|it| &mut it.fate).chain([&mut self.others, &mut self.items])
     }
 
-    /// What happens to the JSON member called `name`.
+    /// What happens to the JSON member, or the map's entry, that has this key.
     #[inline]
-    pub fn fate_of(&self, name: &[u8]) -> &Fate {
-        let found = self.members.binary_search_by(|it| it.name.as_bytes().cmp(name));
-        found.map_or(&self.others, |at| &self.members[at].fate)
+    pub fn fate_of(&self, tape: &Tape<'_>, key: &Cell<'_>) -> &Fate {
+        static TAKEN_OUT: Fate = Fate::Sealed(Cell::ABSENT);
+        let name = tape.key(key);
+        match self.members.binary_search_by(|it| it.name.as_bytes().cmp(name)) {
+            Ok(at) => &self.members[at].fate,
+            Err(_) if self.sealed_others.as_ref().is_some_and(|it| it.seals(tape, key)) => {
+                &TAKEN_OUT
+            }
+            Err(_) => &self.others,
+        }
+    }
+}
+
+impl Patterns {
+    fn seals(&self, tape: &Tape<'_>, key: &Cell<'_>) -> bool {
+        let matched = self.all.iter().filter(|(test, _)| test.passes(tape, key));
+        matched.map(|(_, seals)| *seals).max().unwrap_or(self.seals_the_rest)
     }
 }
 

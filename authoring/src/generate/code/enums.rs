@@ -42,7 +42,11 @@ impl Printer<'_> {
 
     pub(super) fn symbols(&self, position: usize, symbols: &[(String, i32)]) -> TokenStream {
         let (name, variants) = (&self.names[position], &self.members[position]);
-        let traits = quote! { Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash };
+        let (derived, debug) = match self.model.types[position].is_secret {
+            true => (None, Some(self.impl_debug(position, &TokenStream::new()))),
+            false => (Some(quote! { Debug, }), None),
+        };
+        let traits = quote! { #derived Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash };
         if self.model.types[position].format != Format::Protobuf {
             let ((derive, serde), symbols) =
                 (self.derive_serde(position), symbols.iter().map(|it| &it.0));
@@ -50,7 +54,7 @@ impl Printer<'_> {
                 #[derive(#traits)]
                 #derive
                 pub enum #name { #(#[serde(rename = #symbols)] #variants),* }
-                #serde
+                #debug #serde
             };
         }
         let table = symbols.iter().map(|(symbol, number)| {
@@ -91,7 +95,7 @@ impl Printer<'_> {
                     match value { #(#name::#variants => #numbers,)* #name::Unrecognized(number) => number }
                 }
             }
-            #serde
+            #debug #serde
         }
     }
 }

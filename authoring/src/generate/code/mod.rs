@@ -152,7 +152,9 @@ impl<'a> Printer<'a> {
     }
 
     fn impl_debug(&self, position: usize, body: &TokenStream) -> TokenStream {
-        let name = &self.names[position];
+        let (name, hidden) =
+            (&self.names[position], quote! { ::std::fmt::Debug::fmt(&support::Redacted, f) });
+        let body = if self.model.types[position].is_secret { &hidden } else { body };
         quote! {
             impl ::std::fmt::Debug for #name {
                 fn fmt(&self, f: &mut ::std::fmt::Formatter<'_>) -> ::std::fmt::Result { #body }

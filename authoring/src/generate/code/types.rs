@@ -106,6 +106,11 @@ pub(super) fn adapter(kind: &Type) -> Option<String> {
             Scalar::ProtobufTimestamp | Scalar::ProtobufDuration | Scalar::ProtobufDecimal,
         ) => "support::Message".into(),
         Type::Scalar(_) | Type::Named(_) => return None,
+        Type::Optional(inner)
+            if matches!(**inner, Type::Optional(_) | Type::Scalar(Scalar::JsonValue)) =>
+        {
+            format!("support::Present<{}>", adapter(inner).as_deref().unwrap_or("support::Same"))
+        }
         Type::Optional(inner) => format!("::std::option::Option<{}>", adapter(inner)?),
         Type::List(item) => format!("::std::vec::Vec<{}>", adapter(item)?),
         Type::Map(_, value) => {

@@ -41,7 +41,7 @@ enum Action {
     #[command(group(some_keys()))]
     Rewrap(Choice),
 
-    /// Copy wrapped keys from the registry to the store at `key.store.url`, or back
+    /// Copy KEKs and wrapped DEKs from the registry to the store at `key.store.url`, or back
     Copy(copy::Copy),
 
     /// Destroy the keys of persons, which erases their sealed values on every topic

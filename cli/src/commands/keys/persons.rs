@@ -44,8 +44,10 @@ impl Persons {
         let mut answers = Answers::new();
         for (&result, number) in results.iter().zip(1..) {
             answers.print(Ok(match self.json {
-                true => json!({"person": number, member: result}).to_string(),
-                false => format!("person {number}: {}", words[usize::from(result)]),
+                true => json!({"position": number, member: result}).to_string(),
+                false => {
+                    format!("id {number} of {}: {}", results.len(), words[usize::from(result)])
+                }
             }))?;
         }
         answers.flush().map(|_| answers.outcome)

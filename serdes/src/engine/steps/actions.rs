@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Role, Step, Work, rule_failed};
 use crate::{
-    Direction, Error, ErrorKind, ValueRef,
+    Direction, Error, ErrorKind, RuleKind, ValueRef,
     engine::{
         Attempt, Content, Refusal, Stop,
         ciphertexts::{self, Left},
@@ -53,6 +53,19 @@ impl Step {
             },
         };
         let error = error.map(|error| self.disclosure.apply(self.blame(error)));
+        let error = match error {
+            Some(error) if !run.journal.erased.is_empty() && !error.is_retriable() => {
+                let error = error
+                    .remark("the record's person was forgotten, so its sealed fields are empty");
+                // A condition was written for whole records, and must not keep an erased one from being read.
+                if self.rule.kind == RuleKind::Condition && !matches!(self.work, Work::Broken(_)) {
+                    run.journal.tolerated.push(error);
+                    return Ok(());
+                }
+                Some(error)
+            }
+            other => other,
+        };
         self.count(if error.is_some() { &self.failed } else { &self.passed }, run);
         let is_first_time = run.journal.is_unsettled(self.position);
         let or_success = |error: Option<Error>| {

@@ -6,7 +6,7 @@ use metrics::Counter;
 
 use super::{
     Act, Role, Stage, Stages, Step, Work,
-    seal::Seal,
+    seal::{Person, Seal},
     stand_ins::{LeftEncrypted, Unusable},
 };
 use crate::{
@@ -400,10 +400,7 @@ impl<'a> Compiler<'a> {
         };
         let (writes, is_json) =
             (list.direction == Direction::Write, record.format() == Format::Json);
-        // The plan of such a schema is exact, and leaves a valid record valid.
-        let is_plain_json = is_json
-            && coverage.paths.all.is_empty()
-            && record.loaded.schema.json_subschemas().iter().all(|it| it.has_only_structure);
+        let is_plain_json = is_json && plan.is_plain && coverage.paths.all.is_empty();
         let selector = Selector {
             coverage,
             rule: at,
@@ -434,7 +431,7 @@ impl<'a> Compiler<'a> {
         })))
     }
 
-    fn person(&self, expr: &str, of: &Rule, list: List<'_>) -> Result<Box<dyn MessageRule>> {
+    fn person(&self, expr: &str, of: &Rule, list: List<'_>) -> Result<Person> {
         let rule = Rule::transform(&of.name, "CEL", RuleMode::Write).with_expr(expr);
         let message_type =
             MessageType { shape: list.record.shape(), node: list.record.node, json_form: false };
@@ -446,7 +443,9 @@ impl<'a> Compiler<'a> {
         match self.in_context((&rule, list.target, list.direction), Some(message_type), |it| {
             executor.compile(it)
         })? {
-            CompiledRule::Message(compiled) => Ok(compiled),
+            CompiledRule::Message(compiled) => {
+                Ok(Person::new(compiled, expr, self.wiring.settings.fast_paths))
+            }
             _ => Err(invalid_rule("the `CEL` executor gives no rule on the whole message")),
         }
     }

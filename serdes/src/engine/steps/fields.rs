@@ -88,6 +88,10 @@ impl Visitor for Applier<'_> {
         if self.journal.ciphertexts.is_some() && self.passes_over(tape, leaf)? {
             return Ok(());
         }
+        // An erased value is no value.
+        if !self.journal.erased.is_empty() && super::seal::is_vacant(tape, &tape.cells[leaf.at]) {
+            return Ok(());
+        }
         self.apply(tape, leaf, false).or_else(|halt| self.recover(halt, tape, leaf))
     }
 

@@ -87,7 +87,7 @@ impl Search<'_, '_> {
     /// Goes by the keys' order, since a program that passes a record on may change the entries'.
     fn entries(&mut self, span: Span, holder: &Holder) -> Result<()> {
         let (tape, start) = (self.tape, self.keys.len());
-        let fate = |key: usize| holder.fate_of(tape.key(&tape.cells[key]));
+        let fate = |key: usize| holder.fate_of(tape, &tape.cells[key]);
         let number = |key: usize| match tape.cells[key].slot {
             Slot::Int(number) => Some(i128::from(number)),
             Slot::UInt(number) => Some(number.into()),
@@ -152,7 +152,7 @@ pub(super) fn empty(
             let (mark, mut end) = (tape.open.len(), span.start as usize);
             for key in span.range().step_by(2) {
                 let mut pair = [tape.cells[key], tape.cells[key + 1]];
-                if let Fate::Sealed(vacancy) = holder.fate_of(tape.key(&pair[0])) {
+                if let Fate::Sealed(vacancy) = holder.fate_of(tape, &pair[0]) {
                     tape.open.extend(pair);
                     pair[1] = *vacancy;
                 }

@@ -1,23 +1,28 @@
 //! Runs a rule that moves all its values into one ciphertext.
 
 mod holders;
+mod person;
 mod values;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use base64_simd::STANDARD;
 
 use self::holders::{Search, branch_of, empty, fill};
+pub(super) use self::person::Person;
 use super::{Stages, Step, Work, fields::located};
 use crate::{
-    Direction, Error, ErrorKind, Result, Value,
-    coverage::Sealing,
+    Direction, Error, ErrorKind, Result,
+    coverage::{Fate, Sealing},
     engine::{
         Journal,
         scratch::{Draft, Tools},
         walk::{Leaf, Visitor, Walk},
     },
+    error::Segment,
     formats::varint::Input,
-    record::{Cell, Document, Slot, Span, Tape},
-    rules::{Halt, MessageRule, Opened, Outcome, SealRule},
+    record::{Cell, Document, Slot, Span, Tape, paths_to},
+    rules::{Halt, Opened, SealRule},
     schema::{Detail, RecordType},
     shape::Kind,
 };
@@ -27,7 +32,7 @@ pub(in crate::engine) struct Seal {
     pub plan: Sealing,
     pub target: String,
     /// Gives the id of a record's person.
-    pub person: Option<Box<dyn MessageRule>>,
+    pub person: Option<Person>,
     /// Finds the covered values that the plan has missed, where there can be any.
     pub leftovers: Option<Walk>,
     /// Whether only a validation can tell that the sealed record still fits its JSON Schema.
@@ -41,8 +46,8 @@ pub(in crate::engine) struct Buffers {
     binding: Vec<u8>,
     holders: Vec<(usize, usize)>,
     keys: Vec<usize>,
-    /// The record's person for each rule, by the rule's position.
-    persons: Vec<(u32, Result<String>)>,
+    /// The record's person for each rule, by the rule's position, and whether it was found.
+    persons: Vec<(u32, String, Result<()>)>,
 }
 
 impl Buffers {
@@ -55,32 +60,20 @@ impl Buffers {
 #[inline(never)]
 pub(super) fn identify(stages: &Stages, record: &RecordType, draft: &Draft<'_>, tools: &mut Tools) {
     let document = Document { tape: &draft.tape, shape: record.shape() };
-    tools.seal.persons.clear();
+    let (persons, mut count) = (&mut tools.seal.persons, 0);
     for step in stages.steps() {
         if let Work::Seal(seal) = &step.work
             && let Some(person) = &seal.person
         {
-            let id = match person.apply(document.at(draft.root)).map_err(Halt::into_load) {
-                Ok(Outcome::Replace(value)) => id_text(value),
-                Err(Err(error)) => Err(error.context("`seal.person`")),
-                _ => id_text(Value::Null),
-            };
-            tools.seal.persons.push((step.position, id));
+            if persons.len() == count {
+                persons.push((0, String::new(), Ok(())));
+            }
+            let (position, id, found) = &mut persons[count];
+            (*position, *found) = (step.position, person.find(document.at(draft.root), id));
+            count += 1;
         }
     }
-}
-
-fn id_text(id: Value) -> Result<String> {
-    match id {
-        Value::String(text) if !text.is_empty() => Ok(text),
-        Value::Int(number) => Ok(number.to_string()),
-        Value::UInt(number) => Ok(number.to_string()),
-        Value::Moved(_, id) | Value::Branch(_, id) => id_text(*id),
-        _ => Err(Error::new(
-            ErrorKind::RuleFailed,
-            "`seal.person` must give an integer, or a string that is not empty",
-        )),
-    }
+    persons.truncate(count);
 }
 
 impl Seal {
@@ -112,7 +105,7 @@ impl Seal {
                 let message = "the field is for the sealed values, so a writer must leave it out";
                 Err(Error::new(ErrorKind::InvalidValue, message).in_field(&self.target).into())
             }
-            _ => self.open(held, record, draft, tools, journal),
+            _ => self.open((step, held), record, draft, tools, journal),
         }
     }
 
@@ -140,8 +133,9 @@ impl Seal {
                 return Err(located(error, at, record, draft).into());
             }
         }
-        let person = persons.iter().find(|it| it.0 == step.position);
-        let person = person.map(|(_, id)| id.as_deref().map_err(Error::clone)).transpose()?;
+        let person = persons.iter().find(|it| it.0 == step.position && self.person.is_some());
+        let person =
+            person.map(|(_, id, found)| found.clone().map(|()| id.as_str())).transpose()?;
         self.rule.seal(person, values, binding, &mut output.bytes)?;
 
         let (tape, root) = (&mut draft.tape, draft.root);
@@ -166,7 +160,7 @@ impl Seal {
         if let (true, Detail::Json(schema)) = (self.validates, &record.loaded.schema.detail) {
             let checked = schema.test.check(tape, &tape.cells[root]);
             checked.map_err(|error| {
-                error.context("without its sealed values, the record does not fit its schema")
+                error.context("once it is sealed, the record does not fit its schema")
             })?;
         }
         Ok(())
@@ -174,7 +168,7 @@ impl Seal {
 
     fn open(
         &self,
-        held: Cell<'_>,
+        (step, held): (&Step, Cell<'_>),
         record: &RecordType,
         draft: &mut Draft<'_>,
         tools: &mut Tools,
@@ -194,7 +188,12 @@ impl Seal {
             None => tape.bytes(&held.slot).ok_or_else(|| missing("the value is not ciphertext"))?,
         };
         if self.rule.open(sealed, binding, values)? == Opened::Erased {
-            journal.erased.extend(self.plan.paths.iter().cloned());
+            journal.erased.extend(self.paths(
+                step,
+                &Document { tape, shape: record.shape() },
+                draft.root,
+                holders,
+            ));
             return Ok(());
         }
         let mut input = Input(values);
@@ -202,6 +201,35 @@ impl Seal {
             fill(tape, record.shape(), (at, &self.plan.holders[holder]), &mut input)?;
         }
         if input.0.is_empty() { Ok(()) } else { Err(values::misfit().into()) }
+    }
+
+    /// The paths of the sealed fields of these holders.
+    #[cold]
+    fn paths(
+        &self,
+        step: &Step,
+        document: &Document<'_>,
+        root: usize,
+        holders: &[(usize, usize)],
+    ) -> BTreeSet<String> {
+        let (mut by_plan, mut all) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+        holders.iter().for_each(|&(at, holder)| by_plan.entry(holder).or_default().push(at));
+        for (holder, mut cells) in by_plan {
+            let holder = &self.plan.holders[holder];
+            let sealed = holder.members.iter().filter(|it| matches!(it.fate, Fate::Sealed(_)));
+            let names: Vec<_> = sealed
+                .map(|it| &*it.name)
+                .chain(holder.sealed_others.as_ref().map(|_| "*"))
+                .collect();
+            cells.sort_unstable();
+            for path in paths_to(document, root, &cells) {
+                let spell = |name: &&str| {
+                    step.disclosure.spell(&[&path[..], &[Segment::Field((*name).into())]].concat())
+                };
+                all.extend(names.iter().map(spell));
+            }
+        }
+        all
     }
 
     /// Empties the field for the ciphertext, and gives what it held.
@@ -241,7 +269,7 @@ impl Seal {
     }
 }
 
-fn is_vacant(tape: &Tape<'_>, cell: &Cell<'_>) -> bool {
+pub(super) fn is_vacant(tape: &Tape<'_>, cell: &Cell<'_>) -> bool {
     matches!(cell.slot, Slot::Absent | Slot::Null)
         || tape
             .str(&cell.slot)

@@ -1,0 +1,2 @@
+subject: groups-value
+schema: {type: enum, name: BloodGroup, symbols: [A, B], confluent:tags: [PII]}
