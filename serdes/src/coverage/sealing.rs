@@ -5,9 +5,9 @@ use std::collections::{BTreeSet, HashMap};
 use super::{Coverage, Identity, Place, Position, place::Visited};
 use crate::{
     Error, ErrorKind, Format, Result,
-    record::{Cell, Slot, Span, Tape},
-    schema::{Detail, json::Test},
-    shape::{Field, Kind, NodeId},
+    record::{Cell, Slot, Span, Tape, is_same_key},
+    schema::{Detail, json::Test, protobuf::ANY},
+    shape::{Field, Kind, Node, NodeId},
 };
 
 const MOST_HOLDERS: usize = 100_000;
@@ -17,8 +17,7 @@ pub(crate) struct Sealing {
     pub holders: Vec<Holder>,
     /// The holder of each branch that the whole record can take.
     pub roots: Vec<usize>,
-    /// No JSON holder is asked for more than its members, so the plan is exact and leaves a valid
-    /// record valid.
+    /// The plan finds every covered value of every record, and leaves a valid record valid.
     pub is_plain: bool,
 }
 
@@ -108,7 +107,26 @@ impl Coverage {
         let is_live = drop_dead_ends(&mut holders);
         let is_plain =
             holders.iter().zip(is_live).all(|(it, is_live)| !(is_live && it.has_constraints));
+        let is_plain = is_plain && !self.has_unforeseen_places();
         Ok(Some(Sealing { holders, roots, is_plain }))
+    }
+
+    /// Whether a record can have a covered value that no place stands for: under a JSON path with a
+    /// wildcard, in a Protobuf `Any`, or in an Avro branch that only looks like a covered one.
+    fn has_unforeseen_places(&self) -> bool {
+        let shape = self.shape();
+        let hides_places = |node: &Node| match &node.kind {
+            Kind::Record(record) => record.name.full == ANY,
+            Kind::Union(all) => {
+                all.iter().filter(|it| !matches!(shape[**it].kind, Kind::Null)).count() > 1
+            }
+            _ => false,
+        };
+        if shape.format == Format::Json {
+            !self.paths.all.is_empty()
+        } else {
+            shape.nodes.iter().any(hides_places)
+        }
     }
 }
 
@@ -403,12 +421,14 @@ impl Holder {
     pub fn fate_of(&self, tape: &Tape<'_>, key: &Cell<'_>) -> &Fate {
         static TAKEN_OUT: Fate = Fate::Sealed(Cell::ABSENT);
         let name = tape.key(key);
-        match self.members.binary_search_by(|it| it.name.as_bytes().cmp(name)) {
-            Ok(at) => &self.members[at].fate,
-            Err(_) if self.sealed_others.as_ref().is_some_and(|it| it.seals(tape, key)) => {
-                &TAKEN_OUT
-            }
-            Err(_) => &self.others,
+        let found = match self.members.len() {
+            ..=8 => self.members.iter().position(|it| is_same_key(it.name.as_bytes(), name)),
+            _ => self.members.binary_search_by(|it| it.name.as_bytes().cmp(name)).ok(),
+        };
+        match found {
+            Some(at) => &self.members[at].fate,
+            None if self.sealed_others.as_ref().is_some_and(|it| it.seals(tape, key)) => &TAKEN_OUT,
+            None => &self.others,
         }
     }
 }

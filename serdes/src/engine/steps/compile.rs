@@ -398,9 +398,7 @@ impl<'a> Compiler<'a> {
         let Some(plan) = coverage.sealing(at, record.node, rule.field())? else {
             return Ok(Work::Idle);
         };
-        let (writes, is_json) =
-            (list.direction == Direction::Write, record.format() == Format::Json);
-        let is_plain_json = is_json && plan.is_plain && coverage.paths.all.is_empty();
+        let writes = list.direction == Direction::Write;
         let selector = Selector {
             coverage,
             rule: at,
@@ -414,7 +412,7 @@ impl<'a> Compiler<'a> {
             .person()
             .filter(|_| writes)
             .map(|expr| self.person(expr, &coverage.rules()[at].rule, list));
-        let is_checked = writes && !(is_plain_json && self.wiring.settings.fast_paths);
+        let is_checked = writes && !(plan.is_plain && self.wiring.settings.fast_paths);
         // Another rule's ciphertext is not held to the schema.
         let follows_encryption = coverage.rules()[..at].iter().any(|it| {
             it.protection == Some(Protection::EncryptsFields) && it.runs_in(Direction::Write)

@@ -4,13 +4,14 @@ use std::fmt::Write;
 
 use crate::{
     Data, Error, ErrorKind, Result, Value, ValueRef,
+    record::FieldKey,
     rules::{Halt, MessageRule, Outcome},
 };
 
 pub(in crate::engine) struct Person {
     rule: Box<dyn MessageRule>,
     /// The names in an expression such as `message.customer.id`, which can do without the evaluator.
-    fields: Option<Vec<String>>,
+    fields: Option<Vec<FieldKey>>,
 }
 
 impl Person {
@@ -19,7 +20,7 @@ impl Person {
             it.bytes().all(|it| it.is_ascii_alphanumeric() || matches!(it, b'_' | b'.'))
         };
         let path = expr.strip_prefix("message.").filter(|it| fast_paths && is_path(it));
-        Self { rule, fields: path.map(|it| it.split('.').map(str::to_owned).collect()) }
+        Self { rule, fields: path.map(|it| it.split('.').map(FieldKey::new).collect()) }
     }
 
     /// Replaces `id`.
@@ -29,7 +30,7 @@ impl Person {
         let field = self
             .fields
             .as_ref()
-            .and_then(|all| all.iter().try_fold(message, |it, name| it.get(name)));
+            .and_then(|all| all.iter().try_fold(message, |it, name| it.field(name)));
         match field.filter(|it| it.is_set() && it.logical().is_none()).map(ValueRef::data) {
             Some(Data::Str(text)) if !text.is_empty() => id.push_str(text),
             Some(Data::Int(number)) => id.push_str(itoa::Buffer::new().format(number)),
