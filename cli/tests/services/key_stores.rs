@@ -73,7 +73,7 @@ impl World {
         let mut command = Command::new(env!("CARGO_BIN_EXE_kafka-contracts"));
         command
             .args(line.split(' '))
-            .args(["--registry", self.server.url().as_ref()])
+            .args(["--registry", self.server.url()])
             .env("LOCAL_SECRET", "a secret for tests");
         command
             .args(store.iter().flat_map(|(name, url)| ["-X".to_owned(), format!("{name}={url}")]));
