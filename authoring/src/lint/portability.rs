@@ -37,7 +37,7 @@ pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
             findings.about((entry, key), Warning, CODE, message);
         };
         if ["SEAL", "PSEUDONYMIZE"].iter().any(|it| entry.rule.has_type(it)) {
-            warn("type", "Confluent's clients lack this rule type, and fail on the contract unless they switch the rule off".into());
+            warn("type", "Confluent's clients lack this rule type, so they cannot write, and read past a SEAL only under `onFailure: ERROR,NONE`".into());
             continue;
         }
         check_settings(review, entry, &mut warn);
