@@ -9,7 +9,7 @@ use std::{
 use kafka_contracts::{
     Format, Result, Version,
     authoring::{ContractFile, Unmapped},
-    registry::HttpRegistry,
+    registry::{HttpRegistry, Registry},
 };
 use kafka_contracts_serdes::internal::support::printable_lines;
 use serde::Serialize;
@@ -25,6 +25,8 @@ use crate::{
 /// Where contracts come from: files, and the registry if the call names one.
 pub struct Sources {
     pub registry: Option<HttpRegistry>,
+    /// Glue or Iglu, which then has the versions in place of `registry`.
+    pub other: Option<Box<dyn Registry>>,
 }
 
 impl Sources {
@@ -33,6 +35,7 @@ impl Sources {
         let has_url = properties.get("schema.registry.url").or(properties.get("url")).is_some();
         Ok(Self {
             registry: has_url.then(|| HttpRegistry::from_properties(&properties)).transpose()?,
+            other: None,
         })
     }
 
@@ -42,10 +45,14 @@ impl Sources {
             .ok_or_else(|| wrong_call("give `--registry URL`, or set `schema.registry.url`"))
     }
 
+    pub fn versions(&self) -> Option<&dyn Registry> {
+        self.other.as_deref().or(self.registry.as_ref().map(|it| it as &dyn Registry))
+    }
+
     /// A file, with its references from the registry where that has them.
     pub fn file(&self, path: &Path) -> Result<ContractFile> {
         let mut file = ContractFile::load(existing(path)?)?;
-        if let Some(registry) = &self.registry {
+        if let (Some(registry), None) = (&self.registry, &self.other) {
             wait_for(file.resolve(registry))?;
         }
         Ok(file)
@@ -63,7 +70,7 @@ impl Sources {
     pub fn contract(&self, name: &str, subject: Option<&str>) -> Result<ContractFile> {
         let path = Path::new(name);
         let is_file = path.exists() || has_contract_extension(path);
-        let Some(registry) = self.registry.as_ref().filter(|_| !is_file) else {
+        let Some(registry) = self.versions().filter(|_| !is_file) else {
             return self.file(path);
         };
         let versioned =

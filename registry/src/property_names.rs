@@ -18,6 +18,7 @@ pub const PROPERTY_NAMES: &[&str] = names! {
     ]
     shared: [
         "url",
+        "keeps.rules",
         "url.randomize",
         "max.retries",
         "retries.wait.ms",

@@ -15,9 +15,12 @@ use crate::{
 pub use crate::{
     client::{JsonForm, Parts},
     config::{ALLOW_COPY, PROPERTY_NAMES},
+    embedding::EMBEDDED_RULES,
     formats::{findings::Problem, generated::fit},
     framing::id_header,
-    model::{Framing, Logical, Provenance, TimeUnit, Unframed},
+    model::{
+        EmbeddedRules, Embedding, Framing, Logical, Provenance, SchemaSource, TimeUnit, Unframed,
+    },
     record::{
         FieldKey,
         marker::{CONTRACT_PREFIX, asks_for_contract},

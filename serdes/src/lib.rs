@@ -11,6 +11,7 @@
 mod client;
 mod config;
 mod coverage;
+mod embedding;
 mod engine;
 mod error;
 mod formats;

@@ -6,6 +6,7 @@ mod avro;
 mod cancellation;
 mod cel;
 mod dead_letters;
+mod embedded_rules;
 mod evolution;
 mod exactness;
 mod fast_paths;

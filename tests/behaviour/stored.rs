@@ -6,10 +6,11 @@ use std::path::Path;
 
 use base64_simd::STANDARD;
 use kafka_contracts::{
-    Header, IdLocation, Incoming, Rule, RuleMode,
+    Contract, Header, IdLocation, Incoming, Rule, RuleMode,
     dlq::{DeadLetter, MemorySink},
     registry::EmbeddedRegistry,
 };
+use kafka_contracts_serdes::internal::EmbeddedRules;
 use serde_json::{Value as Json, json};
 
 use crate::support::{builder, condition, encrypt, people, person, read_json, with_kek};
@@ -72,6 +73,7 @@ async fn write() -> Json {
         ("aes256-siv", "encrypted", encrypt().with_param("encrypt.dek.algorithm", "AES256_SIV")),
         ("rotating", "encrypted", encrypt().with_param("encrypt.dek.expiry.days", "30")),
         ("payload", "encrypted", payload),
+        ("embedded", "encrypted", encrypt()),
     ];
     let (mut schemas, mut records) = (Vec::new(), Vec::new());
     for (contract, (kind, letter_payload, rule)) in
@@ -81,7 +83,11 @@ async fn write() -> Json {
         let positive = (condition("positive", "message.id > 0").with_on_failure("DLQ"))
             .with_param("dlq.topic", "dead")
             .with_param("dlq.payload", *letter_payload);
-        let contract = contract.clone().with_rule(positive).with_rule(rule.clone());
+        let mut contract = contract.clone().with_rule(positive).with_rule(rule.clone());
+        if *kind == "embedded" {
+            let schema = EmbeddedRules::of(&contract).embed_in(&contract).unwrap();
+            contract = Contract::new(contract.format, schema);
+        }
         schemas.push(registry.add(format!("{topic}-value"), contract).unwrap());
         let mut keep =
             |value: Option<&[u8]>, headers: &[Header], opens_as: Json, failed: Option<&str>| {

@@ -3,7 +3,8 @@
 use std::{collections::HashMap, pin::Pin, sync::Arc, sync::OnceLock};
 
 use kafka_contracts_serdes::{
-    ErrorKind, Format, Limits, Reference, Registry, Result, Subject, Version,
+    Contract, ContractVersion, ErrorKind, Format, Limits, Reference, Registry, Result, Subject,
+    Version,
     internal::{ErrorExt, LimitsExt},
 };
 
@@ -26,6 +27,30 @@ impl ContractFile {
     pub async fn resolve(&mut self, registry: &dyn Registry) -> Result<()> {
         let mut fetcher = Fetcher { registry, known: HashMap::new(), resolved: HashMap::new() };
         fetcher.references(self, 0).await
+    }
+
+    /// The plain contract of a version whose schema may have rules embedded in it.
+    #[doc(hidden)]
+    pub fn of_version(subject: &Subject, version: ContractVersion) -> Result<Self> {
+        let ContractVersion { contract, version, embedding, .. } = version.with_embedded_rules()?;
+        let rules = embedding.as_ref().map(|it| &it.rules);
+        let mut known = HashMap::new();
+        let linked = |subject: &Subject, contract: Contract, known: &HashMap<_, _>| Self {
+            referents: contract.references.iter().map(|it| known.get(&it.name).cloned()).collect(),
+            ..Self::new(subject, contract)
+        };
+        for (name, contract) in
+            rules.iter().flat_map(|it| &it.source).flat_map(|it| &it.dependencies)
+        {
+            known.insert(
+                name.clone(),
+                Arc::new(linked(&name.as_str().into(), contract.clone(), &known)),
+            );
+        }
+        let mut file = linked(subject, contract, &known);
+        file.config.compatibility_group = rules.and_then(|it| it.compatibility_group.clone());
+        (file.origin.version, file.origin.embedding) = (version, embedding);
+        Ok(file)
     }
 
     /// The subject of a reference: one that names no context is in this contract's.
@@ -55,11 +80,10 @@ impl Fetcher<'_> {
             return Ok(Arc::clone(known));
         }
         let found = self.registry.version(&key.0, version).await?;
-        let mut file = ContractFile::new(&key.0, found.contract);
+        let mut file = ContractFile::of_version(&key.0, found)?;
         if file.contract.format != Format::Protobuf {
             file.contract.schema = indented(&file.contract.schema);
         }
-        file.origin.version = found.version;
         self.references(&mut file, depth).await?;
         Ok(Arc::clone(self.known.entry(key).or_insert(Arc::new(file))))
     }
@@ -69,6 +93,9 @@ impl Fetcher<'_> {
             let limits = Limits::default();
             if depth > limits.reference_depth {
                 return Err(limits.references_too_deep());
+            }
+            if file.origin.embedding.as_ref().is_some_and(|it| it.rules.source.is_some()) {
+                return Ok(());
             }
             file.parsed = OnceLock::new();
             for (position, reference) in file.contract.references.iter().enumerate() {

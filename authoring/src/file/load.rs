@@ -80,7 +80,8 @@ impl Loader {
     ) -> Loaded {
         self.once(path, |loader| {
             let contract = read_schema_file(path, format).map_err(LoadFailure::Unreadable)?;
-            let mut file = ContractFile::new(subject, contract);
+            let mut file =
+                with_embedded_rules(subject, contract).map_err(LoadFailure::Unreadable)?;
             file.origin.schema_path = Some(path.to_owned());
             loader.add_imports(&mut file, root)?;
             Ok(file)
@@ -299,9 +300,24 @@ fn without_references(members: Members<'_>, folder: &Path) -> Result<ContractFil
     };
     contract.metadata = members.get("metadata").map(read::read_metadata).transpose()?;
     contract.rule_set = members.get("ruleSet").map(read::read_rule_set).transpose()?;
-    let mut file = ContractFile::new(subject, contract);
-    file.config = read::read_config(members)?;
+    let schema = members.get("schema").or(members.get("schemaFile"));
+    let mut file = match schema {
+        Some(node) => {
+            with_embedded_rules(&subject.into(), contract).map_err(|it| node.fault(it.message()))?
+        }
+        None => ContractFile::new(subject, contract),
+    };
+    let embedded_group =
+        std::mem::replace(&mut file.config, read::read_config(members)?).compatibility_group;
+    file.config.compatibility_group = file.config.compatibility_group.take().or(embedded_group);
     file.origin.schema_path = schema_path;
+    Ok(file)
+}
+
+/// A schema that was copied out of a registry brings its embedded rules along.
+fn with_embedded_rules(subject: &Subject, contract: Contract) -> Result<ContractFile, Error> {
+    let mut file = ContractFile::of_version(subject, contract.into())?;
+    file.origin.embedding = None;
     Ok(file)
 }
 

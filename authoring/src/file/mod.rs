@@ -17,6 +17,7 @@ use kafka_contracts_registry::RegistryConfig;
 use kafka_contracts_serdes::{
     Contract, Error, ErrorKind, Limits, Properties, Result, Subject,
     internal::{
+        Embedding,
         coverage::{Coverage, Executors},
         schema::{Loaded, Schema},
     },
@@ -52,6 +53,8 @@ pub(crate) struct Origin {
     pub tree: Option<Arc<Node>>,
     /// Its number, if it came from a registry.
     pub version: Option<u32>,
+    /// How the registry holds it, if its rules came out of its schema.
+    pub embedding: Option<Arc<Embedding>>,
 }
 
 impl ContractFile {
@@ -122,6 +125,12 @@ impl ContractFile {
             }
         }
         copy
+    }
+
+    /// The metadata property that it names as its `compatibilityGroup`.
+    #[doc(hidden)]
+    pub fn compatibility_group(&self) -> Option<&str> {
+        self.config.compatibility_group.as_deref()
     }
 
     /// The parsed schema.

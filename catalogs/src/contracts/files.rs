@@ -8,6 +8,7 @@ use kafka_contracts_serdes::{
 };
 
 use super::SchemaStore;
+use crate::Export;
 
 #[derive(Default)]
 pub struct Files {
@@ -55,7 +56,7 @@ impl Files {
         position: usize,
         source: &ContractFile,
     ) -> Result<()> {
-        let definition = store.definition(source)?;
+        let definition = store.definition(&Export::new(source.clone()))?;
         let fingerprint = store.fingerprint(&definition)?;
         let siblings = self.by_name.entry(store.canonical_name(source.subject())).or_default();
         match siblings.iter().find(|sibling| sibling.fingerprint == fingerprint) {

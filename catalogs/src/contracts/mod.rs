@@ -1,4 +1,5 @@
-//! Whole contracts out of a registry that keeps only schemas, and the files that have the rest.
+//! Whole contracts out of a registry that keeps only schemas. The rest is embedded in them, or in
+//! contract files.
 
 mod files;
 pub mod marker;
@@ -10,16 +11,18 @@ use files::Files;
 use kafka_contracts_authoring::ContractFile;
 use kafka_contracts_serdes::{
     Contract, ContractVersion, Error, ErrorKind, RecordPart, Result, SchemaId, Subject, Version,
-    internal::Framing,
+    internal::{EmbeddedRules, Framing},
 };
+
+use crate::Export;
 
 /// A registry with no place for rules, tags or references.
 #[async_trait]
 pub trait SchemaStore: Send + Sync + 'static {
     const NAME: &str;
 
-    /// The schema of `file` as the store takes it.
-    fn definition(&self, file: &ContractFile) -> Result<Contract>;
+    /// The schema of `export` as the store takes it.
+    fn definition(&self, export: &Export) -> Result<Contract>;
 
     /// A text that is equal for two spellings of one definition.
     fn fingerprint(&self, definition: &Contract) -> Result<String>;
@@ -42,8 +45,8 @@ pub trait SchemaStore: Send + Sync + 'static {
     }
 }
 
-/// With any file given, only the versions that a file describes are served. Guessing the rules of
-/// another could write a tagged field in clear, or hand out its ciphertext as its value.
+/// With any file given, only the versions that a file describes or that embed their rules are
+/// served. Guessing the rules of another could write a tagged field in clear, or hand out its ciphertext as its value.
 pub struct Contracts<S> {
     pub store: S,
     files: Files,
@@ -69,42 +72,68 @@ impl<S: SchemaStore> Contracts<S> {
         }
     }
 
-    /// The highest version that a file with these `properties` describes. So a program keeps
+    /// The highest version with these `properties` whose rules are known. So a program keeps
     /// working when another publishes a version that it has no file for yet.
     pub async fn latest(
         &self,
         subject: &Subject,
         properties: &BTreeMap<String, String>,
     ) -> Result<ContractVersion> {
-        if self.files.is_empty() && properties.is_empty() {
-            return self.complete(self.store.version(subject, Version::Latest).await?);
-        }
         let is_wanted = |contract: &Contract| {
             properties.iter().all(|(name, value)| contract.property(name) == Some(value))
         };
-        let files = self.files.of(&self.store, subject)?;
-        if !files.iter().any(|file| is_wanted(&file.contract)) {
-            let message = format!("no contract file of `{subject}` has the wanted metadata");
-            return Err(Error::new(ErrorKind::NotFound, message));
-        }
         let latest = self.store.version(subject, Version::Latest).await?;
         let mut earlier = (1..latest.version.unwrap_or(1)).rev();
         let mut candidate = Some(latest);
         loop {
-            let described = candidate.and_then(|stored| self.complete(stored).ok());
-            if let Some(found) = described.filter(|it| !it.deleted && is_wanted(&it.contract)) {
-                return Ok(found);
+            if let Some(stored) = candidate.map(ContractVersion::with_embedded_rules).transpose()? {
+                match self.complete(stored) {
+                    Ok(found) if !found.deleted && is_wanted(&found.contract) => {
+                        return self.check_source(subject, &found).map(|()| found);
+                    }
+                    Err(error) if self.files.is_empty() && properties.is_empty() => {
+                        return Err(error);
+                    }
+                    _ => {}
+                }
             }
-            let number = earlier.next().ok_or_else(|| {
-                let message = format!(
-                    "no version of `{subject}` in {} has the schema of its contract file; \
-                     publish the file",
-                    S::NAME
-                );
-                Error::new(ErrorKind::NotFound, message)
-            })?;
+            let Some(number) = earlier.next() else { break };
             candidate = if_found(self.store.version(subject, number.into()).await)?;
         }
+        let files =
+            if self.files.is_empty() { &[] } else { self.files.of(&self.store, subject)? };
+        let message = match files.iter().any(|file| is_wanted(&file.contract)) {
+            true => format!(
+                "no version of `{subject}` in {} has the schema of its contract file; publish the file",
+                S::NAME
+            ),
+            false => format!(
+                "no contract file or embedded rules of `{subject}` have the wanted metadata"
+            ),
+        };
+        Err(Error::new(ErrorKind::NotFound, message))
+    }
+
+    /// Refuses a schema that was edited in the store, while its embedded original was left as it was.
+    fn check_source(&self, subject: &Subject, version: &ContractVersion) -> Result<()> {
+        let Some(embedding) = version.embedding.as_ref().filter(|it| it.rules.source.is_some())
+        else {
+            return Ok(());
+        };
+        let translated = self
+            .store
+            .definition(&Export::new(ContractFile::of_version(subject, version.clone())?))?;
+        let mut stored = Contract::new(embedding.stored.format, "");
+        stored.schema.extend(EmbeddedRules::find_in(&embedding.stored)?.map(|(_, schema)| schema));
+        if self.store.fingerprint(&translated)? == self.store.fingerprint(&stored)? {
+            return Ok(());
+        }
+        let message = format!(
+            "the schema of `{subject}` in {} is not the one that its embedded rules are for; \
+             publish the contract again with `--embed-rules`",
+            S::NAME
+        );
+        Err(Error::new(ErrorKind::InvalidContract, message))
     }
 
     pub async fn look_up(&self, subject: &Subject, contract: &Contract) -> Result<ContractVersion> {
@@ -121,7 +150,12 @@ impl<S: SchemaStore> Contracts<S> {
 
     /// What the store is to hold for `contract`, if nothing is lost that way.
     fn definition(&self, subject: &Subject, contract: &Contract) -> Result<Contract> {
-        let alone = || self.store.definition(&ContractFile::new(subject, contract.clone()));
+        if EmbeddedRules::find_in(contract)?.is_some() {
+            let file = ContractFile::of_version(subject, contract.clone().into())?;
+            return self.store.definition(&Export::new(file).embed_rules(true));
+        }
+        let alone =
+            || self.store.definition(&Export::new(ContractFile::new(subject, contract.clone())));
         let files =
             if self.files.is_empty() { &[] } else { self.files.of(&self.store, subject)? };
         let fingerprint = alone().and_then(|it| self.store.fingerprint(&it)).ok();
@@ -160,14 +194,18 @@ impl<S: SchemaStore> Contracts<S> {
         }
         let message = format!(
             "the schema of `{subject}` has encrypted or tagged fields, and {} keeps no rules: give \
-             the contract file",
+             the contract file, or publish it with `--embed-rules`",
             S::NAME
         );
         Err(Error::new(ErrorKind::Config, message))
     }
 
-    /// A stored version with the contract of the file that describes it.
-    fn complete(&self, mut stored: ContractVersion) -> Result<ContractVersion> {
+    /// A stored version with the rules that it embeds, or else those of the file that describes it.
+    fn complete(&self, stored: ContractVersion) -> Result<ContractVersion> {
+        let mut stored = stored.with_embedded_rules()?;
+        if stored.embedding.is_some() {
+            return Ok(stored);
+        }
         if self.files.is_empty() {
             let subject = stored.subject.clone().unwrap_or_else(|| "".into());
             return Self::check_needs_no_file(&subject, &stored.contract).map(|()| stored);
@@ -192,10 +230,24 @@ impl<S: SchemaStore> Contracts<S> {
     }
 }
 
-/// A subject without its context and `-value`: Glue and Iglu name a schema after the topic alone.
-pub fn topic_of(subject: &Subject) -> &str {
-    let name = subject.unqualified();
-    name.strip_suffix("-value").unwrap_or(name)
+/// Refuses a new version without embedded rules after one with them, as clients that have no file
+/// would find no rules.
+pub async fn check_embedding(
+    store: &impl SchemaStore,
+    subject: &Subject,
+    export: &Export,
+) -> Result<()> {
+    let embeds = |contract: &Contract| EmbeddedRules::find_in(contract).map(|it| it.is_some());
+    if export.embeds_rules || embeds(export.file.contract())? {
+        return Ok(());
+    }
+    let message = "not published, as the latest version's embedded rules would be lost; publish with `--embed-rules`";
+    match &if_found(store.version(subject, Version::Latest).await)? {
+        Some(latest) if embeds(&latest.contract)? => {
+            Err(Error::new(ErrorKind::Unsupported, message))
+        }
+        _ => Ok(()),
+    }
 }
 
 pub fn subject_of(topic: &str, part: RecordPart) -> Subject {

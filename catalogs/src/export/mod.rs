@@ -7,8 +7,12 @@ pub(crate) mod schema;
 pub use document::{Document, Unenforced};
 use kafka_contracts_authoring::ContractFile;
 use kafka_contracts_serdes::{
-    Format, Phase, Result, RuleKind,
-    internal::{coverage::CoveredRule, support::with_deep_stack},
+    Contract, Format, Phase, Result, RuleKind, Subject,
+    internal::{
+        EmbeddedRules, SchemaSource,
+        coverage::CoveredRule,
+        support::{compact_json, with_deep_stack},
+    },
 };
 use schema::Bundle;
 
@@ -21,13 +25,14 @@ pub struct Export {
     pub(crate) file: ContractFile,
     pub(crate) name: Option<String>,
     pub(crate) event_version: u32,
+    pub(crate) embeds_rules: bool,
     message: Option<String>,
 }
 
 impl Export {
     /// An export of `file` under its usual names.
     pub fn new(file: ContractFile) -> Self {
-        Self { file, name: None, event_version: 1, message: None }
+        Self { file, name: None, event_version: 1, embeds_rules: false, message: None }
     }
 
     /// The name of the event, in place of the record's name, or of the Iglu or Glue schema, in
@@ -50,6 +55,35 @@ impl Export {
     pub fn with_event_version(mut self, version: u32) -> Self {
         self.event_version = version;
         self
+    }
+
+    /// Stores rules and metadata inside the Glue or Iglu schema, so that clients need no file.
+    #[must_use]
+    pub fn embed_rules(mut self, embed_rules: bool) -> Self {
+        self.embeds_rules = embed_rules;
+        self
+    }
+
+    /// What is to be embedded in the schema that a service gets, if anything.
+    pub(crate) fn embedded_rules(&self, is_translated: bool) -> Result<Option<EmbeddedRules>> {
+        if !self.embeds_rules {
+            return Ok(None);
+        }
+        let contract = self.file.contract();
+        let mut rules = EmbeddedRules::of(contract);
+        rules.compatibility_group = self.file.compatibility_group().map(str::to_owned);
+        if is_translated {
+            let tidy = |contract: &Contract| {
+                let mut tidy = contract.clone();
+                tidy.schema = compact_json(&contract.schema);
+                tidy
+            };
+            let dependencies =
+                self.file.dependencies()?.into_iter().map(|(name, it)| (name, tidy(&it)));
+            let schema = compact_json(&contract.schema);
+            rules.source = Some(SchemaSource { schema, dependencies: dependencies.collect() });
+        }
+        Ok(Some(rules))
     }
 
     /// Translates the schema, and lets `finish` make a target's document of it.
@@ -76,7 +110,7 @@ impl Export {
             _ => record.and_then(|full| full.rsplit('.').next()),
         };
         let usual = simple.filter(|name| !name.is_empty());
-        let usual = usual.unwrap_or(crate::contracts::topic_of(self.file.subject()));
+        let usual = usual.unwrap_or(topic_of(self.file.subject()));
         Ok(self.name.as_deref().unwrap_or(usual).to_owned())
     }
 
@@ -92,6 +126,12 @@ impl Export {
             .flat_map(unenforced)
             .collect())
     }
+}
+
+/// A subject without its context and `-value`: Glue and Iglu name a schema after the topic alone.
+pub(crate) fn topic_of(subject: &Subject) -> &str {
+    let name = subject.unqualified();
+    name.strip_suffix("-value").unwrap_or(name)
 }
 
 fn consequence(covered: &CoveredRule) -> String {

@@ -15,15 +15,17 @@ use crate::{
 
 const MOST_CHARACTERS: usize = 170_000;
 
-pub fn definition(file: &ContractFile) -> Result<Contract> {
+pub fn definition(export: &Export) -> Result<Contract> {
+    let file = &export.file;
     let (contract, schema) = (file.contract(), file.schema()?);
     let stands_alone = contract.references.is_empty();
     // Glue knows drafts 4, 6 and 7.
     let has_known_draft = (schema.json_documents().first())
         .and_then(|(_, document)| document["$schema"].as_str())
         .is_some_and(|uri| uri.contains("/draft-0"));
+    let is_translated = !stands_alone || contract.format == Format::Json && !has_known_draft;
     let text = match contract.format {
-        Format::Json if !(stands_alone && has_known_draft) => in_draft_7(file)?,
+        Format::Json if is_translated => in_draft_7(file)?,
         Format::Avro if stands_alone => {
             without_comments(contract.schema.trim_start_matches('\u{feff}'))
         }
@@ -35,11 +37,15 @@ pub fn definition(file: &ContractFile) -> Result<Contract> {
         }
     };
     let text = if encrypts(file)? { marked(contract.format, text) } else { text };
-    if text.chars().count() > MOST_CHARACTERS {
+    let mut definition = Contract::new(contract.format, text);
+    if let Some(rules) = export.embedded_rules(is_translated)? {
+        definition.schema = rules.embed_in(&definition)?;
+    }
+    if definition.schema.chars().count() > MOST_CHARACTERS {
         let message = format!("the schema is longer than Glue's {MOST_CHARACTERS} characters");
         return Err(Error::new(ErrorKind::InvalidContract, message));
     }
-    Ok(Contract::new(contract.format, text))
+    Ok(definition)
 }
 
 fn in_draft_7(file: &ContractFile) -> Result<String> {

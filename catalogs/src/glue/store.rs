@@ -10,7 +10,6 @@ use aws_sdk_glue::{
     operation::get_schema_version::GetSchemaVersionOutput as Stored,
     types::{DataFormat, SchemaVersionStatus as Status},
 };
-use kafka_contracts_authoring::ContractFile;
 use kafka_contracts_registry::normalized_schema;
 use kafka_contracts_serdes::{
     Contract, ContractVersion, Error, ErrorKind, Format, Result, SchemaId, Subject, Version,
@@ -24,7 +23,8 @@ use super::{
 };
 use crate::{
     Export, Published,
-    contracts::{SchemaStore, if_found, marker::needs_rules, topic_of},
+    contracts::{SchemaStore, check_embedding, if_found, marker::needs_rules},
+    export::topic_of,
     published::Run,
 };
 
@@ -38,11 +38,14 @@ pub struct Store {
 impl Store {
     pub async fn publish(&self, export: &Export, run: Run) -> Result<Published> {
         let name = Subject::from(export.name.as_deref().unwrap_or(topic_of(export.file.subject())));
-        let definition = definition(&export.file)?;
+        let definition = definition(export)?;
         // A contract that has begun to encrypt needs a version that says so.
         let found = if_found(self.find(&name, &definition).await)?
             .filter(|it| needs_rules(&it.contract.schema) || !needs_rules(&definition.schema));
         let changed = found.is_none();
+        if changed {
+            check_embedding(self, &name, export).await?;
+        }
         let stored = match found {
             None if run == Run::Real => Some(self.add_new(&name, &definition).await?),
             found => found,
@@ -113,8 +116,8 @@ impl Store {
 impl SchemaStore for Store {
     const NAME: &str = "Glue";
 
-    fn definition(&self, file: &ContractFile) -> Result<Contract> {
-        definition(file)
+    fn definition(&self, export: &Export) -> Result<Contract> {
+        definition(export)
     }
 
     fn fingerprint(&self, definition: &Contract) -> Result<String> {

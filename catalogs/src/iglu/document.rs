@@ -4,18 +4,15 @@ use kafka_contracts_authoring::ContractFile;
 use kafka_contracts_registry::{CompatibilityPolicy, compatibility};
 use kafka_contracts_serdes::{
     Contract, Error, ErrorKind, Format, Limits, Result,
-    internal::{ErrorExt, schema::Schema},
+    internal::{EMBEDDED_RULES, EmbeddedRules, ErrorExt, schema::Schema},
 };
 use serde_json::{Value as Json, json};
 
 use super::key::{Family, Key, SchemaVer, check_vendor};
 use crate::{
     Document, Export,
-    contracts::{
-        marker::{KEYWORD, encrypts},
-        topic_of,
-    },
-    export::schema::to_draft4,
+    contracts::marker::{KEYWORD, encrypts},
+    export::{schema::to_draft4, topic_of},
 };
 
 const META_SCHEMA: &str =
@@ -56,11 +53,17 @@ pub fn body(export: &Export) -> Result<Document> {
         if is_encrypted {
             json[KEYWORD] = true.into();
         }
+        // A schema that is exported again keeps the rules that it has embedded.
+        let earlier = EmbeddedRules::find_in(export.file.contract())?.map(|(rules, _)| rules);
+        if let Some(rules) = export.embedded_rules(true)?.or(earlier) {
+            json[EMBEDDED_RULES] = rules.form()?;
+        }
         Ok(Document { json, unenforced: flat.unenforced })
     })
 }
 
-/// A text that is equal for two Iglu schemas that differ only in name, layout and unknown keywords.
+/// A text that is equal for two Iglu schemas that differ only in name, layout and unknown
+/// keywords. Embedded rules count.
 pub fn fingerprint(text: &str) -> Result<String> {
     let mut json = exported_again(text)?;
     json.as_object_mut().and_then(|members| members.shift_remove(KEYWORD));

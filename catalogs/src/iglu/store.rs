@@ -17,7 +17,8 @@ use super::{
 };
 use crate::{
     Document, Export, Published,
-    contracts::{SchemaStore, if_found, marker::KEYWORD, topic_of},
+    contracts::{SchemaStore, check_embedding, if_found, marker::KEYWORD},
+    export::topic_of,
     published::Run,
 };
 
@@ -29,6 +30,9 @@ pub struct Store {
 impl Store {
     pub async fn publish(&self, export: &Export, run: Run) -> Result<(Key, Published)> {
         let family = document::family(export, &self.vendor)?;
+        if export.embeds_rules {
+            check_rules_can_run(export.file.contract())?;
+        }
         let all = self.repository.versions(&family).await?;
         let Document { json, unenforced } = document::body(export)?;
         let wanted = fingerprint(&json.to_string())?;
@@ -41,7 +45,10 @@ impl Store {
         }
         let (key, changed) = match found {
             Some(key) => (key, false),
-            None => (self.add_after(export, family, all.last(), &wanted, run).await?, true),
+            None => {
+                check_embedding(self, &family.to_string().into(), export).await?;
+                (self.add_after(export, family, all.last(), &wanted, run).await?, true)
+            }
         };
         Ok((key.clone(), Published { location: key.to_string(), changed, unenforced }))
     }
@@ -121,20 +128,9 @@ impl Store {
 impl SchemaStore for Store {
     const NAME: &str = "Iglu";
 
-    fn definition(&self, file: &ContractFile) -> Result<Contract> {
-        let contract = file.contract();
-        let has = |phase| contract.rules(phase).iter().any(|rule| !rule.disabled);
-        let obstacle = if contract.format != Format::Json {
-            "self-describing JSON needs a contract whose `schemaType` is JSON"
-        } else if has(Phase::Encoding) {
-            "encoding rules cannot be used with Iglu: a record's `data` must stay JSON"
-        } else if has(Phase::Migration) {
-            "migration rules cannot be used with Iglu, whose versions do not form one line"
-        } else {
-            let body = document::body(&Export::new(file.clone()))?;
-            return Ok(Contract::new(Format::Json, body.json.to_string()));
-        };
-        Err(Error::new(ErrorKind::Unsupported, obstacle))
+    fn definition(&self, export: &Export) -> Result<Contract> {
+        check_rules_can_run(export.file.contract())?;
+        Ok(Contract::new(Format::Json, document::body(export)?.json.to_string()))
     }
 
     fn fingerprint(&self, definition: &Contract) -> Result<String> {
@@ -184,4 +180,18 @@ impl SchemaStore for Store {
         let file = ContractFile::new(format!("{subject}-value"), definition.clone());
         self.load_listed(self.publish(&Export::new(file), Run::Real).await?.0).await
     }
+}
+
+fn check_rules_can_run(contract: &Contract) -> Result<()> {
+    let has = |phase| contract.rules(phase).iter().any(|rule| !rule.disabled);
+    let obstacle = if contract.format != Format::Json {
+        "self-describing JSON needs a contract whose `schemaType` is JSON"
+    } else if has(Phase::Encoding) {
+        "encoding rules cannot be used with Iglu: a record's `data` must stay JSON"
+    } else if has(Phase::Migration) {
+        "migration rules cannot be used with Iglu, whose versions do not form one line"
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(ErrorKind::Unsupported, obstacle))
 }

@@ -227,3 +227,32 @@ async fn registering_on_request_and_its_refusals() {
         "absent",
     );
 }
+
+#[tokio::test]
+async fn embedded_rules_need_no_file_and_a_change_of_them_is_a_new_version() {
+    for format in FORMATS {
+        let (topic, keys, registry) =
+            (new_topic(), EmbeddedRegistry::new(), glue().build().unwrap());
+        let export = |contract| Export::new(ContractFile::new(format!("{topic}-value"), contract));
+        let small = Rule::condition("small", "CEL", RuleMode::Write).with_expr("message.id < 0");
+        let [first, second] = [person_contract(format), person_contract(format).with_rule(small)];
+        for changed in [true, false] {
+            let published = registry.publish(&export(first.clone()).embed_rules(true)).await;
+            assert_eq!(published.unwrap().changed(), changed);
+        }
+        let record = write(&with_files(&[], &keys), &topic, &person()).unwrap();
+        assert!(!shows(&record, SSN));
+        assert_error(
+            registry.publish(&export(second.clone())).await,
+            ErrorKind::Unsupported,
+            "--embed-rules",
+        );
+        assert!(registry.publish(&export(second).embed_rules(true)).await.unwrap().changed());
+        assert_error(
+            write(&with_files(&[], &keys), &topic, &person()),
+            ErrorKind::Violation,
+            "small",
+        );
+        assert_eq!(read(&with_files(&[], &keys), &topic, &record).unwrap(), person());
+    }
+}

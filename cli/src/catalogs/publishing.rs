@@ -63,7 +63,7 @@ impl ServiceArgs {
         &self,
         to: Option<Service>,
         paths: &[PathBuf],
-        dry_run: bool,
+        (dry_run, embed_rules): (bool, bool),
         (client, report): (&ClientArgs, &ReportArgs),
     ) -> Result<()> {
         if self.document.name.is_some() && paths.len() > 1 {
@@ -72,7 +72,7 @@ impl ServiceArgs {
         let send = self.sender(to, client)?;
         let files: Vec<_> = paths.iter().map(ContractFile::load).collect::<Result<_>>()?;
         let send = |file: &ContractFile, dry_run| {
-            send(&self.document.export(file.clone()), dry_run)
+            send(&self.document.export(file.clone()).embed_rules(embed_rules), dry_run)
                 .map_err(|it| it.context(file.label()))
         };
         // A plan keeps no history, so of two files for one event the later would undo the earlier.

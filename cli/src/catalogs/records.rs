@@ -2,7 +2,12 @@
 
 use std::path::PathBuf;
 
-use kafka_contracts::{Builder, Result, authoring::ContractFile, registry::HttpRegistry};
+use kafka_contracts::{
+    Builder, Properties, Result,
+    authoring::ContractFile,
+    catalogs::IgluRegistry,
+    registry::{HttpRegistry, Registry},
+};
 
 use crate::{connection::ClientArgs, contract_files::existing};
 
@@ -17,34 +22,63 @@ pub struct RegistryArgs {
     /// Iglu's vendor, such as com.example
     #[arg(long, requires = "iglu")]
     vendor: Option<String>,
-    /// A contract file with the rules of one version in Glue or Iglu; may be repeated
+    /// A contract file for a version in Glue or Iglu that embeds no rules; may be repeated
     #[arg(long, value_name = "FILE", requires = "other_registry")]
     contract: Vec<PathBuf>,
 }
 
+enum Other {
+    Iglu(IgluRegistry),
+    #[cfg(feature = "glue")]
+    Glue(kafka_contracts::catalogs::GlueRegistry),
+}
+
 impl RegistryArgs {
+    #[cfg(feature = "kafka")]
+    pub fn is_given(&self) -> bool {
+        self.glue.is_some() || self.iglu.is_some()
+    }
+
     pub fn builder(&self, client: &ClientArgs) -> Result<Builder> {
         let properties = client.properties()?;
-        let files = self.contract.iter().map(|path| ContractFile::load(existing(path)?));
-        let files = files.collect::<Result<Vec<_>>>()?.into_iter();
         let builder = kafka_contracts::builder().properties(&properties);
-        let builder = match (&self.glue, self.iglu.as_ref().zip(self.vendor.as_ref())) {
-            (None, None) => return client.builder(),
-            (None, Some((place, vendor))) => {
-                let iglu = super::iglu(vendor, place, &properties);
-                builder.registry(files.fold(iglu, |it, file| it.contract(file)).build()?)
-            }
+        let builder = match self.other(&properties)? {
+            None => return client.builder(),
+            Some(Other::Iglu(iglu)) => builder.registry(iglu),
             #[cfg(feature = "glue")]
-            (Some(name), _) => {
-                let glue = super::glue(Some(name), &properties);
-                builder.registry(files.fold(glue, |it, file| it.contract(file)).build()?)
-            }
-            #[cfg(not(feature = "glue"))]
-            (Some(_), _) => return Err(super::no_glue()),
+            Some(Other::Glue(glue)) => builder.registry(glue),
         };
         match properties.get("schema.registry.url").or(properties.get("url")) {
             Some(_) => Ok(builder.also_read_from(HttpRegistry::from_properties(&properties)?)),
             None => Ok(builder),
         }
+    }
+
+    /// Glue or Iglu, if the call names one.
+    pub fn registry(&self, client: &ClientArgs) -> Result<Option<Box<dyn Registry>>> {
+        Ok(self.other(&client.properties()?)?.map(|other| match other {
+            Other::Iglu(iglu) => Box::new(iglu) as Box<dyn Registry>,
+            #[cfg(feature = "glue")]
+            Other::Glue(glue) => Box::new(glue),
+        }))
+    }
+
+    fn other(&self, properties: &Properties) -> Result<Option<Other>> {
+        let files = self.contract.iter().map(|path| ContractFile::load(existing(path)?));
+        let files = files.collect::<Result<Vec<_>>>()?.into_iter();
+        Ok(Some(match (&self.glue, self.iglu.as_ref().zip(self.vendor.as_ref())) {
+            (None, None) => return Ok(None),
+            (None, Some((place, vendor))) => {
+                let iglu = super::iglu(vendor, place, properties);
+                Other::Iglu(files.fold(iglu, |it, file| it.contract(file)).build()?)
+            }
+            #[cfg(feature = "glue")]
+            (Some(name), _) => {
+                let glue = super::glue(Some(name), properties);
+                Other::Glue(files.fold(glue, |it, file| it.contract(file)).build()?)
+            }
+            #[cfg(not(feature = "glue"))]
+            (Some(_), _) => return Err(super::no_glue()),
+        }))
     }
 }

@@ -14,6 +14,7 @@ use kafka_contracts_serdes::internal::{DeadLetterExt, ErrorExt};
 use serde_json::{json, value::RawValue};
 
 use crate::{
+    catalogs::RegistryArgs,
     connection::ClientArgs,
     kafka::{
         BrokerArgs, Run, Scope, TopicReader,
@@ -64,6 +65,8 @@ struct Source {
     brokers: BrokerArgs,
     #[command(flatten)]
     client: ClientArgs,
+    #[command(flatten)]
+    other: RegistryArgs,
     /// The dead-letter topic
     #[arg(long, value_name = "T")]
     topic: String,
@@ -79,8 +82,9 @@ pub fn run(args: &Args) -> Result<Outcome> {
 fn show(source: &Source, rule: Option<&str>, decrypts: bool) -> Result<Outcome> {
     let brokers = source.brokers.brokers(&source.client)?;
     // With no sink: looking at a letter must not make another.
-    let contracts =
-        decrypts.then(|| brokers.beside(source.client.builder()?).build()).transpose()?;
+    let contracts = decrypts
+        .then(|| brokers.beside(source.other.builder(&source.client)?).build())
+        .transpose()?;
     let mut reader = brokers.reader(&source.topic, Scope::All)?;
     let mut run = Run::reading("shown")?;
     let mut show_all = || {
@@ -153,7 +157,7 @@ fn replay(
     skipped_rules: &[String],
 ) -> Result<Outcome> {
     let brokers = source.brokers.brokers(&source.client)?;
-    let contracts = brokers.contracts(source.client.builder()?)?;
+    let contracts = brokers.contracts(source.other.builder(&source.client)?)?;
     let replay = Replay::new(brokers.producer()?, &contracts).with_retry_timeout(brokers.timeout);
     let replay = replay.following_pointers(&brokers.config);
     let replay = topics.iter().fold(replay, Replay::to_topic);

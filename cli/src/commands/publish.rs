@@ -26,6 +26,9 @@ pub struct Args {
     /// Make every check and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Store rules and metadata inside the schema, for a registry that would drop them
+    #[arg(long, conflicts_with = "plan")]
+    embed_rules: bool,
     /// Accept what `diff` marks as breaking
     #[arg(long)]
     allow_breaking: bool,
@@ -56,8 +59,14 @@ enum Target {
 
 pub fn run(args: &Args) -> Result<Outcome> {
     let paths = contract_paths(&args.files)?;
-    let elsewhere =
-        |to| args.service.publish(to, &paths, args.dry_run, (&args.client, &args.report));
+    let elsewhere = |to| {
+        args.service.publish(
+            to,
+            &paths,
+            (args.dry_run, args.embed_rules),
+            (&args.client, &args.report),
+        )
+    };
     let published = match args.to {
         Target::Confluent => args.service.check_unused().and_then(|()| to_confluent(args, &paths)),
         Target::Glue => elsewhere(None),
@@ -80,7 +89,9 @@ fn to_confluent(args: &Args, paths: &[PathBuf]) -> Result<()> {
         None => Vec::new(),
     };
     let reviewed: Vec<_> = reviewed.iter().map(ContractFile::load).collect::<Result<_>>()?;
-    let publisher = Publisher::new(sources.registry()?).reviewed_against(&reviewed);
+    let publisher = Publisher::new(sources.registry()?)
+        .reviewed_against(&reviewed)
+        .embed_rules(args.embed_rules);
     let publisher = publisher.dry_run(args.dry_run).allow_breaking(args.allow_breaking);
     let files: Vec<_> = paths.iter().map(ContractFile::load).collect::<Result<_>>()?;
     let published = wait_for(publisher.publish(&files))?;

@@ -21,6 +21,9 @@ pub struct Args {
     /// Keep contracts and keys in this folder; without it they end with the process
     #[arg(long, value_name = "DIR")]
     data_dir: Option<PathBuf>,
+    /// Act as free registries do: drop rule sets and metadata, and have no key API
+    #[arg(long)]
+    community: bool,
 }
 
 /// Serves until a signal ends the process.
@@ -37,6 +40,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         stop_signal().map_err(|cause| io_error("wait for signals", &cause))?
     };
     let server = RegistryServer::serve_at(registry, &addresses[..])?;
+    server.set_community_edition(args.community);
     // A server goes on whether or not anyone reads its output.
     if !server.address().ip().is_loopback() {
         let warning = "whoever can reach this address can read and change everything";

@@ -133,3 +133,40 @@ fn a_plans_token_comes_from_the_environment_and_wrong_calls_exit_with_2() {
         );
     }
 }
+
+#[test]
+fn embedded_rules_serve_records_and_checks_with_no_file() {
+    let (folder, keys) = (contracts(), RegistryServer::start().unwrap());
+    let publish = |flags: &str| {
+        run(&folder, &format!("publish --to iglu --vendor org.example --registry iglu {flags}"), "")
+    };
+    assert!(publish("v1.yaml").stdout.ends_with("1-0-0\n"));
+    for outcome in ["published", "unchanged:"] {
+        let expected = format!("{outcome} iglu:org.example/users/jsonschema/1-0-1\n");
+        assert_eq!(publish("--embed-rules v1.yaml").stdout, expected);
+    }
+    assert!(publish("v2.yaml").stderr.contains("--embed-rules"));
+
+    let flags = format!("--iglu iglu --vendor org.example --topic users --registry {}", keys.url());
+    let user = json!({"id": 7, "ssn": "078-05-1120"});
+    let wire = run(&folder, &format!("serialize {flags}"), &user.to_string());
+    let record = base64_simd::STANDARD.decode_to_vec(wire.lines()[0]["value"].as_str().unwrap());
+    assert!(!String::from_utf8(record.unwrap()).unwrap().contains("078-05"));
+    assert_eq!(
+        run(&folder, &format!("deserialize {flags}"), &wire.stdout).lines(),
+        [json!({"value": user})]
+    );
+    let checked =
+        run(&folder, &format!("check {flags}"), &format!("{user}\n{}", json!({"id": "x"})));
+    assert!(checked.stdout.contains("2 records, 1 failed"), "{}{}", checked.stdout, checked.stderr);
+
+    let stored = folder.path().join("iglu/schemas/org.example/users/jsonschema/1-0-1");
+    let mut edited: Json = serde_json::from_slice(&fs::read(&stored).unwrap()).unwrap();
+    edited["properties"]["added"] = json!({"type": "string"});
+    fs::write(stored, edited.to_string()).unwrap();
+    assert!(
+        run(&folder, &format!("serialize {flags}"), &user.to_string())
+            .stdout
+            .contains("--embed-rules")
+    );
+}

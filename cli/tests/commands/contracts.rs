@@ -127,10 +127,14 @@ fn a_registry_that_drops_rules_is_not_left_with_a_version_that_lacks_them() {
     let server = RegistryServer::start().unwrap();
     server.set_community_edition(true);
     let folder = Folder::with(&[("c.yaml", CONTRACT)]);
+    let misled =
+        folder.run(&format!("publish c.yaml -X keeps.rules=true --registry {}", server.url()));
+    assert!(misled.stderr.contains("version 1 was deleted again"), "{}", misled.stderr);
     for _ in 0..2 {
         let ran = folder.run(&format!("publish c.yaml --registry {}", server.url()));
         assert!(
-            ran.status == 1 && ran.stderr.contains("dropped `positive`, `encrypt`"),
+            ran.status == 1
+                && ran.stderr.contains("drop `positive`, `encrypt`; publish with `--embed-rules`"),
             "{}",
             ran.stderr
         );

@@ -265,3 +265,28 @@ fn ctrl_c_flushes_and_counts() {
     assert_eq!(output.next().unwrap().unwrap(), json!({"value": user(1)}).to_string());
     assert_eq!(interrupt(consumer), "1 read, 0 failed; interrupted\n");
 }
+
+#[test]
+fn letters_and_checks_work_under_iglu() {
+    let (world, folder) = (World::new("encrypted"), tempfile::tempdir().unwrap());
+    let params = json!({"encrypt.kek.name": "kek", "encrypt.kms.type": "local-kms", "encrypt.kms.key.id": "key"});
+    let contract = json!({"subject": "users-value",
+        "schema": {"type": "object", "properties": {"id": {"type": "integer"}, "ssn": {"type": "string", "confluent:tags": ["PII"]}}},
+        "metadata": {"properties": {"dlq.topic": "dead", "dlq.payload": "encrypted"}},
+        "ruleSet": {"domainRules": [
+            {"name": "positive", "kind": "CONDITION", "mode": "WRITE", "type": "CEL", "expr": "message.id > 0", "onFailure": "DLQ"},
+            {"name": "hide", "type": "ENCRYPT", "tags": ["PII"], "params": params}]}});
+    let (file, place) = (folder.path().join("users.yaml"), folder.path().to_str().unwrap());
+    std::fs::write(&file, contract.to_string()).unwrap();
+    let publish =
+        format!("publish --embed-rules --to iglu --vendor v --registry {place} {}", file.display());
+    assert_eq!(run(&publish.split(' ').collect::<Vec<_>>(), "").status, 0);
+
+    let under_iglu =
+        |words: &str, input: &str| world.run(&format!("{words} --iglu {place} --vendor v"), input);
+    assert_eq!(under_iglu("produce", &format!("{}\n{}", user(1), user(-1))).status, 1);
+    assert_eq!(under_iglu("dlq show --decrypt", "").lines()[0]["value"], user(-1));
+    assert_eq!(under_iglu("dlq replay --skip-rule positive", "").stderr, "1 replayed, 0 failed\n");
+    let checked = under_iglu("check", "");
+    assert!(checked.stdout.contains("2 records, 1 failed"), "{}{}", checked.stdout, checked.stderr);
+}

@@ -8,6 +8,8 @@ use std::{
 use kafka_contracts::{Contract, Format, Rule, RuleMode, registry::RegistryServer};
 use serde_json::{Value as Json, json};
 
+use crate::support::empty_postgres_schema;
+
 const SCHEMA: &str = r#"{"type": "object", "properties": {"id": {"type": "string"},
     "salary": {"type": "integer", "confluent:tags": ["PII"]}, "sealed": {"type": "string"}}}"#;
 
@@ -47,24 +49,7 @@ impl World {
         let url = if is_sqlite {
             format!("sqlite:{}", folder.path().join("the keys?.db").display())
         } else {
-            let server =
-                std::env::var("POSTGRES_URL").expect("`scripts/services env` sets POSTGRES_URL");
-            let name = format!(
-                "test{}",
-                folder
-                    .path()
-                    .file_name()
-                    .unwrap()
-                    .to_str()
-                    .unwrap()
-                    .replace('.', "_")
-                    .to_lowercase()
-            );
-            let made = Command::new("psql")
-                .args([&server, "-qc", &format!("CREATE SCHEMA {name}")])
-                .status();
-            assert!(made.unwrap().success());
-            format!("{server}?options[search_path]={name}")
+            empty_postgres_schema()
         };
         Self { server, url, folder }
     }

@@ -5,6 +5,7 @@
 mod support;
 
 mod cases;
+mod free_registries;
 mod kafka;
 mod key_stores;
 mod kms;

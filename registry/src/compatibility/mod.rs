@@ -7,7 +7,31 @@ mod solver;
 
 use kafka_contracts_serdes::internal::{Problem, schema::Schema};
 
-use crate::CompatibilityPolicy;
+use crate::{CompatibilityPolicy, RegistryConfig};
+
+/// Why `new` may not follow `old`, the schema of `version`, at the level of `config`.
+pub fn problems_following(
+    new: &Schema,
+    (version, old): (u32, &Schema),
+    config: &RegistryConfig,
+) -> Vec<String> {
+    let level = config.compatibility.unwrap_or_default();
+    let policy = config.compatibility_policy.unwrap_or_default();
+    let directions = [
+        (level.is_backward(), new, old, format!("it cannot read version {version}")),
+        (level.is_forward(), old, new, format!("version {version} cannot read it")),
+    ];
+    let mut found = Vec::new();
+    for (_, reader, writer, verdict) in directions.into_iter().filter(|it| it.0) {
+        match (old.shape.format, new.shape.format) {
+            (was, is) if was != is => return vec![format!("version {version} is {was}, not {is}")],
+            _ => found.extend(
+                problems(reader, writer, policy).iter().map(|it| format!("{verdict}: {it}")),
+            ),
+        }
+    }
+    found
+}
 
 /// Why `reader` cannot read all the data that `writer` allows, as Confluent's registry judges it,
 /// each reason with its place. It is empty if they are compatible. Schemas too intricate to compare

@@ -44,7 +44,6 @@ impl State {
         only: Option<Stored>,
     ) -> Result<Vec<String>> {
         let level = config.compatibility.unwrap_or_default();
-        let policy = config.compatibility_policy.unwrap_or_default();
         let group = config.compatibility_group.as_deref();
         let earlier: Vec<_> = (self.history(subject, Deleted::Exclude).rev())
             .filter(|(entry, _)| only.is_none_or(|(only, _)| only.version == entry.version))
@@ -66,20 +65,8 @@ impl State {
         for (entry, old) in
             earlier.into_iter().filter(|_| level.is_backward() || level.is_forward())
         {
-            let (version, format) = (entry.version, old.contract.format);
-            if format != contract.format {
-                problems.push(format!("version {version} is {format}, not {}", contract.format));
-                continue;
-            }
-            let old = parse(&old.contract)?;
-            let directions = [
-                (level.is_backward(), &new, &old, format!("it cannot read version {version}")),
-                (level.is_forward(), &old, &new, format!("version {version} cannot read it")),
-            ];
-            for (_, reader, writer, verdict) in directions.into_iter().filter(|it| it.0) {
-                let reasons = compatibility::problems(reader, writer, policy);
-                problems.extend(reasons.iter().map(|reason| format!("{verdict}: {reason}")));
-            }
+            let old = (entry.version, &parse(&old.contract)?);
+            problems.extend(compatibility::problems_following(&new, old, config));
         }
         Ok(problems)
     }

@@ -35,6 +35,7 @@ pub struct HttpRegistryBuilder {
     pub(super) retry: RetrySettings,
     pub(super) max_response_bytes: Option<usize>,
     pub(super) normalize: bool,
+    pub(super) keeps_rules: Option<bool>,
     error: Option<Error>,
 }
 
@@ -165,8 +166,8 @@ impl HttpRegistryBuilder {
 
     /// Checks the settings. It does not contact the registry.
     pub fn build(self) -> Result<HttpRegistry> {
-        let normalize = self.normalize;
-        Ok(HttpRegistry { transport: Arc::new(self.transport()?), normalize })
+        let (normalize, keeps_rules) = (self.normalize, self.keeps_rules);
+        Ok(HttpRegistry { transport: Arc::new(self.transport()?), normalize, keeps_rules })
     }
 
     pub(super) fn transport(self) -> Result<Transport> {

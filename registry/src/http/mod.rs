@@ -32,6 +32,7 @@ use transport::Transport;
 pub struct HttpRegistry {
     transport: Arc<Transport>,
     normalize: bool,
+    keeps_rules: Option<bool>,
 }
 
 impl HttpRegistry {

@@ -41,6 +41,7 @@ impl HttpRegistryBuilder {
         }
         self.random_first_url = source.flag("url.randomize")?.unwrap_or(self.random_first_url);
         self.normalize = properties.flag("normalize.schemas")?.unwrap_or(self.normalize);
+        set(&mut self.keeps_rules, source.flag("keeps.rules")?);
         let bytes = source.parsed("http.max.response.bytes", "a number of bytes")?;
         set(&mut self.max_response_bytes, bytes);
         set(&mut self.credentials, source.credentials()?);

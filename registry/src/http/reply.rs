@@ -86,7 +86,9 @@ impl Reply {
         let status = self.status;
         let refusal = serde_json::from_slice::<Refusal>(&self.body).ok();
         let stated_code = refusal.as_ref().and_then(|refusal| refusal.error_code.as_u64());
-        let stated_code = stated_code.and_then(|code| u32::try_from(code).ok());
+        // Apicurio states 0 where it has no code.
+        let stated_code =
+            stated_code.and_then(|code| u32::try_from(code).ok()).filter(|it| *it > 0);
         let code = stated_code.unwrap_or(status.as_u16().into());
         // A gateway without its back end answers 404 too, which must not pass for a missing id.
         // Karapace answers a call that it does not have with a bare JSON string.

@@ -106,8 +106,8 @@ impl RegistryServer {
         lock(&self.shared.faults).outage = on;
     }
 
-    /// While on, it acts as Confluent's community edition: it drops the rule sets that it is sent
-    /// without a word, and has no DEK API.
+    /// While on, it acts as free registries do: it drops the rule sets and metadata that it is
+    /// sent without a word, and has no DEK API.
     pub fn set_community_edition(&self, on: bool) {
         lock(&self.shared.faults).community_edition = on;
     }

@@ -88,10 +88,7 @@ fn the_community_edition_drops_rules_and_has_no_keys() {
     )
     .unwrap();
     let stored = api.latest("s");
-    assert_eq!(
-        (stored.get("ruleSet"), &stored["metadata"]["properties"]["a"]),
-        (None, &json!("b"))
-    );
+    assert_eq!((stored.get("ruleSet"), stored.get("metadata")), (None, None));
     assert_eq!(api.get(KEKS), Err(404));
 }
 

@@ -3,11 +3,12 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fmt,
+    sync::Arc,
 };
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Guid, Phase, Rule, RuleSet, Subject, Version};
+use super::{Embedding, Guid, Phase, Rule, RuleSet, Subject, Version};
 use crate::{Error, ErrorKind, Result};
 
 /// A data contract. It serializes to the body that registers it.
@@ -136,6 +137,10 @@ pub struct ContractVersion {
     /// Whether it is soft-deleted.
     #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "is_false")]
     pub deleted: bool,
+    /// How the registry holds it, if its rules came out of its schema.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub embedding: Option<Arc<Embedding>>,
 }
 
 impl From<Contract> for ContractVersion {
@@ -148,6 +153,7 @@ impl From<Contract> for ContractVersion {
             contract,
             registered_at_ms: None,
             deleted: false,
+            embedding: None,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Contracts and their parts in the registry's own shape, and the plain data that goes with them.
 
 mod contract;
+mod embedded_rules;
 mod framing;
 mod header;
 mod identity;
@@ -12,6 +13,7 @@ mod rule;
 mod value;
 
 pub use contract::{Contract, ContractVersion, Format, Lifecycle, Metadata, Reference};
+pub use embedded_rules::{EmbeddedRules, Embedding, SchemaSource};
 pub use framing::{Framing, Unframed};
 pub use header::Header;
 pub use identity::{Guid, RecordPart, SchemaId, Subject, Version};

@@ -7,8 +7,8 @@ use super::{
     watch::{Watch, Watched},
 };
 use crate::{
-    Contract, ContractVersion, Deleted, Error, ErrorKind, Framing, RecordPart, Registry, Result,
-    SchemaId, Selection, Subject, Version,
+    ContractVersion, Deleted, Error, ErrorKind, Framing, RecordPart, Registry, Result, SchemaId,
+    Selection, Subject, Version,
     engine::Wiring,
     schema::Loaded,
     support::{CachePolicy, Loader},
@@ -21,7 +21,8 @@ pub(crate) struct Catalog {
     pub wiring: Arc<Wiring>,
     by_id: Loader<(SchemaId, Option<Subject>), Arc<Loaded>>,
     by_number: Loader<(Subject, u32), Arc<Loaded>>,
-    pub(super) referenced: Loader<(Subject, u32), Arc<Contract>>,
+    /// Versions as the registry holds them.
+    stored: Loader<(Subject, u32), Arc<ContractVersion>>,
     pub(super) watches: Loader<Watched, Arc<Watch>>,
     pub(super) by_content: Loader<(Subject, Arc<LocalSchema>, bool), Arc<Loaded>>,
     /// The version of a subject that a contract is, by the contract's serial.
@@ -45,7 +46,7 @@ impl Catalog {
             framing: registry.framing(),
             by_id: wiring.cache("contract_by_id", None),
             by_number: wiring.cache("contract_by_version", None),
-            referenced: wiring.cache("reference", None),
+            stored: wiring.cache("reference", None),
             watches: wiring.cache("latest_contract", None),
             by_content: wiring.cache("contract_by_content", None),
             numbers: wiring.cache("version_number", None),
@@ -112,6 +113,18 @@ impl Catalog {
         self.by_number.get((subject.clone(), number), load).await
     }
 
+    /// One version as the registry holds it, not parsed.
+    pub(super) async fn stored(
+        &self,
+        subject: &Subject,
+        number: u32,
+    ) -> Result<Arc<ContractVersion>> {
+        let (registry, owned) = (Arc::clone(&self.registry), subject.clone());
+        let load =
+            move || async move { registry.version(&owned, number.into()).await.map(Arc::new) };
+        self.stored.get((subject.clone(), number), load).await
+    }
+
     /// The same contract with its numeric id, which an answer by GUID leaves out.
     pub async fn with_id(
         self: &Arc<Self>,
@@ -135,7 +148,9 @@ impl Catalog {
         let (registry, owned, wanted) =
             (Arc::clone(&self.registry), subject.clone(), Arc::clone(loaded));
         let load = move || async move {
-            let found = registry.look_up(&owned, wanted.contract(), Deleted::Include).await?;
+            let stored =
+                wanted.version.embedding.as_ref().map_or(wanted.contract(), |it| &it.stored);
+            let found = registry.look_up(&owned, stored, Deleted::Include).await?;
             let unnumbered = || Error::new(ErrorKind::Registry, "the answer has no version number");
             found.version.ok_or_else(unnumbered)
         };
@@ -163,8 +178,12 @@ impl Catalog {
         version: ContractVersion,
         subject: Option<&Subject>,
     ) -> Result<Arc<Loaded>> {
+        let version = version.with_embedded_rules()?;
         let subject = version.subject.as_ref().or(subject);
-        let references = self.references(&version.contract, subject).await?;
+        let references = match version.embedding.as_ref().and_then(|it| it.rules.source.as_ref()) {
+            Some(source) => source.dependencies.clone(),
+            None => self.references(&version.contract, subject).await?,
+        };
         let limits = self.wiring.settings.limits;
         off_thread(move || Loaded::parse(version, &references, &limits).map(Arc::new)).await
     }

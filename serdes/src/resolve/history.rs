@@ -9,6 +9,9 @@ use crate::{Contract, ErrorKind, Lifecycle, Result, Subject, schema::Loaded};
 pub const MAJOR_VERSION_PROPERTIES: [&str; 4] =
     ["application.major.version", "major_version", "major.version", "majorVersion"];
 
+/// How far a search goes back in a subject.
+pub(super) const MOST_VERSIONS: usize = 500;
+
 /// The latest version of one compatibility group.
 pub(crate) struct Group {
     pub property: String,
@@ -19,7 +22,6 @@ pub(crate) struct Group {
 impl Catalog {
     /// The versions of `subject` with their numbers, the latest first. Each is fetched once.
     pub async fn history(self: &Arc<Self>, subject: &Subject) -> Result<Vec<(u32, Arc<Loaded>)>> {
-        const MOST_VERSIONS: usize = 500;
         let latest = self.latest(subject, &BTreeMap::new()).await?.loaded;
         let last = self.number_of(subject, &latest).await?;
         let mut versions = vec![(last, latest)];
@@ -44,7 +46,7 @@ impl Catalog {
         if properties(own) == properties(new) {
             return Ok(latest);
         }
-        let property = self.group_property(subject, &[new, own]).await?;
+        let property = self.group_property(subject, &[&latest, current]).await?;
         let Some(property) = property.filter(|it| own.property(it) != new.property(it)) else {
             return Ok(latest);
         };
@@ -69,16 +71,17 @@ impl Catalog {
     pub async fn other_groups(
         self: &Arc<Self>,
         subject: &Subject,
-        current: &Contract,
+        current: &Loaded,
     ) -> Result<Vec<Group>> {
-        if properties(current).is_none() {
+        let own = current.contract();
+        if properties(own).is_none() {
             return Ok(Vec::new());
         }
         let Some(property) = self.group_property(subject, &[current]).await? else {
             return Ok(Vec::new());
         };
         let mut groups = self.groups(subject, &property).await?;
-        groups.retain(|it| it.loaded.contract().property(&property) != current.property(&property));
+        groups.retain(|it| it.loaded.contract().property(&property) != own.property(&property));
         Ok(groups)
     }
 
@@ -94,12 +97,17 @@ impl Catalog {
         Ok(groups)
     }
 
-    /// The subject's `compatibilityGroup`, else the customary property that one of `contracts` has.
+    /// The `compatibilityGroup` that one of `versions` embeds, else the subject's, else the
+    /// customary property that one of them has.
     async fn group_property(
         &self,
         subject: &Subject,
-        contracts: &[&Contract],
+        versions: &[&Loaded],
     ) -> Result<Option<String>> {
+        let mut embedded = versions.iter().flat_map(|it| &it.version.embedding);
+        if let Some(property) = embedded.find_map(|it| it.rules.compatibility_group.clone()) {
+            return Ok(Some(property));
+        }
         let (registry, owned) = (Arc::clone(&self.registry), subject.clone());
         let load = move || async move { registry.compatibility_group(&owned).await };
         let configured = match self.group_properties.get(subject.clone(), load).await {
@@ -107,7 +115,8 @@ impl Catalog {
             // A producer's credentials need not allow it to read the config.
             answer => answer.ok().flatten(),
         };
-        let is_stated = |name: &&str| contracts.iter().any(|it| it.property(name).is_some());
+        let is_stated =
+            |name: &&str| versions.iter().any(|it| it.contract().property(name).is_some());
         let customary = || MAJOR_VERSION_PROPERTIES.into_iter().find(is_stated).map(str::to_owned);
         Ok(configured.or_else(customary))
     }

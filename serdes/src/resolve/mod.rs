@@ -2,6 +2,7 @@
 
 mod catalog;
 mod chain;
+mod embedded;
 mod generated;
 mod history;
 pub(crate) mod protection;

@@ -34,6 +34,21 @@ pub(super) fn check_successor(
     shortfall.map_or(Ok(()), |it| Err(it.context(against_latest(subject))))
 }
 
+/// Refuses `later`, which has no rules, if `earlier` had embedded ones that protect anything.
+pub(super) fn check_embedded(
+    wiring: &Wiring,
+    subject: &Subject,
+    earlier: &Arc<Loaded>,
+    later: &Arc<Loaded>,
+) -> Result<()> {
+    let shortfall = shortfall(wiring, subject, (earlier, later), Direction::Upgrade)?;
+    let why = format!(
+        "a version of `{subject}` has lost the rules that version {} embeds; publish the contract again with `--embed-rules`",
+        earlier.version.version.unwrap_or_default()
+    );
+    shortfall.map_or(Ok(()), |it| Err(it.context(why)))
+}
+
 /// Refuses the registry's version if it lacks protection that the program's own contract has. Only
 /// the registry's rules run, so the program would write in clear what it means to protect.
 pub(crate) fn check_against_own(

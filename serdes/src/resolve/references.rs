@@ -13,7 +13,7 @@ const MOST_REFERENCES: usize = 10_000;
 struct Open {
     name: String,
     place: (Subject, i32),
-    contract: Arc<Contract>,
+    contract: Contract,
     next: usize,
 }
 
@@ -38,7 +38,7 @@ impl Catalog {
             };
             let Some(Reference { name, subject, version }) = reference.cloned() else {
                 let Some(finished) = chain.pop() else { return Ok(done) };
-                done.push((finished.name, Contract::clone(&finished.contract)));
+                done.push((finished.name, finished.contract));
                 continue;
             };
             let place = (subject.in_context(referrer.and_then(Subject::context)), version);
@@ -66,17 +66,11 @@ impl Catalog {
         }
     }
 
-    async fn referenced(&self, (subject, version): &(Subject, i32)) -> Result<Arc<Contract>> {
-        let (registry, owned) = (Arc::clone(&self.registry), subject.clone());
-        let fetch = move |version| async move {
-            Ok(Arc::new(registry.version(&owned, version).await?.contract))
+    async fn referenced(&self, (subject, version): &(Subject, i32)) -> Result<Contract> {
+        let stored = match u32::try_from(*version) {
+            Ok(number) => Arc::unwrap_or_clone(self.stored(subject, number).await?),
+            Err(_) => self.registry.version(subject, Version::Latest).await?,
         };
-        match u32::try_from(*version) {
-            Ok(number) => {
-                let load = || fetch(Version::Number(number));
-                self.referenced.get((subject.clone(), number), load).await
-            }
-            Err(_) => fetch(Version::Latest).await,
-        }
+        Ok(stored.with_embedded_rules()?.contract)
     }
 }

@@ -6,8 +6,7 @@ use futures_util::{FutureExt, future::BoxFuture};
 
 use super::{Catalog, Freshness, Selected, off_thread, protection};
 use crate::{
-    Contract, ContractVersion, Deleted, Error, ErrorKind, Format, Reference, Result, SchemaId,
-    Subject,
+    Contract, ContractVersion, Error, ErrorKind, Format, Reference, Result, SchemaId, Subject,
     error::invalid,
     schema::Loaded,
     schema::{imports_of, is_builtin_import},
@@ -66,7 +65,7 @@ impl Catalog {
         let contract =
             self.with_imports(subject, &local.contract, local, registers, &mut way).await?;
         if !registers {
-            let found = self.registry.look_up(subject, &contract, Deleted::Exclude).await?;
+            let found = self.look_up(subject, &contract).await?;
             return self.load(found, Some(subject)).await;
         }
         // Asked first, since the new version would be the latest, and other producers would follow.
@@ -74,11 +73,13 @@ impl Catalog {
         let latest = if_found(self.fetch_latest(&watched, None).await)?;
         let rules = || contract.rule_set.iter().flat_map(|it| it.iter());
         if let Some(rule) = rules().next()
-            && latest.as_ref().is_none_or(|it| it.contract().rule_set.is_none())
+            && latest
+                .as_ref()
+                .is_none_or(|it| it.contract().rule_set.is_none() && it.version.embedding.is_none())
             && !self.registry.keeps_rules().await?
         {
             let message = format!(
-                "`{subject}` is not registered: the registry seems to be a community edition, which would drop its rules"
+                "`{subject}` is not registered: the registry would drop its rules; publish it with `--embed-rules`"
             );
             return Err(invalid(message).with_rule(&rule.name));
         }
@@ -89,7 +90,7 @@ impl Catalog {
             let candidate = self.load(inheriting.into(), Some(subject)).await?;
             protection::check_successor(&self.wiring, subject, &latest, &candidate)?;
         }
-        let answer = self.registry.register(subject, &contract).await?;
+        let answer = self.register(subject, &contract).await?;
         self.watches.forget(&watched);
         let stored = self.read_back(subject, &answer).await?;
         let kept = |name: &String| {
@@ -97,7 +98,7 @@ impl Catalog {
         };
         match rules().find(|rule| !kept(&rule.name)) {
             Some(rule) => Err(invalid(format!(
-                "the registry stored `{subject}` without its rules, as community editions do"
+                "the registry stored `{subject}` without its rules; publish it with `--embed-rules`"
             ))
             .with_rule(&rule.name)),
             None => Ok(stored),
@@ -163,9 +164,9 @@ impl Catalog {
                 };
                 let home = Subject::from(name.as_str()).in_context(subject.context());
                 if registers && !settings.only_looks_up_imports {
-                    self.registry.register(&home, &imported).await?;
+                    self.register(&home, &imported).await?;
                 }
-                let found = (self.registry.look_up(&home, &imported, Deleted::Exclude).await)
+                let found = (self.look_up(&home, &imported).await)
                     .map_err(|error| error.context(format_args!("the import `{path}`")))?;
                 let version = found.version.map_or(crate::Version::Latest, Into::into);
                 contract.references.push(Reference::new(path, name, version));

@@ -116,8 +116,9 @@ impl Catalog {
     ) -> Result<Arc<Loaded>> {
         let version = match metadata.is_empty() {
             true => self.registry.version(subject, Version::Latest).await?,
-            false => self.registry.latest_with_metadata(subject, metadata).await?,
+            false => self.latest_with_metadata(subject, metadata).await?,
         };
+        let version = version.with_embedded_rules()?;
         match known.filter(|known| known.version == version) {
             Some(unchanged) => Ok(Arc::clone(unchanged)),
             None => self.load_version_of(subject, version).await,

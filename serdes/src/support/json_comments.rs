@@ -1,4 +1,4 @@
-//! Comments in JSON, which editors and Java's Avro parser allow.
+//! The layout of JSON text, and the comments that editors and Java's Avro parser allow in it.
 
 /// JSON without its `//` and `/* */` comments and trailing commas. Every line keeps its number.
 pub fn without_comments(json: &str) -> String {
@@ -27,6 +27,18 @@ pub fn without_comments(json: &str) -> String {
         clean.push_str(token);
     }
     clean
+}
+
+/// JSON without comments and white space. Numbers and the order of members stay as written.
+pub fn compact_json(json: &str) -> String {
+    let json = without_comments(json.trim_start_matches('\u{feff}'));
+    let (mut compact, mut rest) = (String::with_capacity(json.len()), json.trim_start());
+    while let Some(first) = rest.chars().next() {
+        let length = if first == '"' { string_length(rest) } else { first.len_utf8() };
+        compact.push_str(&rest[..length]);
+        rest = rest[length..].trim_start();
+    }
+    compact
 }
 
 fn string_length(text: &str) -> usize {

@@ -12,7 +12,7 @@ mod suggest;
 mod text;
 
 pub use deep_stack::with_deep_stack;
-pub use json_comments::without_comments;
+pub use json_comments::{compact_json, without_comments};
 pub use loader::{CachePolicy, Loader};
 pub use per_process::PerProcess;
 pub use printable::{Printable, is_printable, markdown_code, markdown_text, printable_lines};

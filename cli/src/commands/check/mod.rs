@@ -12,6 +12,7 @@ use std::{
 use kafka_contracts::{Result, authoring::Check};
 
 use crate::{
+    catalogs::RegistryArgs,
     connection::ClientArgs,
     contract_files::{ReportArgs, Sources, SubjectArgs, existing, passed_if},
     outcome::{Outcome, io_error, wrong_call},
@@ -20,7 +21,8 @@ use crate::{
 #[derive(clap::Args)]
 pub struct Args {
     /// A contract file, or with a registry SUBJECT[@VERSION]; without one, the topic's latest
-    contract: Option<String>,
+    #[arg(value_name = "CONTRACT")]
+    name: Option<String>,
     /// Plain JSON records; without a file or brokers, standard input
     #[arg(value_name = "RECORDS", conflicts_with = "brokers")]
     records: Option<PathBuf>,
@@ -42,14 +44,23 @@ pub struct Args {
     report: ReportArgs,
     #[command(flatten)]
     client: ClientArgs,
+    #[command(flatten)]
+    other: RegistryArgs,
 }
 
 pub fn run(args: &Args) -> Result<Outcome> {
-    let (sources, subject) = (Sources::new(&args.client)?, args.subject.subject());
-    let contract = match (&args.contract, &subject) {
+    let sources =
+        Sources { other: args.other.registry(&args.client)?, ..Sources::new(&args.client)? };
+    // Glue and Iglu name the schema of a topic's values after the topic alone.
+    let bare = args.subject.topic.clone().filter(|_| sources.other.is_some() && !args.subject.key);
+    let subject = bare.or(args.subject.subject());
+    let contract = match (&args.name, &subject) {
         (Some(name), _) => sources.contract(name, subject.as_deref())?,
         (None, Some(subject)) => {
-            sources.registry().and_then(|_| sources.contract("latest", Some(subject)))?
+            if sources.other.is_none() {
+                sources.registry()?;
+            }
+            sources.contract("latest", Some(subject))?
         }
         (None, None) => return Err(wrong_call("name a contract file, or give `--topic T`")),
     };

@@ -18,9 +18,14 @@ pub fn is_meant(args: &Args) -> Result<bool> {
 pub fn read(args: &Args, contract: &ContractFile, check: &mut Check) -> Result<()> {
     let topic = args.subject.topic.as_ref().ok_or_else(|| wrong_call("give `--topic T`"))?;
     let brokers = args.brokers.brokers(&args.client)?;
-    let mut deserializer = (brokers.beside(args.client.builder()?).build()?.deserializer(topic))
-        .with_subject_strategy(SubjectStrategy::Fixed(contract.subject().clone()))
-        .with_selection(contract.version().map_or(Selection::Latest, Selection::Version));
+    let mut deserializer =
+        (brokers.beside(args.other.builder(&args.client)?).build()?.deserializer(topic))
+            .with_selection(contract.version().map_or(Selection::Latest, Selection::Version));
+    // A file's subject is not the name under which Glue and Iglu clients keep their keys.
+    if !args.other.is_given() {
+        deserializer =
+            deserializer.with_subject_strategy(SubjectStrategy::Fixed(contract.subject().clone()));
+    }
     let mut part = RecordPart::Value;
     if args.subject.key {
         (deserializer, part) = (deserializer.for_keys(), RecordPart::Key);

@@ -48,7 +48,10 @@ class Client:
             schema_registry_client=self.registry, conf=conf, rule_conf=rule_conf, rule_registry=rules
         )
         # Another client, so that this look-up fills none of the serializers' caches.
-        self.catalog = SchemaRegistryClient({"url": request["registry"]})
+        self.catalog = SchemaRegistryClient({"url": request.get("descriptors", request["registry"])})
+        # This client reads Protobuf schemas only as descriptors, and does without a registry that has none.
+        if "descriptors" in request:
+            self.options["schema_registry_client"] = None
         self.schema = self.catalog.get_version(f"{self.topic}-value", request["version"], fmt="serialized").schema
         self.message_class = request["message"] and self.load_message_class(request["message"])
 

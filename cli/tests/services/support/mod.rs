@@ -8,6 +8,7 @@ use std::{env, ffi::OsStr, process::Command};
 
 pub use case::Case;
 pub use client::{Client, Setup, our_command, run_ours};
+pub use peer::PYTHON;
 
 pub const FORMATS: [&str; 3] = ["avro", "json", "protobuf"];
 
@@ -15,6 +16,21 @@ pub const FORMATS: [&str; 3] = ["avro", "json", "protobuf"];
 pub fn service_variable(name: &str) -> String {
     let advice = "run `scripts/services start` and `eval \"$(scripts/services env)\"`";
     env::var(name).unwrap_or_else(|_| panic!("{name} is not set: {advice}"))
+}
+
+/// A name that no server has seen, however often the tests have run.
+pub fn unique_name() -> String {
+    let folder = tempfile::Builder::new().prefix("test").rand_bytes(12).tempdir().unwrap();
+    folder.path().file_name().unwrap().to_string_lossy().to_lowercase()
+}
+
+/// The URL of a new schema on the PostgreSQL server.
+pub fn empty_postgres_schema() -> String {
+    let (server, name) = (service_variable("POSTGRES_URL"), unique_name());
+    let made =
+        Command::new("psql").args([&server, "-qc", &format!("CREATE SCHEMA {name}")]).status();
+    assert!(made.unwrap().success());
+    format!("{server}?options[search_path]={name}")
 }
 
 /// A command that inherits no credential or proxy, and whose AWS SDK can reach only moto.

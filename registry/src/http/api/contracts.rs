@@ -61,7 +61,10 @@ impl Registry for HttpRegistry {
         deleted: Deleted,
     ) -> Result<ContractVersion> {
         let call = self.post_contract("look_up", &["subjects", subject.as_str()], contract)?;
-        self.contract(call.deleted(deleted)).await
+        let mut found = self.contract(call.deleted(deleted)).await?;
+        // Apicurio leaves out `schemaType` here, which would mean Avro.
+        found.contract.format = contract.format;
+        Ok(found)
     }
 
     async fn register(&self, subject: &Subject, contract: &Contract) -> Result<ContractVersion> {
@@ -105,8 +108,11 @@ impl Registry for HttpRegistry {
         Ok(associations.pop().map(|association| association.subject))
     }
 
-    /// The editions that drop rule sets are those that lack the DEK API.
+    /// Registries that drop rule sets lack the DEK API. The few others that lack it need the setting.
     async fn keeps_rules(&self) -> Result<bool> {
+        if let Some(stated) = self.keeps_rules {
+            return Ok(stated);
+        }
         match self.kek_names().await {
             Err(error) if error.is_retriable() => Err(error),
             Err(error) => Ok(!matches!(error.code(), Some(404 | 405 | 501))),

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use kafka_contracts_serdes::{
-    Algorithm, Dek, DekId, Deleted, Error, Kek, KeyStore, Result, Subject, Version,
+    Algorithm, Dek, DekId, Deleted, Error, ErrorKind, Kek, KeyStore, Result, Subject, Version,
     internal::ErrorExt,
 };
 use serde::Serialize;
@@ -21,7 +21,9 @@ impl KeyStore for HttpRegistry {
         let call = Call::post("create_kek", &keks(&[]), kek)?.query_if_some("context", context);
         let created = self.transport.send(call.withholding(kek.kms_props.values().cloned())).await;
         created.map_err(|error: Error| match error.code() {
-            Some(404 | 405) => error.context("this registry seems to have no DEK API"),
+            Some(404 | 405) => error
+                .context("this registry has no key API, so set `key.store.url` to a key store")
+                .with_kind(ErrorKind::Config),
             _ => error,
         })
     }

@@ -32,7 +32,7 @@ pub(super) fn registration(call: &Call, mut body: Map<String, Value>) -> Result<
     let version: Option<Version> = number.map(|number| version(&number.to_string())).transpose()?;
 
     let rule_set = body.remove("ruleSet").filter(|_| !call.community_edition);
-    let metadata = body.remove("metadata");
+    let metadata = body.remove("metadata").filter(|_| !call.community_edition);
     let mut contract: Contract = serde_json::from_value(body.into())
         .map_err(|cause| Code::InvalidSchema.error(format!("invalid schema: {cause}")))?;
     contract.metadata = serde_json::from_value(spelled_out(metadata.unwrap_or_default()))

@@ -22,7 +22,7 @@ pub(super) fn config(call: &Call, scope: &Subject) -> Reply {
         "PUT" => {
             let mut changes = call.object()?;
             if call.community_edition {
-                changes.retain(|name, _| !name.ends_with("RuleSet"));
+                changes.retain(|name, _| !name.ends_with("RuleSet") && !name.ends_with("Metadata"));
             }
             call.registry.write().update_config(scope, changes.clone())?;
             changes.retain(|_, value| !value.is_null());

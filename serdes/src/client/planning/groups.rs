@@ -64,7 +64,7 @@ impl Client {
         {
             return error;
         }
-        let groups = self.catalogs[0].other_groups(&subject, record.contract()).await;
+        let groups = self.catalogs[0].other_groups(&subject, &record.loaded).await;
         let fits = |group: &Group| {
             record.in_version(&group.loaded).is_ok_and(|it| self.fits(options, value, &it))
         };

@@ -71,6 +71,7 @@ impl Client {
                 &selected.loaded,
             )?,
         }
+        catalog.refuse_lost_rules(&subject, &selected.loaded).await?;
         (selected.loaded.schema.refuse_repeated_keys())
             .map_err(|error| error.with_owner(selected.loaded.contract().owner()))?;
 

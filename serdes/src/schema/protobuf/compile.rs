@@ -6,7 +6,10 @@ use prost::Message;
 use prost_reflect::{DescriptorPool, FileDescriptor, MessageDescriptor};
 use protox::file::{File, FileResolver};
 
-use super::{DeclaredMessage, ProtobufSchema, builtin, describe::describe, repair, syntax};
+use super::{
+    DeclaredMessage, ProtobufSchema, builtin, describe::describe, repair, syntax,
+    text::descriptor_bytes,
+};
 use crate::{
     Contract, Error, Limits, Result,
     error::invalid,
@@ -93,11 +96,6 @@ fn is_implied_entry(message: &MessageDescriptor) -> bool {
     let mut locations =
         file.file_descriptor_proto().source_code_info.iter().flat_map(|it| &it.location);
     message.is_map_entry() && !locations.any(|location| location.path == message.path())
-}
-
-/// The bytes of a schema that is a base64 descriptor. No `.proto` text is valid base64.
-fn descriptor_bytes(text: &str) -> Option<Vec<u8>> {
-    base64_simd::forgiving_decode_to_vec(text.as_bytes()).ok().filter(|bytes| !bytes.is_empty())
 }
 
 struct Parsed {

@@ -13,6 +13,7 @@ mod layout;
 mod repair;
 #[cfg(feature = "protobuf")]
 mod syntax;
+pub(crate) mod text;
 
 #[cfg(not(feature = "protobuf"))]
 pub use disabled::*;

@@ -1,8 +1,7 @@
 //! A look at `.proto` text before it is parsed: its depth, and the forms that Confluent's registry
 //! stores although `protoc` refuses them.
 
-use std::ops::Range;
-
+use super::text::tokens;
 use crate::{Limits, Result, error::invalid};
 
 /// The parser recurses into messages and option values without a limit of its own.
@@ -98,36 +97,4 @@ fn separators(words: &[String], separator: &str) -> Option<(Vec<usize>, usize)> 
         }
     }
     None
-}
-
-/// The words, strings and marks of a text, without its comments.
-fn tokens(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let is_in_word = |character: char| character.is_alphanumeric() || character == '_';
-    let mut end = 0;
-    std::iter::from_fn(move || {
-        loop {
-            let rest = text[end..].trim_start();
-            let (start, first) = (text.len() - rest.len(), rest.chars().next()?);
-            let is_comment = rest.starts_with("//") || rest.starts_with("/*") || first == '#';
-            let length = match first {
-                '/' if rest.starts_with("/*") => rest[2..].find("*/").map(|at| at + 4),
-                _ if is_comment => rest.find('\n'),
-                '"' | '\'' => {
-                    let mut escaped = false;
-                    let closes = |next: char| {
-                        let closes = next == '\n' || !escaped && next == first;
-                        escaped = !escaped && next == '\\';
-                        closes
-                    };
-                    rest[1..].find(closes).map(|at| at + 2)
-                }
-                _ if is_in_word(first) => rest.find(|next| !is_in_word(next)),
-                _ => Some(first.len_utf8()),
-            };
-            end = start + length.unwrap_or(rest.len());
-            if !is_comment {
-                return Some(start..end);
-            }
-        }
-    })
 }

@@ -1,145 +1,44 @@
-//! Contracts from files into a registry.
+//! One pass over the files that are published.
 
 use std::{collections::HashMap, fmt, pin::Pin, sync::Arc};
 
-use kafka_contracts_registry::{Deletion, RegistryAdmin, RegistryConfig};
+use kafka_contracts_registry::{Deletion, RegistryConfig};
 use kafka_contracts_serdes::{
     Contract, ContractVersion, Deleted, Error, ErrorKind, Result, Subject, Version,
     internal::{ErrorExt, support::Printable},
 };
-use serde::Serialize;
 
+use super::{
+    PublishOutcome, Published, Publisher, embedding,
+    kept::{check_kept, restore_redacted, stored_form, without_inheritance},
+};
 use crate::{
     Change, ContractFile, Finding, diff,
     effective::{outer_config, own_config},
-    file::{REDACTED, major_version, major_version_property},
+    file::{major_version, major_version_property},
     lint, lint_as_stored,
-    wording::listed,
 };
 
-/// Registers contracts. Publishing the same files again changes nothing.
-///
-/// Every file is linted and compared with its subject's latest version before the first is
-/// registered. References go first, and each new version is read back.
-#[derive(Clone, Copy)]
-pub struct Publisher<'a> {
-    registry: &'a dyn RegistryAdmin,
-    dry_run: bool,
-    allow_breaking: bool,
-    reviewed: &'a [ContractFile],
-}
-
-/// What became of one contract.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct Published {
-    /// Its subject.
-    pub subject: Subject,
-    /// What was done.
-    pub outcome: PublishOutcome,
-    /// Its version; in a dry run, the one that it would probably get.
-    pub version: u32,
-    /// The id that its records carry, if it has one yet.
-    pub id: Option<u32>,
-    /// Whether the subject's compatibility settings were, or would be, set to the file's.
-    pub configured: bool,
-    /// How a new version differs from the one before it.
-    pub changes: Vec<Change>,
-}
-
-/// What [`Publisher`] did with a contract.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum PublishOutcome {
-    /// It is a new version.
-    Registered,
-    /// Without the dry run it would be a new version.
-    WouldRegister,
-    /// It is the latest version already.
-    Unchanged,
-    /// It is an earlier version. Producers go on using the latest.
-    Superseded,
-}
-
-impl<'a> Publisher<'a> {
-    /// A publisher that refuses breaking changes.
-    pub fn new(registry: &'a dyn RegistryAdmin) -> Self {
-        Self { registry, dry_run: false, allow_breaking: false, reviewed: &[] }
-    }
-
-    /// Makes every check and changes nothing.
-    #[must_use]
-    pub fn dry_run(self, dry_run: bool) -> Self {
-        Self { dry_run, ..self }
-    }
-
-    /// Accepts what [`diff`] marks as breaking. The registry's own check still applies.
-    #[must_use]
-    pub fn allow_breaking(self, allow_breaking: bool) -> Self {
-        Self { allow_breaking, ..self }
-    }
-
-    /// Accepts a breaking change only if [`diff`] also shows it between one of `files` and the new
-    /// file of its subject. Give the files that a review has compared the new ones with: what the
-    /// review could not see, as in a version that only the registry has, is still refused.
-    #[must_use]
-    pub fn reviewed_against(self, files: &'a [ContractFile]) -> Self {
-        Self { reviewed: files, ..self }
-    }
-
-    /// Publishes `files` and the files that they refer to, lower major versions first.
-    ///
-    /// A lint error is [`ErrorKind::InvalidContract`], and a refused change
-    /// [`ErrorKind::Conflict`]. If the registry drops a rule or a tag, the new version is
-    /// soft-deleted again and the error is [`ErrorKind::Unsupported`].
-    pub async fn publish(&self, files: &[ContractFile]) -> Result<Vec<Published>> {
-        let plan = Run::all(self.dry_run(true), files).await?;
-        if self.dry_run { Ok(plan) } else { Run::all(*self, files).await }
-    }
-}
-
-impl fmt::Debug for Publisher<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("Publisher").field("dry_run", &self.dry_run))
-            .field("allow_breaking", &self.allow_breaking)
-            .finish_non_exhaustive()
-    }
-}
-
-impl fmt::Display for Published {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (subject, version) = (Printable(&self.subject), self.version);
-        match self.outcome {
-            PublishOutcome::Registered => write!(f, "{subject}: registered version {version}"),
-            PublishOutcome::WouldRegister => {
-                write!(f, "{subject}: would register version {version}")
-            }
-            PublishOutcome::Unchanged => write!(f, "{subject}: unchanged at version {version}"),
-            PublishOutcome::Superseded => {
-                write!(f, "{subject}: this is version {version}, and a later one is in force")
-            }
-        }?;
-        f.write_str(if self.configured { ", with new compatibility settings" } else { "" })?;
-        self.changes.iter().try_for_each(|change| write!(f, "\n  {change}"))
-    }
-}
-
-/// One pass over the files.
-struct Run<'a> {
+pub(super) struct Run<'a> {
     publisher: Publisher<'a>,
     files: &'a [ContractFile],
     /// By subject and content: the version, or `None` while its references are being published.
     visited: HashMap<String, Option<u32>>,
     /// The versions that a dry run would have registered by now.
     pending: HashMap<Subject, ContractFile>,
+    /// Whether the registry keeps rules beside a schema, once it has been asked.
+    keeps_rules: Option<bool>,
     report: Vec<Published>,
 }
 
 impl<'a> Run<'a> {
-    async fn all(publisher: Publisher<'a>, files: &'a [ContractFile]) -> Result<Vec<Published>> {
+    pub async fn all(
+        publisher: Publisher<'a>,
+        files: &'a [ContractFile],
+    ) -> Result<Vec<Published>> {
         let (visited, pending) = (HashMap::new(), HashMap::new());
-        let mut run = Self { publisher, files, visited, pending, report: Vec::new() };
+        let mut run =
+            Self { publisher, files, visited, pending, keeps_rules: None, report: Vec::new() };
         let mut in_order: Vec<_> = files.iter().collect();
         in_order.sort_by_key(|file| file.major_version());
         for file in in_order {
@@ -219,17 +118,33 @@ impl<'a> Run<'a> {
     }
 
     async fn put(&mut self, mut file: ContractFile) -> Result<Published> {
-        let Publisher { registry, dry_run, .. } = self.publisher;
+        let Publisher { registry, dry_run, embed_rules, .. } = self.publisher;
         let subject = file.subject.clone();
         let mut latest = match self.pending.get(&subject) {
             Some(pending) => Some(pending.clone()),
             None => found(ContractFile::pull(registry, &subject, Version::Latest).await)?,
         };
         restore_redacted(&mut file.contract, latest.as_ref())?;
-        let (config, configured) = self.settings(&file).await?;
+        let drops_rules = self.drops_rules(&file, latest.as_ref()).await?;
+        if drops_rules && !embed_rules {
+            return Err(embedding::is_needed(&file));
+        }
+        let earlier_group = latest.as_ref().and_then(|it| it.config.compatibility_group.clone());
+        let embedded_group =
+            file.config.compatibility_group.clone().or(earlier_group).filter(|_| embed_rules);
+        let mut asked = file.clone();
+        // A registry that has no metadata cannot sort versions into groups, and some refuse to.
+        asked.config.compatibility_group.take_if(|_| drops_rules);
+        let (mut config, configured) = self.settings(&asked).await?;
+        let own_config = own_config(&asked, &config);
+        config.compatibility_group = embedded_group.or(config.compatibility_group);
         latest.iter_mut().for_each(|latest| latest.config = config.clone());
         let last = latest.as_ref().and_then(ContractFile::version).unwrap_or(0);
-        let sent = without_inheritance(&file.contract, latest.as_ref());
+        let as_stored = file.merged_with(&config);
+        let sent = match embed_rules {
+            true => embedding::sent(&as_stored, &config, latest.as_ref(), drops_rules)?,
+            false => without_inheritance(&file.contract, latest.as_ref()),
+        };
         let awaits_others = self.pending.contains_key(&subject)
             || sent.references.iter().any(|it| self.pending.contains_key(&file.subject_of(it)));
         let mut published = Published {
@@ -241,12 +156,15 @@ impl<'a> Run<'a> {
             changes: Vec::new(),
         };
 
-        let as_stored = file.merged_with(&config);
         let errors = lint_as_stored(&file, &as_stored);
         if !errors.is_empty() {
             return Err(refusal(ErrorKind::InvalidContract, "lint found errors", &errors));
         }
-        let existing = if awaits_others { None } else { self.look_up(&file, &sent).await? };
+        let existing = match (awaits_others, embed_rules) {
+            (true, _) => None,
+            (false, true) => embedding::look_up(registry, &file, &sent, latest.as_ref()).await?,
+            (false, false) => self.look_up(&file, &sent).await?,
+        };
         if let (None, Some(latest)) = (&existing, &latest) {
             published.changes = diff(latest, &as_stored)?.changes().to_vec();
             self.check_changes(&published.changes, &as_stored, &config, last).await?;
@@ -255,7 +173,7 @@ impl<'a> Run<'a> {
             self.check_first_version(&file, &as_stored).await?;
         }
         if configured && !dry_run {
-            registry.set_config(Some(&subject), &own_config(&file, &config)).await?;
+            registry.set_config(Some(&subject), &own_config).await?;
         }
         if let Some(existing) = existing {
             published.version = existing.version.unwrap_or(last);
@@ -265,8 +183,16 @@ impl<'a> Run<'a> {
                 if is_latest { PublishOutcome::Unchanged } else { PublishOutcome::Superseded };
             return Ok(published);
         }
+        let mut crosses_groups = false;
         if let Some(latest) = latest.filter(|_| !(awaits_others || configured && dry_run)) {
-            let problems = registry.incompatibilities(&subject, &sent).await?;
+            let mut problems = registry.incompatibilities(&subject, &sent).await?;
+            if drops_rules
+                && !problems.is_empty()
+                && let Some(own) =
+                    embedding::problems_in_group(registry, &as_stored, &config).await?
+            {
+                (problems, crosses_groups) = (own, true);
+            }
             if !problems.is_empty() {
                 return Err(incompatible(&latest, &file, &problems));
             }
@@ -274,12 +200,39 @@ impl<'a> Run<'a> {
         if dry_run {
             let mut pending = as_stored;
             pending.origin.version = Some(published.version);
+            pending.config.compatibility_group = config.compatibility_group;
             self.pending.insert(subject, pending);
             return Ok(published);
         }
-        let stored = self.register(&subject, &sent, last).await?;
+        let register = self.register(&subject, &sent, last);
+        let stored = match crosses_groups {
+            true => embedding::unchecked(registry, &subject, &own_config, register).await?,
+            false => register.await?,
+        };
         let version = stored.version.unwrap_or(published.version);
         Ok(Published { outcome: PublishOutcome::Registered, version, id: stored.id, ..published })
+    }
+
+    /// Whether the contract needs embedding to arrive whole. The registry is asked only if it matters.
+    async fn drops_rules(
+        &mut self,
+        file: &ContractFile,
+        latest: Option<&ContractFile>,
+    ) -> Result<bool> {
+        let has_rules = |it: &Contract| it.rule_set.iter().any(|it| it.iter().next().is_some());
+        let follows_embedded = latest.is_some_and(|it| it.origin.embedding.is_some());
+        let matters = self.publisher.embed_rules || follows_embedded || has_rules(&file.contract);
+        // A version that only a dry run has registered shows nothing about the registry.
+        let is_proven = !self.pending.contains_key(&file.subject)
+            && latest.is_some_and(|it| has_rules(stored_form(it)));
+        if !matters || is_proven {
+            return Ok(false);
+        }
+        let keeps_rules = match self.keeps_rules {
+            Some(known) => known,
+            None => self.publisher.registry.keeps_rules().await?,
+        };
+        Ok(!*self.keeps_rules.insert(keeps_rules))
     }
 
     /// The subject's config as it will be, and whether the file changes it.
@@ -316,7 +269,7 @@ impl<'a> Run<'a> {
                 || contract.metadata != sent.metadata
                     && stored.contract.metadata.iter().any(|it| *it != Default::default());
             if !has_inherited {
-                check_kept(contract, &stored.contract)?;
+                check_kept(contract, &stored)?;
                 return Ok(Some(stored));
             }
         }
@@ -380,7 +333,7 @@ impl<'a> Run<'a> {
             Some(version) => registry.version(subject, version.into()).await?,
             None => registry.look_up(subject, sent, Deleted::Exclude).await?,
         };
-        let Err(error) = check_kept(sent, &stored.contract) else { return Ok(stored) };
+        let Err(error) = check_kept(sent, &stored) else { return Ok(stored) };
         // Left in place, it would be the version that producers write with.
         let Some(version) = stored.version.filter(|version| *version > last) else {
             return Err(error);
@@ -393,7 +346,7 @@ impl<'a> Run<'a> {
     }
 }
 
-fn found<T>(result: Result<T>) -> Result<Option<T>> {
+pub(super) fn found<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         result => result.map(Some),
@@ -415,50 +368,4 @@ fn incompatible(latest: &ContractFile, file: &ContractFile, problems: &[String])
         group.map(|it| format!("add `compatibilityGroup: {it}` to allow a new major version"));
     let details: Vec<_> = problems.iter().cloned().chain(advice).collect();
     refusal(ErrorKind::Conflict, "the registry finds it incompatible", &details)
-}
-
-fn restore_redacted(contract: &mut Contract, latest: Option<&ContractFile>) -> Result<()> {
-    let properties = contract.metadata.iter_mut().flat_map(|metadata| &mut metadata.properties);
-    for (name, value) in properties.filter(|(_, value)| *value == REDACTED) {
-        let stored = latest.and_then(|latest| latest.contract.property(name)).ok_or_else(|| {
-            let message =
-                format!("the property `{name}` is redacted, and the registry has no value");
-            Error::new(ErrorKind::InvalidContract, message)
-        })?;
-        stored.clone_into(value);
-    }
-    Ok(())
-}
-
-/// A registry fills in an absent member from the version before, but the file is the whole truth.
-fn without_inheritance(contract: &Contract, latest: Option<&ContractFile>) -> Contract {
-    let mut sent = contract.clone();
-    if latest.is_some_and(|latest| latest.contract.metadata.is_some()) {
-        sent.metadata.get_or_insert_default();
-    }
-    if latest.is_some_and(|latest| latest.contract.rule_set.is_some()) {
-        sent.rule_set.get_or_insert_default();
-    }
-    sent
-}
-
-/// A registry may add to a contract and override parts of it, but not lose any.
-fn check_kept(sent: &Contract, stored: &Contract) -> Result<()> {
-    let names = |contract: &Contract| -> Vec<String> {
-        let rules =
-            contract.rule_set.iter().flat_map(|rules| rules.iter().map(|it| it.name.clone()));
-        let metadata = contract.metadata.iter();
-        let keys = metadata.flat_map(|it| it.tags.keys().chain(it.properties.keys())).cloned();
-        rules.chain(keys).collect()
-    };
-    let kept = names(stored);
-    let lost = listed(names(sent).into_iter().filter(|name| !kept.contains(name)));
-    if lost.is_empty() {
-        return Ok(());
-    }
-    let message = format!(
-        "the registry dropped {lost}, so no client would enforce them; \
-         Confluent's community edition and Karapace keep no rules"
-    );
-    Err(Error::new(ErrorKind::Unsupported, message))
 }
