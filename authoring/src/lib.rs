@@ -27,7 +27,7 @@ pub use file::ContractFile;
 #[cfg(feature = "generate")]
 pub use generate::{GeneratedCode, build_types, generate};
 pub use lint::{Finding, Severity, lint, lint_as_stored, lint_file};
-pub use odcs::{Converted, OdcsDocument, OdcsImport, Unmapped, export_odcs};
+pub use odcs::{Converted, OdcsDocument, OdcsImport, OdcsTable, Unmapped, export_odcs};
 pub use publish::{PublishOutcome, Published, Publisher};
 #[doc(hidden)]
 pub use records::JsonRecords;

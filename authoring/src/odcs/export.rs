@@ -19,7 +19,7 @@ use crate::{
 
 /// An ODCS 3.1 document.
 #[derive(Debug, Clone)]
-pub struct OdcsDocument(Json);
+pub struct OdcsDocument(pub(super) Json);
 
 impl OdcsDocument {
     /// The document as YAML, the standard's usual form.
@@ -39,6 +39,13 @@ impl OdcsDocument {
 /// [`OdcsImport`](super::OdcsImport) gives the contract back.
 pub fn export_odcs(file: &ContractFile) -> Result<Converted<OdcsDocument>> {
     let mut notes = Notes::default();
+    let shown = without_sensitive(file, &mut notes);
+    let document = topic(&shown, &mut notes).and_then(|object| document(&shown, object, false));
+    let document = document.map_err(|error| error.context(file.label()))?;
+    Ok(Converted { output: OdcsDocument(document), unmapped: notes.0 })
+}
+
+pub(super) fn without_sensitive(file: &ContractFile, notes: &mut Notes) -> ContractFile {
     let mut shown = file.clone();
     if let Some(metadata) = &mut shown.contract.metadata {
         for name in metadata.sensitive.iter().filter(|it| metadata.properties.remove(*it).is_some())
@@ -46,11 +53,12 @@ pub fn export_odcs(file: &ContractFile) -> Result<Converted<OdcsDocument>> {
             notes.add(format!("metadata.properties.{name}"), "it is sensitive");
         }
     }
-    let document = document(&shown, &mut notes).map_err(|error| error.context(file.label()))?;
-    Ok(Converted { output: OdcsDocument(document), unmapped: notes.0 })
+    shown
 }
 
-fn document(file: &ContractFile, notes: &mut Notes) -> Result<Json> {
+/// The document around `object`. The checks of a table cannot be read back as service levels, so
+/// with `keeps_levels` those are custom properties too.
+pub(super) fn document(file: &ContractFile, object: Json, keeps_levels: bool) -> Result<Json> {
     let contract = &file.contract;
     let levels = ServiceLevels::of(contract)?;
     let major = major_version_property(file).map_or("1", |name| major_version(file, name));
@@ -73,7 +81,6 @@ fn document(file: &ContractFile, notes: &mut Notes) -> Result<Json> {
     }
     rest.remove("owner").into_iter().for_each(|owner| document["team"]["name"] = owner.into());
 
-    let object = object(file, levels.as_ref(), notes)?;
     let name = object["name"].as_str().unwrap_or_default().to_owned();
     document["schema"] = json!([object]);
     if let Some((field, oldest)) = levels.and_then(|levels| levels.freshness) {
@@ -82,7 +89,10 @@ fn document(file: &ContractFile, notes: &mut Notes) -> Result<Json> {
         document["slaProperties"] =
             json!([{"property": "latency", "value": value, "unit": unit, "element": element}]);
     }
-    rest.retain(|name, _| !name.starts_with("slo.") || name == ServiceLevels::WINDOW);
+    rest.retain(|name, _| match name.as_str() {
+        ServiceLevels::FRESHNESS_FIELD | ServiceLevels::FRESHNESS_MAX => false,
+        name => keeps_levels || !name.starts_with("slo.") || name == ServiceLevels::WINDOW,
+    });
     if !rest.is_empty() {
         let custom = rest.iter().map(|(name, value)| json!({"property": name, "value": value}));
         document["customProperties"] = custom.collect();
@@ -90,7 +100,28 @@ fn document(file: &ContractFile, notes: &mut Notes) -> Result<Json> {
     Ok(document)
 }
 
-fn object(file: &ContractFile, levels: Option<&ServiceLevels>, notes: &mut Notes) -> Result<Json> {
+fn topic(file: &ContractFile, notes: &mut Notes) -> Result<Json> {
+    let (levels, properties) = (ServiceLevels::of(&file.contract)?, properties(file, notes)?);
+    let levels = levels.as_ref();
+    let volume = |operator: &str, count: u64| json!({"type": "library", "metric": "rowCount", operator: count, "description": PER_WINDOW});
+    let mut quality = Vec::new();
+    quality
+        .extend(levels.and_then(|it| it.min_volume).map(|n| volume("mustBeGreaterOrEqualTo", n)));
+    quality.extend(levels.and_then(|it| it.max_volume).map(|n| volume("mustBeLessOrEqualTo", n)));
+    for rule in file.contract.rule_set.iter().flat_map(|rule_set| rule_set.iter()) {
+        let reason = "kept as a custom check, which other tools do not run";
+        notes.add(format!("rule `{}`", rule.name), reason);
+    }
+    object(file, properties, quality, notes)
+}
+
+/// The schema object of the contract's topic. Its rules follow the checks in `quality`.
+pub(super) fn object(
+    file: &ContractFile,
+    properties: Vec<Json>,
+    mut quality: Vec<Json>,
+    notes: &mut Notes,
+) -> Result<Json> {
     let (contract, schema) = (&file.contract, file.schema()?);
     let topic = file.subject.unqualified().trim_end_matches("-value");
     let root = crate::listing::roots(schema).first().copied().unwrap_or(schema.root);
@@ -102,19 +133,13 @@ fn object(file: &ContractFile, levels: Option<&ServiceLevels>, notes: &mut Notes
         "physicalType": "topic",
     });
     schema.shape[root].doc.iter().for_each(|doc| object["description"] = doc.as_str().into());
-    object["properties"] = properties(file, notes)?.into();
+    object["properties"] = properties.into();
 
-    let volume = |operator: &str, count: u64| json!({"type": "library", "metric": "rowCount", operator: count, "description": PER_WINDOW});
-    let mut quality = Vec::new();
-    quality
-        .extend(levels.and_then(|it| it.min_volume).map(|n| volume("mustBeGreaterOrEqualTo", n)));
-    quality.extend(levels.and_then(|it| it.max_volume).map(|n| volume("mustBeLessOrEqualTo", n)));
     for rule in contract.rule_set.iter().flat_map(|rule_set| rule_set.iter()) {
         let (name, implementation) = (&rule.name, rule_json(rule));
         quality.push(
             json!({"name": name, "type": "custom", "engine": ENGINE, "implementation": implementation}),
         );
-        notes.add(format!("rule `{name}`"), "kept as a custom check, which other tools do not run");
     }
     if !quality.is_empty() {
         object["quality"] = quality.into();

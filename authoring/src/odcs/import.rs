@@ -14,6 +14,7 @@ use super::{
     columns::{Column, Columns, Reader},
     properties::properties,
     schemas::{avro_schema, json_schema},
+    table::{self, TABLE},
 };
 use crate::{
     ContractFile,
@@ -179,6 +180,7 @@ impl Import {
                 && self.describes(source, node)
         });
         let file = if let Some(exact) = exact {
+            self.notes.0.extend(lost.0.into_iter().filter(|it| it.path.ends_with(".unique")));
             exact.clone()
         } else {
             let known = source
@@ -227,11 +229,20 @@ impl Import {
 
     /// Whether the object's properties are still those that `source` was exported as.
     fn describes(&self, source: &ContractFile, object: &Node) -> bool {
+        let listed = object.get("properties").map_or(Json::Array(Vec::new()), Node::to_json);
+        if object.get("physicalType").and_then(Node::as_str) == Some(TABLE) {
+            // The rules decide which columns of a table get checks on their content.
+            let contract =
+                self.rules.iter().cloned().fold(source.contract.clone(), Contract::with_rule);
+            let file = ContractFile::new(&source.subject, contract);
+            if table::has_properties(&file, &listed).is_ok_and(|has| has) {
+                return true;
+            }
+        }
         let levels =
             self.properties.iter().filter(|(name, _)| name.starts_with(ServiceLevels::NULL_RATE));
         let source =
             levels.fold(source.clone(), |file, (name, rate)| file.with_property(name, rate));
-        let listed = object.get("properties").map_or(Json::Array(Vec::new()), Node::to_json);
         properties(&source, &mut Notes::default())
             .is_ok_and(|exported| listed == Json::Array(exported))
     }
@@ -253,7 +264,11 @@ impl Import {
             }
             check.take("description");
         } else {
+            let tags = check.node.get("tags").map_or(&[][..], Node::items);
             let reason = match metric {
+                _ if tags.iter().any(|tag| tag.as_str() == Some(ENGINE)) => {
+                    "an export made it for a table; the rules and service levels are imported instead"
+                }
                 Some("rowCount") => {
                     "it counts a table's rows; `slo.volume.min` counts records in a window"
                 }
@@ -274,6 +289,10 @@ impl Import {
                 .take("value")
                 .map(|it| it.as_str().map_or_else(|| it.to_json().to_string(), str::to_owned));
             match custom.text("property")? {
+                // A property's own check may have been edited since the export.
+                Some(name)
+                    if name.starts_with(ServiceLevels::NULL_RATE)
+                        && self.properties.contains_key(name) => {}
                 Some(name) => self.set(name, Some(&value.unwrap_or_default())),
                 None => return Err(node.fault("a custom property has no `property`")),
             }

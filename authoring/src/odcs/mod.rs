@@ -5,14 +5,17 @@ mod export;
 mod import;
 mod properties;
 mod schemas;
+mod table;
 
 use std::fmt;
 
 pub use export::{OdcsDocument, export_odcs};
 pub use import::OdcsImport;
 use serde::Serialize;
+pub use table::OdcsTable;
 
-/// The `engine` of a custom quality check that is one of our rules.
+/// The `engine` of a custom quality check that is one of our rules, and the tag of a check that
+/// was made from a rule or a service level.
 const ENGINE: &str = "kafka-contracts";
 /// The custom property of a schema object that holds the exact schema and its tag patterns.
 const SOURCE: &str = "kafkaContractsSource";

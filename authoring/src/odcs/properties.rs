@@ -97,7 +97,7 @@ impl<'a> Writer<'a> {
             }
             let rates = self.levels.iter().flat_map(|levels| &levels.null_rates);
             for (_, rate) in rates.filter(|(path, _)| *path == place.field_path(self.places)) {
-                let percent = (rate * 1e8).round() / 1e6;
+                let percent = percent(*rate);
                 let check = json!({"metric": "nullValues", "mustBeLessOrEqualTo": percent, "unit": "percent"});
                 add_check(&mut member, check);
             }
@@ -219,7 +219,12 @@ impl<'a> Writer<'a> {
     }
 }
 
-fn add_check(member: &mut Json, check: Json) {
+/// A share in percent, without the noise of binary fractions.
+pub(super) fn percent(rate: f64) -> f64 {
+    (rate * 1e8).round() / 1e6
+}
+
+pub(super) fn add_check(member: &mut Json, check: Json) {
     match &mut member["quality"] {
         Json::Array(checks) => checks.push(check),
         absent => *absent = json!([check]),
