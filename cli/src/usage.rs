@@ -8,7 +8,7 @@ use kafka_contracts_serdes::internal::support::is_printable;
 
 const HIDDEN: &str = "…";
 /// The arguments that may have a URL with a password.
-const TAKE_URLS: [&str; 3] = ["registry", "settings", "iglu"];
+const TAKE_URLS: [&str; 4] = ["registry", "settings", "iglu", "server"];
 
 /// Ends the process after `--help`, `--version` or a wrong call.
 pub fn parse<P: Parser>() -> P {
