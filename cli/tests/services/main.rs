@@ -10,3 +10,4 @@ mod kafka;
 mod key_stores;
 mod kms;
 mod registration;
+mod warehouse;

@@ -1,6 +1,6 @@
 //! Whole pipelines on a real Apache Kafka broker.
 
-mod broker;
+pub mod broker;
 mod faults;
 mod groups;
 mod java;
