@@ -47,6 +47,12 @@ impl Builder {
         self
     }
 
+    /// Names this program and its release in dead letters, logs and a metric: `application.name`
+    /// and `application.version`.
+    pub fn application(self, name: impl Into<String>, version: impl Into<String>) -> Self {
+        self.property("application.name", name).property("application.version", version)
+    }
+
     /// Takes contracts from `registry`, instead of from `schema.registry.url`.
     pub fn registry(mut self, registry: impl Registry) -> Self {
         self.registry = Some(Arc::new(registry));

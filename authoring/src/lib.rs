@@ -22,6 +22,8 @@ mod trial;
 mod wording;
 
 pub use diff::{Area, Change, Diff, diff};
+#[doc(hidden)]
+pub use document::{check_readable, confine_reads_to, open_file};
 pub use explain::{ExplainedField, Explanation, explain};
 pub use file::ContractFile;
 #[cfg(feature = "generate")]

@@ -51,7 +51,10 @@ impl Sources {
 
     /// A file, with its references from the registry where that has them.
     pub fn file(&self, path: &Path) -> Result<ContractFile> {
-        let mut file = ContractFile::load(existing(path)?)?;
+        self.resolved(ContractFile::load(existing(path)?)?)
+    }
+
+    pub fn resolved(&self, mut file: ContractFile) -> Result<ContractFile> {
         if let (Some(registry), None) = (&self.registry, &self.other) {
             wait_for(file.resolve(registry))?;
         }

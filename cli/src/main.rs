@@ -15,6 +15,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use commands::Command;
+use tracing_subscriber::{filter::filter_fn, layer::SubscriberExt, util::SubscriberInitExt};
 
 /// Write, read, review and publish Kafka records and their data contracts.
 ///
@@ -33,6 +34,9 @@ fn main() -> ExitCode {
         .with_max_level(tracing_subscriber::filter::LevelFilter::WARN)
         .without_time()
         .with_target(false)
+        .finish()
+        // The protocol's SDK quotes a message that it cannot use, and that may hold samples.
+        .with(filter_fn(|event| !event.target().starts_with("rmcp")))
         .init();
     outcome::exit_code(cli.command.run())
 }

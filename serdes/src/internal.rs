@@ -14,7 +14,7 @@ use crate::{
 };
 pub use crate::{
     client::{JsonForm, Parts},
-    config::{ALLOW_COPY, PROPERTY_NAMES},
+    config::{ALLOW_COPY, Application, PROPERTY_NAMES},
     embedding::EMBEDDED_RULES,
     formats::{findings::Problem, generated::fit},
     framing::id_header,
@@ -68,18 +68,19 @@ methods! {
         fn has_migration(self: &Self, rule: &Rule) -> bool;
     }
     ContractsExt for Contracts {
+        fn application(self: &Self) -> &Application;
         fn assemble(parts: Parts) -> Result<Self>;
         fn dead_letter_sink(self: &Self) -> Option<Arc<dyn DeadLetterSink>>;
     }
     DeadLetterExt for DeadLetter {
         fn explain(self: &mut Self, error: &Error, direction: Direction, subject: Option<&Subject>,
-            origin: Origin<'_>, payload: DeadLetterPayload) -> ();
+            origin: (Origin<'_>, &Application), payload: DeadLetterPayload) -> ();
         fn explains(header: &Header) -> bool;
         fn store(self: Self, sink: Arc<dyn DeadLetterSink>, size: usize)
             -> impl Future<Output = Result<DeadLetterPayload>> + Send;
     }
     DeadLetterStatusExt for DeadLetterStatus {
-        fn settle(error: Error, subject: &str, sent: Result<DeadLetterPayload>) -> Error;
+        fn settle(error: Error, source: (&str, &Application), sent: Result<DeadLetterPayload>) -> Error;
     }
     DeserializerExt for Deserializer {
         fn contracts(self: &Self) -> &Contracts;

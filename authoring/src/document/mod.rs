@@ -1,9 +1,11 @@
 //! YAML and JSON as people save them, read into a tree that knows its lines.
 
+mod access;
 mod node;
 mod parse;
 mod text;
 
+pub use access::{check_readable, confine_reads_to, open_file};
 use kafka_contracts_serdes::{Error, ErrorKind, Result};
 pub use node::{Content, Members, Misread, Node};
 pub use parse::parse;

@@ -1,7 +1,7 @@
 //! Text files, whatever editor saved them.
 
 use std::{
-    fs::{self, File},
+    fs,
     io::Read,
     path::{Path, PathBuf},
 };
@@ -13,8 +13,7 @@ const LARGEST_FILE: u64 = 64 << 20;
 /// The text of a UTF-8 or UTF-16 file, without a byte order mark and with `\n` line ends.
 pub fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
+    (super::open_file(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
         .map_err(|cause| Error::io(format_args!("read {}", path.display()), cause))?;
     if bytes.len() as u64 > LARGEST_FILE {
         let message = format!("{} is larger than 64 MiB", path.display());

@@ -15,7 +15,7 @@ use std::{
 
 use kafka_contracts_registry::RegistryConfig;
 use kafka_contracts_serdes::{
-    Contract, Error, ErrorKind, Limits, Properties, Result, Subject,
+    Contract, Error, ErrorKind, Limits, Properties, Result, Rule, Subject,
     internal::{
         Embedding,
         coverage::{Coverage, Executors},
@@ -131,6 +131,19 @@ impl ContractFile {
     #[doc(hidden)]
     pub fn compatibility_group(&self) -> Option<&str> {
         self.config.compatibility_group.as_deref()
+    }
+
+    /// Adds a rule, in place of any that has its name.
+    #[must_use]
+    pub fn with_rule(mut self, rule: Rule) -> Self {
+        if let Some(set) = &mut self.contract.rule_set {
+            for rules in [&mut set.migration_rules, &mut set.domain_rules, &mut set.encoding_rules]
+            {
+                rules.retain(|it| it.name != rule.name);
+            }
+        }
+        self.contract = self.contract.with_rule(rule);
+        self
     }
 
     /// The parsed schema.

@@ -19,10 +19,12 @@ use crate::{
 };
 
 const TAG: &str = "PII";
+const TIME_MESSAGES: [&str; 3] =
+    ["google.protobuf.Timestamp", "google.type.Date", "google.type.DateTime"];
 
 impl ContractFile {
     /// A first contract for an Avro, Protobuf or JSON Schema file, which stays its `schemaFile`.
-    /// Text fields whose names sound personal are tagged `PII`; review that guess.
+    /// Fields whose names sound personal are tagged `PII`; review that guess.
     pub fn from_schema(subject: impl Into<Subject>, path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let folder = path.parent().unwrap_or(Path::new(""));
@@ -32,7 +34,7 @@ impl ContractFile {
     }
 
     /// A first contract whose schema fits `samples`: JSON objects one after another, or an array
-    /// of them. Text fields whose names or values look personal are tagged `PII`; review that
+    /// of them. Fields whose names or values look personal are tagged `PII`; review that
     /// guess. No sample value goes into the contract, and an object whose keys look like data
     /// becomes a map.
     pub fn from_samples(
@@ -68,8 +70,21 @@ impl ContractFile {
         self
     }
 
+    /// The tagged fields that are not text, by their full names. Only `SEAL` can protect them.
+    #[doc(hidden)]
+    pub fn tagged_fields_that_are_not_text(&self) -> Result<Vec<String>> {
+        let is_text = |place: &ListedField<'_>| {
+            let is_text =
+                |leaf: &(_, _)| matches!(leaf, (FieldType::String | FieldType::Bytes, None));
+            !place.leaves.is_empty() && place.leaves.iter().all(is_text)
+        };
+        let places =
+            list_fields(self)?.into_iter().filter(|it| !it.tags.is_empty() && !is_text(it));
+        Ok(places.map(|it| it.full_name).collect())
+    }
+
     fn started(mut self, personal_paths: &[String]) -> Result<Self> {
-        let places = list_fields(&self)?;
+        let (places, shape) = (list_fields(&self)?, &self.schema()?.shape);
         let is_personal = |place: &&ListedField<'_>| {
             let holder = place.parent.map(|parent| places[parent].name());
             let record = place.full_name.rsplit('.').nth(1);
@@ -80,13 +95,13 @@ impl ContractFile {
             holders.any(|holder| is_personal_name(place.name(), holder))
                 || personal_paths.contains(&place.field_path(&places).to_string())
         };
-        let is_text = |place: &&ListedField<'_>| {
-            let is_text =
-                |leaf: &(_, _)| matches!(leaf, (FieldType::String | FieldType::Bytes, None));
-            !place.leaves.is_empty() && place.leaves.iter().all(is_text)
+        // A flag such as `has_email` says nothing of the person, and a record's fields are judged alone.
+        let holds_data = |place: &&ListedField<'_>| {
+            let is_time = TIME_MESSAGES.contains(&shape[place.node].kind.label());
+            is_time || place.leaves.iter().any(|(leaf, _)| *leaf != FieldType::Boolean)
         };
         let untagged = places.iter().filter(|place| place.tags.is_empty() && place.field.is_some());
-        let patterns = untagged.filter(is_text).filter(is_personal);
+        let patterns = untagged.filter(holds_data).filter(is_personal);
         let patterns: Vec<_> = patterns.map(|it| it.full_name.clone()).collect();
         for pattern in patterns {
             self.contract = self.contract.with_tag(pattern, TAG);

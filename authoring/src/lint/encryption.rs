@@ -126,7 +126,9 @@ fn check_field(
         (
             Error,
             "unencryptable",
-            format!("`{path}` is `{found}`, and only strings and bytes can be encrypted"),
+            format!(
+                "`{path}` is `{found}`, and only strings and bytes can be encrypted; `SEAL` takes any type"
+            ),
         )
     } else if place.is_open {
         (

@@ -1,5 +1,6 @@
 //! What is wrong with a contract, found without a server or a record.
 
+mod allowed;
 mod encryption;
 mod finding;
 mod metadata;
@@ -42,6 +43,7 @@ pub fn lint(file: &ContractFile) -> Vec<Finding> {
             metadata::check(&review, &mut findings);
             tags::check(&review, &mut findings);
             portability::check(&review, &mut findings);
+            allowed::apply(&mut findings);
         }
         Err(error) if error.kind() == ErrorKind::NotFound => {
             findings.error("reference", file.line_of(&["references"]), error.message());

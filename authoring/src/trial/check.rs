@@ -8,8 +8,8 @@ use std::{
 };
 
 use kafka_contracts_serdes::{
-    Direction, Error, ErrorKind, PlainJson, Result, RuleKind, RuleMode, Serializer, Subject,
-    ValueRef,
+    Direction, Error, ErrorKind, PlainJson, Properties, Result, RuleKind, RuleMode, Serializer,
+    Subject, ValueRef,
     internal::{ErrorExt, MeasurementExt, Parts, shape::Kind, support::Printable},
     rules::{Action, Halt, MessageRule, Monitor, Outcome, RuleContext, RuleEvent},
     service_levels::{Measurement, Objective, Probe, ServiceLevels, now_ms},
@@ -91,6 +91,25 @@ pub struct Violation {
 impl Check {
     /// Checks records of `file`'s top-level type; for Protobuf, of the `message` if one is given.
     pub fn new(file: &ContractFile, message: Option<&str>) -> Result<Self> {
+        Self::with_settings(file, message, &Properties::new())
+    }
+
+    /// A check that shows no message which an inline rule builds from a record, even if the
+    /// contract protects nothing. It is for a caller who chooses the contract and may not see the records.
+    #[doc(hidden)]
+    pub fn without_computed_messages(file: &ContractFile) -> Result<Self> {
+        Self::with_settings(
+            file,
+            None,
+            &Properties::from_iter([("validation.rules.show.values", "false")]),
+        )
+    }
+
+    fn with_settings(
+        file: &ContractFile,
+        message: Option<&str>,
+        settings: &Properties,
+    ) -> Result<Self> {
         let named = |error: Error| error.context(file.label());
         let levels = ServiceLevels::of(&file.contract).map_err(named)?;
         let notes = Arc::new(Notes::new(levels.as_ref()));
@@ -105,8 +124,12 @@ impl Check {
                 (rule.on_success, rule.on_failure) = (None, Some(NOTE.to_owned()));
             })?;
             let monitor = Some(Arc::new(Observer(Arc::clone(&notes))) as _);
-            let parts =
-                Parts { actions: vec![Arc::clone(&notes) as _], monitor, ..Parts::default() };
+            let parts = Parts {
+                actions: vec![Arc::clone(&notes) as _],
+                monitor,
+                properties: settings.clone(),
+                ..Parts::default()
+            };
             Ok::<_, Error>(staged.serializer(&sandbox.client(parts)?))
         };
         let serializers = [serializer(false)?, serializer(true)?];

@@ -1,6 +1,7 @@
 //! `kafka-contracts init`
 
 use std::{
+    collections::HashSet,
     fs::{self, File},
     io::{self, BufReader},
     path::{Path, PathBuf},
@@ -58,10 +59,20 @@ pub fn run(args: &Args) -> Result<Outcome> {
         file = file.with_property("owner", owner);
     }
     args.output.write_contract(&file)?;
-    for pattern in file.contract().metadata.iter().flat_map(|metadata| metadata.tags.keys()) {
-        note(format_args!("tagged PII, as it looks personal: {pattern}"));
-    }
+    guesses(&file)?.iter().for_each(note);
     Ok(Outcome::Passed)
+}
+
+/// A line for each field that was tagged.
+pub fn guesses(file: &ContractFile) -> Result<Vec<String>> {
+    let not_text = HashSet::<_>::from_iter(file.tagged_fields_that_are_not_text()?);
+    let patterns = file.contract().metadata.iter().flat_map(|metadata| metadata.tags.keys());
+    let line = |pattern| {
+        let advice =
+            if not_text.contains(pattern) { " (not text, so protect it with SEAL)" } else { "" };
+        format!("tagged PII, as it looks personal: {pattern}{advice}")
+    };
+    Ok(patterns.map(line).collect())
 }
 
 fn is_schema(path: &Path) -> bool {

@@ -15,6 +15,8 @@ mod import;
 mod init;
 mod keys;
 mod lint;
+#[cfg(feature = "mcp")]
+mod mcp;
 #[cfg(feature = "kafka")]
 mod produce;
 mod protos;
@@ -47,7 +49,7 @@ pub enum Command {
     /// Print a topic's records as plain JSON
     Consume(consume::Args),
 
-    /// Show and replay dead letters
+    /// Show, summarise and replay dead letters
     Dlq(dlq::Args),
 
     /// List, rotate and rewrap data encryption keys
@@ -92,6 +94,10 @@ pub enum Command {
     /// Write confluent/meta.proto and the other built-in imports, for protoc
     Protos(protos::Args),
 
+    /// Let an AI assistant draft and review contracts, over the Model Context Protocol
+    #[cfg(feature = "mcp")]
+    Mcp(mcp::Args),
+
     /// Print a shell's completion script
     Completions(completions::Args),
 }
@@ -118,6 +124,8 @@ impl Command {
             Self::Export(args) => export::run(&args),
             Self::Generate(args) => generate::run(&args),
             Self::Protos(args) => protos::run(&args),
+            #[cfg(feature = "mcp")]
+            Self::Mcp(args) => mcp::run(&args),
             Self::Completions(args) => completions::run(&args),
         }
     }

@@ -46,6 +46,8 @@ pub struct Ends {
     topic: String,
     /// The offset that each partition's next record had at the start.
     limits: BTreeMap<i32, i64>,
+    /// About how many records the topic had then.
+    size: u64,
     reached: BTreeSet<i32>,
     is_member: bool,
     last_news: Instant,
@@ -80,14 +82,16 @@ impl Brokers {
         let metadata = self.reach(client.client(), Some(topic), &events, serve_events)?;
         let failed = |cause| kafka_error(&format!("read `{topic}`"), &cause);
         let (mut limits, mut all) = (BTreeMap::new(), TopicPartitionList::new());
+        let mut size = 0;
         for found in metadata.topics() {
             if let Some(code) = found.error() {
                 return Err(failed(KafkaError::MetadataFetch(code.into())));
             }
             for partition in found.partitions().iter().map(|it| it.id()) {
-                let (_, end) =
+                let (first, end) =
                     client.fetch_watermarks(topic, partition, self.timeout).map_err(failed)?;
                 limits.insert(partition, end);
+                size += end.abs_diff(first);
                 all.add_partition_offset(topic, partition, start).map_err(failed)?;
             }
         }
@@ -99,6 +103,7 @@ impl Brokers {
         let ends = Ends {
             topic: topic.to_owned(),
             limits,
+            size,
             reached: BTreeSet::new(),
             is_member,
             last_news: Instant::now(),
@@ -181,6 +186,11 @@ pub struct TopicReader {
 }
 
 impl TopicReader {
+    /// About how many records the topic has.
+    pub fn size(&self) -> u64 {
+        self.ends.size
+    }
+
     /// `None` at the end, or once `is_stopped`.
     pub fn next(&mut self, is_stopped: impl Fn() -> bool) -> Result<Option<RawRecord>> {
         // The time since the last call was the caller's.

@@ -271,3 +271,46 @@ fn a_deleted_contract_that_protects_is_breaking_and_does_not_come_back_bare() {
     assert_eq!(publish("third --reviewed-against second"), 1);
     assert_eq!(publish("third --reviewed-against first"), 0);
 }
+
+#[test]
+fn a_contract_allows_one_warning_and_no_error() {
+    let lint = |allowed: &str, expr: &str, status| {
+        let text = format!(
+            "subject: s\nschema: {{type: record, name: R, fields: [{{name: id, type: long}}]}}\n\
+             metadata: {{properties: {{lint.allow: '{allowed}'}}}}\n\
+             ruleSet: {{domainRules: [{{name: a, kind: condition, mode: write, type: cel, tags: T, expr: {expr}}}]}}"
+        );
+        let findings =
+            Folder::with(&[("c.yaml", &text)]).json("lint --strict c.yaml", status)["findings"]
+                .take();
+        findings.as_array().unwrap().iter().map(|it| it["code"].clone()).collect::<Json>()
+    };
+    assert_eq!(lint("missing-owner", "message.id > 0", 1), json!(["unused-tag"]));
+    assert_eq!(lint("missing-owner, unused-tag:a", "message.id > 0", 0), json!([]));
+    assert_eq!(
+        lint("missing-owner, unused-tag:b", "message.id > 0", 1),
+        json!(["unused-allowance", "unused-tag"])
+    );
+    assert_eq!(
+        lint("missing-owner, unused-tag, compile", "message.id >", 1),
+        json!(["unused-allowance", "compile"])
+    );
+}
+
+#[test]
+fn init_tags_personal_data_that_is_not_text_and_names_seal() {
+    let avro = r#"{"type": "record", "name": "U", "fields": [{"name": "has_email", "type": "boolean"},
+        {"name": "date_of_birth", "type": ["null", {"type": "int", "logicalType": "date"}]}]}"#;
+    let protobuf = r#"syntax = "proto3"; import "google/type/date.proto";
+        message U { bool has_email = 1; google.type.Date date_of_birth = 2; }"#;
+    let samples = r#"{"has_email": true, "date_of_birth": 19840101}"#;
+    let folder = Folder::with(&[("u.avsc", avro), ("u.proto", protobuf), ("u.jsonl", samples)]);
+    for file in ["u.avsc", "u.proto", "u.jsonl"] {
+        let notes = folder.run(&format!("init {file}")).stderr;
+        assert!(
+            notes.ends_with("date_of_birth (not text, so protect it with SEAL)\n")
+                && notes.lines().count() == 1,
+            "{notes}"
+        );
+    }
+}

@@ -290,3 +290,36 @@ fn letters_and_checks_work_under_iglu() {
     let checked = under_iglu("check", "");
     assert!(checked.stdout.contains("2 records, 1 failed"), "{}{}", checked.stdout, checked.stderr);
 }
+
+#[test]
+fn a_summary_traces_each_fault_to_the_release_that_began_it() {
+    let world = World::new("redacted");
+    assert_eq!(world.run("dlq summary", "").stdout, "0 letters\n");
+    for (version, letters) in [("1.9", 1), ("1.10|`\u{1b}", 3)] {
+        let produce = format!("produce -X application.name=shop -X application.version={version}");
+        world.run(&produce, &format!("{}\n", user(-1)).repeat(letters));
+    }
+    world.produce(&[13]);
+    world.run("consume -X application.name=billing", "");
+    let summary: Json = serde_json::from_str(&world.run("dlq summary --json", "").stdout).unwrap();
+    let columns = ["count", "rule", "field", "application", "version", "first_appearance"];
+    let rows =
+        summary["groups"].as_array().unwrap().iter().map(|it| json!(columns.map(|name| &it[name])));
+    assert_eq!(
+        rows.collect::<Json>(),
+        json!([
+            [3, "positive", "id", "shop", "1.10|`\u{1b}", false],
+            [1, "positive", "id", "shop", "1.9", true],
+            [1, "lucky", "id", "billing", null, true],
+        ])
+    );
+    let [text, markdown] =
+        ["dlq summary", "dlq summary --markdown"].map(|it| world.run(it, "").stdout);
+    assert!(
+        text.lines().nth(1).unwrap().starts_with("3      ██████████  users-value  positive"),
+        "{text}"
+    );
+    let cells = |line: &str| line.replace("\\|", "").matches('|').count();
+    assert!(markdown.lines().take(5).all(|line| cells(line) == 13), "{markdown}");
+    assert!(![text, markdown].iter().any(|it| it.contains(SSN) || it.contains('\u{1b}')));
+}

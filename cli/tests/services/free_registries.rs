@@ -1,4 +1,4 @@
-//! Contracts with embedded rules on registries that keep no rules, with keys in PostgreSQL.
+//! Contracts on free registries: embedded rules and keys in PostgreSQL where they keep neither.
 
 use std::{fs, io::Write, process::Stdio};
 
@@ -162,6 +162,32 @@ fn a_contract_lives_on_the_community_edition() {
 
 #[test]
 fn a_contract_lives_on_apicurio() {
-    let registry = service_variable("FREE_REGISTRY_URL");
+    let registry = service_variable("APICURIO_URL");
     FORMATS.iter().for_each(|format| life_of_a_contract(&registry, format, false));
+}
+
+/// This registry keeps rules and keys, so it also shows that our calls for them are the usual ones.
+#[test]
+fn axonops_keeps_the_rules_and_keys_that_we_and_python_share() {
+    let registry = service_variable("AXONOPS_URL");
+    for format in FORMATS {
+        let project = Project::new(format);
+        let run = |line: &str, input: &str| {
+            let (passed, output) = project.attempt(&registry, line, input);
+            assert!(passed, "{format}: {line}: {output}");
+            output
+        };
+        assert!(run("publish v1.yaml", "").contains("registered version 1"));
+        assert!(run("publish v1.yaml", "").ends_with("unchanged at version 1\n"));
+        let order = json!({"total": 1, "ssn": SSN});
+        let old = run("serialize --topic TOPIC", &order.to_string());
+        if format != "protobuf" {
+            let request = json!({"registry": registry, "topic": project.topic, "version": 1,
+                "settings": {"secret": "a secret"}, "message": null, "records": [parsed(&old)]});
+            assert_eq!(PYTHON.call("read", request).unwrap()[0], order);
+        }
+        assert!(run("publish v2.yaml", "").contains("registered version 2"));
+        let read = run("deserialize --topic TOPIC -X use.latest.version=true", &old);
+        assert_eq!(parsed(&read)["value"], json!({"amount": 1, "ssn": SSN}));
+    }
 }

@@ -9,5 +9,6 @@ mod free_registries;
 mod kafka;
 mod key_stores;
 mod kms;
+mod mcp;
 mod registration;
 mod warehouse;

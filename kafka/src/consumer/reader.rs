@@ -4,7 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use kafka_contracts_serdes::{
     Decode, Deserializer, Direction, Error, ErrorKind, Received, RecordPart, Result,
-    internal::{DeadLetterExt, DeadLetterStatusExt, DeserializerExt, ErrorExt, Origin},
+    internal::{
+        Application, ContractsExt, DeadLetterExt, DeadLetterStatusExt, DeserializerExt, ErrorExt,
+        Origin,
+    },
     rules::{DeadLetter, DeadLetterPayload, DeadLetterSink, DeadLetterStatus},
 };
 
@@ -108,14 +111,15 @@ impl Reader {
             return Err(Error::new(ErrorKind::Config, message));
         };
         let reason = &reason[..reason.floor_char_boundary(LONGEST_REASON)];
-        let letter =
-            letter(topic, record, RecordPart::Value, &Error::new(ErrorKind::Violation, reason));
+        let application = self.values.contracts().application();
+        let error = Error::new(ErrorKind::Violation, reason);
+        let letter = letter(topic, record, RecordPart::Value, &error, application);
         let mut retries = Retries::new(&record.topic, self.retry_timeout);
         loop {
             // The reason stays out of logs and errors, since nothing has checked what it holds.
             let rejection = Error::new(ErrorKind::Violation, "the program rejected the record");
             let sent = letter.clone().store(Arc::clone(sink), record.size()).await;
-            match DeadLetterStatus::settle(rejection, "", sent) {
+            match DeadLetterStatus::settle(rejection, ("", application), sent) {
                 error if is_stored(&error) => return Ok(()),
                 error => retries.after(error.with_kind(ErrorKind::Kafka)).await?,
             }
@@ -128,19 +132,34 @@ impl Reader {
         let Some((topic, sink)) = self.dead_letters.as_ref().filter(|_| is_due) else {
             return error;
         };
-        let sent = letter(topic, record, part, &error).store(Arc::clone(sink), record.size()).await;
-        DeadLetterStatus::settle(error, "", sent)
+        let application = self.values.contracts().application();
+        let sent = letter(topic, record, part, &error, application)
+            .store(Arc::clone(sink), record.size())
+            .await;
+        DeadLetterStatus::settle(error, ("", application), sent)
     }
 }
 
 /// A letter for `topic` that holds the record as it came.
-fn letter(topic: &str, record: &RawRecord, part: RecordPart, error: &Error) -> DeadLetter {
+fn letter(
+    topic: &str,
+    record: &RawRecord,
+    part: RecordPart,
+    error: &Error,
+    application: &Application,
+) -> DeadLetter {
     let mut letter = DeadLetter::new(topic);
     (letter.key, letter.value) = (record.key.clone(), record.value.clone());
     letter.headers.clone_from(&record.headers);
     let (partition, offset) = (Some(record.partition), Some(record.offset));
     let origin = Origin { topic: &record.topic, part, partition, offset };
-    letter.explain(error, Direction::Read, None, origin, DeadLetterPayload::Original);
+    letter.explain(
+        error,
+        Direction::Read,
+        None,
+        (origin, application),
+        DeadLetterPayload::Original,
+    );
     letter
 }
 

@@ -91,35 +91,44 @@ fn identity(
     // `client.id` alone says nothing: it is Kafka's setting too.
     let is_set =
         ["tenant.id", "client.secret"].iter().any(|name| setting(properties, name).is_some());
+    let user_assigned = setting(properties, "azure.managed.identity.client.id");
     let none = Properties::new();
     let properties = if is_set { properties } else { &none };
-    let credential: azure_core::Result<Arc<dyn TokenCredential>> =
-        if is_set || variable("AZURE_CLIENT_SECRET").is_some() {
-            let value =
-                |name, fallback| required(setting_or(properties, name, fallback), name, "Azure");
-            ClientSecretCredential::new(
-                &value("tenant.id", "AZURE_TENANT_ID")?,
-                value("client.id", "AZURE_CLIENT_ID")?,
-                value("client.secret", "AZURE_CLIENT_SECRET")?.into(),
-                Some(ClientSecretCredentialOptions { client_options }),
-            )
-            .map(|credential| credential as _)
-        } else if variable("AZURE_FEDERATED_TOKEN_FILE").is_some() {
-            let mut options = azure_identity::WorkloadIdentityCredentialOptions::default();
-            options.credential_options.client_options = client_options;
-            WorkloadIdentityCredential::new(Some(options)).map(|credential| credential as _)
-        } else if variable("AZURE_TOKEN_CREDENTIALS").is_some_and(|which| which == "dev") {
-            DeveloperToolsCredential::new(None).map(|credential| credential as _)
-        } else {
-            let user_assigned_id = variable("AZURE_CLIENT_ID").map(UserAssignedId::ClientId);
-            let options = ManagedIdentityCredentialOptions { user_assigned_id, client_options };
-            ManagedIdentityCredential::new(Some(options)).map(|credential| credential as _)
-        };
+    let credential: azure_core::Result<Arc<dyn TokenCredential>> = if let Some(id) = user_assigned {
+        managed_identity(Some(id), client_options)
+    } else if is_set || variable("AZURE_CLIENT_SECRET").is_some() {
+        let value =
+            |name, fallback| required(setting_or(properties, name, fallback), name, "Azure");
+        ClientSecretCredential::new(
+            &value("tenant.id", "AZURE_TENANT_ID")?,
+            value("client.id", "AZURE_CLIENT_ID")?,
+            value("client.secret", "AZURE_CLIENT_SECRET")?.into(),
+            Some(ClientSecretCredentialOptions { client_options }),
+        )
+        .map(|credential| credential as _)
+    } else if variable("AZURE_FEDERATED_TOKEN_FILE").is_some() {
+        let mut options = azure_identity::WorkloadIdentityCredentialOptions::default();
+        options.credential_options.client_options = client_options;
+        WorkloadIdentityCredential::new(Some(options)).map(|credential| credential as _)
+    } else if variable("AZURE_TOKEN_CREDENTIALS").is_some_and(|which| which == "dev") {
+        DeveloperToolsCredential::new(None).map(|credential| credential as _)
+    } else {
+        managed_identity(variable("AZURE_CLIENT_ID"), client_options)
+    };
     credential.map_err(|_| {
         misconfigured(
             "the Azure credentials are unusable: check `tenant.id` and the AZURE_* variables",
         )
     })
+}
+
+fn managed_identity(
+    client_id: Option<String>,
+    client_options: ClientOptions,
+) -> azure_core::Result<Arc<dyn TokenCredential>> {
+    let user_assigned_id = client_id.map(UserAssignedId::ClientId);
+    let options = ManagedIdentityCredentialOptions { user_assigned_id, client_options };
+    ManagedIdentityCredential::new(Some(options)).map(|credential| credential as _)
 }
 
 #[cfg(test)]

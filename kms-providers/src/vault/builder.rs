@@ -8,7 +8,7 @@ use zeroize::Zeroizing;
 use super::{
     ALLOWED, VaultKms,
     server::{Server, header},
-    session::{AppRole, Credentials, Session},
+    session::{Credentials, Login, Method, Session, TOKEN_FILE},
     transport,
 };
 use crate::{
@@ -20,7 +20,10 @@ use crate::{
     },
 };
 
-/// Builds a [`VaultKms`]. Settings win over variables, and then an AppRole over a token.
+const KUBERNETES_ROLE: &str = "vault.kubernetes.role";
+const SERVICE_ACCOUNT_TOKEN: &str = "/var/run/secrets/kubernetes.io/serviceaccount/token";
+
+/// Builds a [`VaultKms`]. Settings win over variables, and then a login over a token.
 #[derive(Default)]
 #[must_use]
 pub struct VaultKmsBuilder {
@@ -58,6 +61,12 @@ impl VaultKmsBuilder {
     /// Where the AppRole method is mounted, if not at `approle`: `vault.approle.mount`.
     pub fn approle_mount(mut self, mount: impl Into<String>) -> Self {
         self.properties.set("vault.approle.mount", mount);
+        self
+    }
+
+    /// The role to log in as with the pod's service account: `vault.kubernetes.role`.
+    pub fn kubernetes_role(mut self, role: impl Into<String>) -> Self {
+        self.properties.set(KUBERNETES_ROLE, role);
         self
     }
 
@@ -131,25 +140,35 @@ impl fmt::Debug for VaultKmsBuilder {
 
 fn credentials(properties: &Properties) -> Result<Credentials> {
     let is_set = |name| setting(properties, name).is_some();
-    let is_approle = is_set("approle.role.id")
-        || is_set("approle.secret.id")
-        || !is_set("token.id") && variable("VAULT_APPROLE_ROLE_ID").is_some();
-    if !is_approle {
-        let token = setting_or(properties, "token.id", "VAULT_TOKEN").ok_or_else(|| {
-            misconfigured("Vault needs `token.id` (`VAULT_TOKEN`), or `approle.role.id` and `approle.secret.id`")
-        })?;
-        return header(&Zeroizing::new(token), "token.id").map(Credentials::Token);
-    }
-    let mount = setting(properties, "vault.approle.mount").unwrap_or_else(|| "approle".to_owned());
-    if !mount.split('/').all(is_plain_segment) {
-        return Err(Properties::bad_value("vault.approle.mount", "a path such as `approle`"));
-    }
-    let value = |name, fallback| {
-        required(setting_or(properties, name, fallback), name, "Vault").map(Zeroizing::new)
+    let has_approle = is_set("approle.role.id") || is_set("approle.secret.id");
+    let login = |kind: &str, method| {
+        let name = format!("vault.{kind}.mount");
+        let mount = setting(properties, &name).unwrap_or_else(|| kind.to_owned());
+        match mount.split('/').all(is_plain_segment) {
+            true => Ok(Credentials::Login(Login { mount, method })),
+            false => Err(Properties::bad_value(&name, &format!("a path such as `{kind}`"))),
+        }
     };
-    Ok(Credentials::AppRole(AppRole {
-        mount,
-        role_id: value("approle.role.id", "VAULT_APPROLE_ROLE_ID")?,
-        secret_id: value("approle.secret.id", "VAULT_APPROLE_SECRET_ID")?,
-    }))
+    if let Some(role) = setting(properties, KUBERNETES_ROLE) {
+        if has_approle {
+            return Err(misconfigured(format!("set `{KUBERNETES_ROLE}` or an AppRole, not both")));
+        }
+        let token_file =
+            setting(properties, TOKEN_FILE).unwrap_or(SERVICE_ACCOUNT_TOKEN.into()).into();
+        return login("kubernetes", Method::Kubernetes { role, token_file });
+    }
+    if has_approle || !is_set("token.id") && variable("VAULT_APPROLE_ROLE_ID").is_some() {
+        let value = |name, fallback| {
+            required(setting_or(properties, name, fallback), name, "Vault").map(Zeroizing::new)
+        };
+        let role_id = value("approle.role.id", "VAULT_APPROLE_ROLE_ID")?;
+        let secret_id = value("approle.secret.id", "VAULT_APPROLE_SECRET_ID")?;
+        return login("approle", Method::AppRole { role_id, secret_id });
+    }
+    let token = setting_or(properties, "token.id", "VAULT_TOKEN").ok_or_else(|| {
+        misconfigured(format!(
+            "Vault needs `token.id` (`VAULT_TOKEN`), `approle.role.id` and `approle.secret.id`, or `{KUBERNETES_ROLE}`"
+        ))
+    })?;
+    header(&Zeroizing::new(token), "token.id").map(Credentials::Token)
 }

@@ -1,6 +1,9 @@
-//! Keeps a token for one server: the user's own, or an AppRole's, which is renewed.
+//! Keeps a token for one server: the user's own, or one from a login, which is renewed.
 
 use std::{
+    collections::BTreeMap,
+    fs,
+    path::PathBuf,
     sync::{Arc, Weak},
     time::Duration,
 };
@@ -12,7 +15,9 @@ use tokio::{sync::Mutex, time::Instant};
 use zeroize::Zeroizing;
 
 use super::server::{Server, header};
-use crate::common::fault::Fault;
+use crate::common::{fault::Fault, settings::misconfigured};
+
+pub const TOKEN_FILE: &str = "vault.kubernetes.token.file";
 
 /// Longer leases are treated as this long, which keeps sums of times in range.
 const LONGEST_LEASE: Duration = Duration::from_secs(366 * 86_400);
@@ -21,14 +26,26 @@ const SHORTEST_RENEWAL_WAIT: Duration = Duration::from_millis(200);
 #[derive(Clone)]
 pub enum Credentials {
     Token(HeaderValue),
-    AppRole(AppRole),
+    Login(Login),
 }
 
 #[derive(Clone)]
-pub struct AppRole {
+pub struct Login {
     pub mount: String,
-    pub role_id: Zeroizing<String>,
-    pub secret_id: Zeroizing<String>,
+    pub method: Method,
+}
+
+#[derive(Clone)]
+pub enum Method {
+    AppRole {
+        role_id: Zeroizing<String>,
+        secret_id: Zeroizing<String>,
+    },
+    /// Kubernetes replaces the file's token before it runs out, so each login reads it anew.
+    Kubernetes {
+        role: String,
+        token_file: PathBuf,
+    },
 }
 
 pub struct Session {
@@ -55,13 +72,13 @@ impl Session {
         path: &str,
         body: &(impl Serialize + Sync),
     ) -> Result<T, Fault> {
-        let role = match &self.credentials {
+        let login = match &self.credentials {
             Credentials::Token(token) => return self.server.post(path, Some(token), body).await,
-            Credentials::AppRole(role) => role,
+            Credentials::Login(login) => login,
         };
         let mut refused = None;
         loop {
-            let (token, is_new) = self.token(role, refused.as_ref()).await?;
+            let (token, is_new) = self.token(login, refused.as_ref()).await?;
             match self.server.post(path, Some(&token), body).await {
                 // A revoked token looks like a missing permission; only a new token can tell.
                 Err(fault)
@@ -77,7 +94,7 @@ impl Session {
     /// A token other than `refused`, and whether this call logged in for it.
     async fn token(
         self: &Arc<Self>,
-        role: &AppRole,
+        login: &Login,
         refused: Option<&HeaderValue>,
     ) -> Result<(HeaderValue, bool), Fault> {
         let mut current = self.lease.lock().await;
@@ -85,8 +102,19 @@ impl Session {
         if let Some(lease) = current.as_ref().filter(usable) {
             return Ok((lease.token.clone(), false));
         }
-        let login = Login { role_id: &role.role_id, secret_id: &role.secret_id };
-        let lease = (self.lease_from(&format!("auth/{}/login", role.mount), None, &login).await)
+        let jwt;
+        let body = BTreeMap::from(match &login.method {
+            Method::AppRole { role_id, secret_id } => {
+                [("role_id", role_id.as_str()), ("secret_id", secret_id)]
+            }
+            Method::Kubernetes { role, token_file } => {
+                let unreadable =
+                    |cause| misconfigured(format!("cannot read `{TOKEN_FILE}`: {cause}"));
+                jwt = Zeroizing::new(fs::read_to_string(token_file).map_err(unreadable)?);
+                [("role", role.as_str()), ("jwt", jwt.trim())]
+            }
+        });
+        let lease = (self.lease_from(&format!("auth/{}/login", login.mount), None, &body).await)
             .map_err(|fault| fault.context("logging in"))?;
         *current = Some(lease.clone());
         runtime::detach(keep_alive(Arc::downgrade(self), lease.clone()));
@@ -151,12 +179,6 @@ async fn keep_alive(session: Weak<Session>, mut lease: Lease) {
             Err(_) => tracing::warn!("the renewal of a Vault token timed out"),
         }
     }
-}
-
-#[derive(Serialize)]
-struct Login<'a> {
-    role_id: &'a str,
-    secret_id: &'a str,
 }
 
 #[derive(Deserialize)]

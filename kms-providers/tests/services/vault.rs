@@ -10,7 +10,7 @@ use crate::{
     service_variable,
     support::{
         assert_final, assert_outage, configured, dek,
-        front::{Backend, Front, Reply, http},
+        front::{Backend, Front, Reply, Request, http},
         is_rerun, quick, rerun_with, round_trip,
         suite::{Remote, Rig},
         tls::Authority,
@@ -262,6 +262,60 @@ async fn tls_needs_the_private_ca_and_mutual_tls_the_client_certificate() {
 
 fn real_vault() -> Backend {
     Backend::Real(service_variable("VAULT_ADDR"))
+}
+
+#[tokio::test]
+async fn a_pod_logs_in_with_the_token_that_its_file_has_at_the_time() {
+    let vault = Vault::start().await;
+    let name = &vault.name;
+    let jwt = |signature: &str| {
+        let claims = json!({"iss": "kubernetes/serviceaccount", "sub": "system:serviceaccount:shop:orders",
+            "kubernetes.io": {"namespace": "shop", "serviceaccount": {"name": "orders", "uid": "1"}}});
+        let parts = [json!({"alg": "RS256"}).to_string(), claims.to_string(), signature.to_owned()];
+        parts.map(|it| base64_simd::URL_SAFE_NO_PAD.encode_to_string(it)).join(".")
+    };
+    let valid = jwt("valid");
+    let review = move |request: &Request| {
+        let user = json!({"username": "system:serviceaccount:shop:orders", "uid": "1"});
+        let status =
+            json!({"authenticated": request.json()["spec"]["token"] == valid, "user": user});
+        Reply::new(
+            201,
+            json!({"apiVersion": "authentication.k8s.io/v1", "kind": "TokenReview", "status": status}),
+        )
+    };
+    let cluster = Front::start(Backend::Fake(Box::new(review)), None).await;
+    admin(&format!("sys/auth/{name}"), json!({"type": "kubernetes"})).await;
+    admin(
+        &format!("auth/{name}/config"),
+        json!({"kubernetes_host": cluster.url, "disable_local_ca_jwt": true}),
+    )
+    .await;
+    let role = json!({"bound_service_account_names": "orders", "bound_service_account_namespaces": "shop", "token_policies": [name]});
+    admin(&format!("auth/{name}/role/app"), role).await;
+
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("token");
+    let settings = [
+        ("vault.kubernetes.mount", &**name),
+        ("vault.kubernetes.token.file", file.to_str().unwrap()),
+    ];
+    let kms = vault
+        .builder()
+        .kubernetes_role("app")
+        .properties(&settings.into_iter().collect())
+        .build()
+        .unwrap();
+    assert_eq!(kms.wrap(&vault.key(), &dek()).await.unwrap_err().kind(), ErrorKind::Config);
+    std::fs::write(&file, jwt("expired")).unwrap();
+    let refused = kms.wrap(&vault.key(), &dek()).await.unwrap_err();
+    assert!(
+        refused.kind() == ErrorKind::Denied && !refused.to_string().contains(&jwt("expired")),
+        "{refused}"
+    );
+    std::fs::write(&file, jwt("valid") + "\n").unwrap();
+    round_trip(&kms, &vault.key()).await;
+    assert_eq!(vault.logins(), 2);
 }
 
 async fn admin(path: &str, body: Value) -> Value {

@@ -34,7 +34,9 @@ impl Credentials {
         match self {
             Self::Basic(user, password) => vec![password.clone(), encoded_pair(user, password)],
             Self::Bearer(token) => vec![token.trim().to_owned()],
-            Self::OAuth(client) => vec![client.secret.clone()],
+            Self::OAuth(client) => {
+                Vec::from_iter(Some(client.secret.clone()).filter(|it| !it.is_empty()))
+            }
             Self::Source(_) => Vec::new(),
         }
     }

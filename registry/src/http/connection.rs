@@ -30,12 +30,17 @@ pub(super) struct Identity {
 
 impl ConnectionSettings {
     pub fn registry_client(&self, endpoints: &[Endpoint]) -> Result<Client> {
-        self.client(endpoints, self.authorities.is_none())
+        self.client(endpoints, self.authorities.is_none(), true)
     }
 
     /// A token issuer is often public while the registry is not, so it may use either authority.
     pub fn issuer_client(&self, issuer: &Endpoint) -> Result<Client> {
-        self.client(slice::from_ref(issuer), true)
+        self.client(slice::from_ref(issuer), true, true)
+    }
+
+    /// A metadata service answers only its own machine, so no proxy may stand between.
+    pub fn metadata_client(&self, service: &Endpoint) -> Result<Client> {
+        self.client(slice::from_ref(service), true, false)
     }
 
     pub fn proxy_secrets(&self) -> Vec<String> {
@@ -46,7 +51,12 @@ impl ConnectionSettings {
         self.proxy.as_deref().map(|url| Endpoint::parse(url, "proxy")).transpose()
     }
 
-    fn client(&self, endpoints: &[Endpoint], trusts_system: bool) -> Result<Client> {
+    fn client(
+        &self,
+        endpoints: &[Endpoint],
+        trusts_system: bool,
+        uses_proxy: bool,
+    ) -> Result<Client> {
         let connect_timeout = self.connect_timeout.unwrap_or(DEFAULT_CONNECT_TIMEOUT);
         if connect_timeout.is_zero() {
             return Err(config_error("`http.connect.timeout.ms` must be above zero"));
@@ -57,7 +67,7 @@ impl ConnectionSettings {
             .redirect(redirects_within_the_origin())
             .referer(false);
 
-        let proxy = self.proxy()?;
+        let proxy = self.proxy()?.filter(|_| uses_proxy);
         // The system's store is slow to load, and missing from minimal images.
         let uses_tls = endpoints.iter().chain(&proxy).any(Endpoint::uses_tls);
         builder = match trusts_system && uses_tls {
@@ -77,7 +87,7 @@ impl ConnectionSettings {
                 Some((user, password)) => proxy.basic_auth(&user, &password),
                 None => proxy,
             });
-        } else if endpoints.iter().all(Endpoint::is_loopback) {
+        } else if !uses_proxy || endpoints.iter().all(Endpoint::is_loopback) {
             builder = builder.no_proxy();
         }
         builder.build().map_err(|cause| {

@@ -1,4 +1,4 @@
-//! OAuth's client-credentials grant.
+//! Tokens from OAuth's client-credentials grant, or from an Azure managed identity.
 
 use std::{
     fmt,
@@ -42,6 +42,8 @@ pub struct OAuthClient {
     pub(super) secret: String,
     scope: Option<String>,
     expiry_buffer: Duration,
+    /// Whether the issuer is the metadata service of an Azure machine, which needs no secret.
+    is_managed_identity: bool,
 }
 
 impl OAuthClient {
@@ -57,7 +59,14 @@ impl OAuthClient {
             secret: client_secret.into(),
             scope: None,
             expiry_buffer: Duration::from_secs(300),
+            is_managed_identity: false,
         }
+    }
+
+    /// A client of Azure's instance metadata service. The query of `token_url` has `api-version`,
+    /// `resource` and, for a user-assigned identity, `client_id`.
+    pub fn azure_managed_identity(token_url: impl Into<String>) -> Self {
+        Self { is_managed_identity: true, ..Self::new(token_url, "", "") }
     }
 
     /// Asks for this scope, or for several separated by spaces.
@@ -113,7 +122,10 @@ impl Issuer {
         request_timeout: Duration,
     ) -> Result<Self> {
         let endpoint = Endpoint::parse(&settings.token_url, "bearer.auth.issuer.endpoint.url")?;
-        let client = connection.issuer_client(&endpoint)?;
+        let client = match settings.is_managed_identity {
+            true => connection.metadata_client(&endpoint)?,
+            false => connection.issuer_client(&endpoint)?,
+        };
         Ok(Self { settings, endpoint, client, request_timeout, token: Mutex::new(None) })
     }
 
@@ -143,12 +155,15 @@ impl Issuer {
         let OAuthClient { id, secret, scope, .. } = &self.settings;
         let mut form = vec![("grant_type", "client_credentials")];
         form.extend(scope.as_deref().map(|scope| ("scope", scope)));
+        let url = self.endpoint.url.clone();
+        let request = match self.settings.is_managed_identity {
+            true => self.client.get(url).header("Metadata", "true"),
+            false => self.client.post(url).header(AUTHORIZATION, basic(id, secret)?).form(&form),
+        };
         // Half the time, so that the rest is left for a request with the current token.
-        let request = (self.client.post(self.endpoint.url.clone()))
+        let request = request
             .timeout(self.request_timeout.min(LONGEST_LIFETIME) / 2)
-            .header(AUTHORIZATION, basic(id, secret)?)
-            .header(ACCEPT, "application/json")
-            .form(&form);
+            .header(ACCEPT, "application/json");
         let asked_at = Instant::now();
         let reply = Reply::receive(request, LARGEST_REPLY).await?;
         let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();

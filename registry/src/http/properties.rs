@@ -16,6 +16,7 @@ use super::{
 
 const PREFIX: &str = "schema.registry.";
 const LARGEST_PEM_FILE: u64 = 16 << 20;
+const AZURE_METADATA_SERVICE: &str = "http://169.254.169.254/metadata/identity/oauth2/token";
 const USE_TOKEN_SOURCE: &str = "give the token with `HttpRegistryBuilder::bearer_token_from`";
 const PYTHON_TLS_NAMES: &[&str] =
     &["ssl.ca.location", "ssl.certificate.location", "ssl.key.location", "ssl.key.password"];
@@ -233,14 +234,19 @@ impl<'a> Source<'a> {
     fn bearer(self) -> Result<Option<Credentials>> {
         const SOURCE: &str = "bearer.auth.credentials.source";
         const TOKEN: &str = "bearer.auth.token";
-        let foreign = ["CUSTOM", "UAMI", "OAUTHBEARER_AZURE_IMDS"];
-        if let Ok(Some(source)) = self.choice(SOURCE, &foreign) {
+        if let Ok(Some(source)) = self.choice(SOURCE, &["CUSTOM"]) {
             let key = self.key(SOURCE);
             return Err(config_error(format!(
                 "`{key}={source}` is not supported: {USE_TOKEN_SOURCE}"
             )));
         }
-        let sources = ["STATIC_TOKEN", "OAUTHBEARER", "SASL_OAUTHBEARER_INHERIT"];
+        let sources = [
+            "STATIC_TOKEN",
+            "OAUTHBEARER",
+            "SASL_OAUTHBEARER_INHERIT",
+            "UAMI",
+            "OAUTHBEARER_AZURE_IMDS",
+        ];
         let oauth = ["issuer.endpoint.url", "client.id", "client.secret"];
         let has_oauth =
             oauth.iter().any(|name| self.text(&format!("bearer.auth.{name}")).is_some());
@@ -253,8 +259,36 @@ impl<'a> Source<'a> {
                     self.text(TOKEN).ok_or_else(|| missing(TOKEN, "the source STATIC_TOKEN"));
                 Some(Credentials::Bearer(token?.to_owned()))
             }
-            Some(source) => Some(Credentials::OAuth(self.oauth(source != "OAUTHBEARER")?)),
+            Some(source) => {
+                let mut client = match source {
+                    "UAMI" | "OAUTHBEARER_AZURE_IMDS" => self.managed_identity()?,
+                    _ => self.oauth(source != "OAUTHBEARER")?,
+                };
+                let buffer = "bearer.auth.cache.expiry.buffer.seconds";
+                if let Some(seconds) = self.parsed(buffer, "a whole number of seconds")? {
+                    client = client.with_expiry_buffer(Duration::from_secs(seconds));
+                }
+                Some(Credentials::OAuth(client))
+            }
         })
+    }
+
+    /// Java's names have `uami` where Python's have `issuer`.
+    fn managed_identity(self) -> Result<OAuthClient> {
+        let find = |name| {
+            ["uami", "issuer"]
+                .iter()
+                .find_map(|it| self.text(&format!("bearer.auth.{it}.endpoint.{name}")))
+        };
+        let url = find("url").unwrap_or(AZURE_METADATA_SERVICE);
+        let (address, own_query) = url.split_once('?').map_or((url, None), |it| (it.0, Some(it.1)));
+        let query = find("query")
+            .or(own_query)
+            .ok_or_else(|| missing("bearer.auth.uami.endpoint.query", "a managed identity"))?;
+        Ok(OAuthClient::azure_managed_identity(format!(
+            "{address}?{}",
+            query.trim_start_matches('?')
+        )))
     }
 
     fn oauth(self, inherits: bool) -> Result<OAuthClient> {
@@ -270,10 +304,6 @@ impl<'a> Source<'a> {
         );
         if let Ok(scope) = find("scope", "scope", "scope") {
             client = client.with_scope(scope);
-        }
-        let buffer = "bearer.auth.cache.expiry.buffer.seconds";
-        if let Some(seconds) = self.parsed(buffer, "a whole number of seconds")? {
-            client = client.with_expiry_buffer(Duration::from_secs(seconds));
         }
         Ok(client)
     }

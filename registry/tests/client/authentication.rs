@@ -204,3 +204,33 @@ fn no_credential_shows_even_if_the_server_repeats_it() {
         assert!(!shown.contains("hunter2") && !shown.contains("bWU6aHVudGVyMg"), "{shown}");
     }
 }
+
+#[test]
+fn a_managed_identity_gets_its_token_from_the_metadata_service_and_not_through_a_proxy() {
+    const QUERY: &str = "api-version=2018-02-01&resource=api://registry&client_id=the-identity";
+    for (source, names) in [("UAMI", "uami"), ("OAUTHBEARER_AZURE_IMDS", "issuer")] {
+        let (proxy, service) =
+            (Server::playing([schema()]), Server::playing([token("t0", "86399")]));
+        let [url, query] = ["url", "query"].map(|it| format!("bearer.auth.{names}.endpoint.{it}"));
+        let settings = [
+            ("bearer.auth.credentials.source", source),
+            (&url, &service.url),
+            ("proxy", &proxy.url),
+            (&query, QUERY),
+        ];
+        let registry = configured(&proxy.url, &settings).unwrap();
+        (0..2).for_each(|_| drop(fetch(&registry).unwrap()));
+        assert_eq!(service.lines(), [format!("GET /?{QUERY}")]);
+        assert_eq!(
+            (service.header("metadata"), service.header("authorization")),
+            (vec!["true".into()], vec!["".into()])
+        );
+        assert_eq!(proxy.header("authorization"), ["Bearer t0"; 2]);
+        assert!(
+            configured(&proxy.url, &settings[..3])
+                .unwrap_err()
+                .message()
+                .contains("endpoint.query")
+        );
+    }
+}

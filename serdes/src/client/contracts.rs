@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Error, ErrorKind, Properties, Registry, Result, SubjectStrategy,
-    config::Settings,
+    config::{Application, Settings},
     engine::{ReadPlan, Wiring, WritePlan},
     resolve::{Catalog, LocalSchema},
     rules::{Action, DeadLetter, DeadLetterSink, Executor, Monitor},
@@ -69,6 +69,7 @@ impl Contracts {
     pub(crate) fn assemble(parts: Parts) -> Result<Self> {
         let Parts { properties, registries, executors, actions, sink, monitor } = parts;
         let settings = Settings::parse(&properties)?;
+        settings.application.announce();
         let wiring = Arc::new(Wiring { settings, executors, actions, sink, monitor });
         let catalogs: Vec<_> = (registries.into_iter())
             .map(|registry| Arc::new(Catalog::new(registry, Arc::clone(&wiring))))
@@ -90,6 +91,10 @@ impl Contracts {
             wiring,
             catalogs,
         })))
+    }
+
+    pub(crate) fn application(&self) -> &Application {
+        &self.0.wiring.settings.application
     }
 
     pub(crate) fn dead_letter_sink(&self) -> Option<Arc<dyn DeadLetterSink>> {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use super::{IdLocation, Properties, Selection, SubjectStrategy, TagReach};
+use super::{Application, IdLocation, Properties, Selection, SubjectStrategy, TagReach};
 use crate::{Error, ErrorKind, Lifecycle, Limits, RecordPart, Result, SchemaId};
 
 /// The parameter with which a rule may put a protected value in a place that has no protection.
@@ -10,6 +10,8 @@ pub const ALLOW_COPY: &str = "protection.allow.copy";
 
 /// The keys that the engine reads, and those of Confluent's that it accepts and has no use for.
 pub const PROPERTY_NAMES: &[&str] = &[
+    "application.name",
+    "application.version",
     "auto.register.schemas",
     "use.schema.id",
     "use.schema.guid",
@@ -44,6 +46,7 @@ pub const PROPERTY_NAMES: &[&str] = &[
     "rule.skip.header.enable",
     "validation.rules.execution",
     "validation.rules.fail.fast",
+    "validation.rules.show.values",
     "json.fail.invalid.schema",
     "json.validate.before.domain.rules",
     "avro.fail.on.trailing.data",
@@ -79,6 +82,7 @@ pub const PROPERTY_NAMES: &[&str] = &[
 
 pub(crate) struct Settings {
     pub properties: Properties,
+    pub application: Application,
     pub limits: Limits,
     pub selection: Option<Selection>,
     /// `use.latest.version=false`: a serializer that has a schema looks it up.
@@ -101,6 +105,7 @@ pub(crate) struct Settings {
     pub skips_named_rule: bool,
     pub inline_rules: Option<When>,
     pub inline_fails_fast: bool,
+    pub inline_shows_values: bool,
     pub validates_writes: Option<When>,
     pub validates_reads: bool,
     pub refuses_trailing_data: bool,
@@ -161,6 +166,7 @@ impl Settings {
         // Bytes that are left over are what tells a framed Avro record from a bare one.
         let reads_bare = [&keys, &values].iter().any(|it| it.id_source == IdSource::Settings);
         Ok(Self {
+            application: Application::of(properties),
             limits: limits(properties)?,
             selection: selection(properties)?,
             avoids_latest: !flag("use.latest.version", true)?,
@@ -202,6 +208,7 @@ impl Settings {
             skips_named_rule: flag("rule.skip.header.enable", false)?,
             inline_rules: (properties.choice("validation.rules.execution", &inline_rules)?)
                 .unwrap_or(Some(When::BeforeEncryption)),
+            inline_shows_values: flag("validation.rules.show.values", true)?,
             inline_fails_fast: flag("validation.rules.fail.fast", false)?,
             validates_writes: (validates != Some(false)).then_some(validation),
             validates_reads: validates == Some(true),

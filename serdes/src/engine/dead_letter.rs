@@ -65,6 +65,7 @@ impl Refusal {
             Content::Prepared(payload, bytes) => (payload, Some(bytes)),
             Content::Withheld => (DeadLetterPayload::Withheld, None),
         };
+        let application = &wiring.settings.application;
         let outcome = match (destination.topic, &wiring.sink) {
             (None, _) => Err(Error::new(ErrorKind::Config, "the rule has no `dlq.topic`")),
             (_, None) => Err(Error::new(ErrorKind::Config, "the client has no dead-letter sink")),
@@ -73,7 +74,7 @@ impl Refusal {
                 let (key, value) =
                     if origin.part == RecordPart::Key { (bytes, other) } else { (other, bytes) };
                 let mut letter = DeadLetter { topic, key, value, headers };
-                letter.explain(&error, direction, Some(&subject), origin, payload);
+                letter.explain(&error, direction, Some(&subject), (origin, application), payload);
                 letter.headers.extend(message.map(|name| Header::new(DeadLetter::RECORD, name)));
                 if !has_failed {
                     letter.headers.retain(|header| header.name() != DeadLetter::EXCEPTION);
@@ -83,6 +84,6 @@ impl Refusal {
                 letter.store(Arc::clone(sink), consumed_value.map_or(0, <[u8]>::len)).await
             }
         };
-        DeadLetterStatus::settle(error, subject.as_str(), outcome)
+        DeadLetterStatus::settle(error, (subject.as_str(), application), outcome)
     }
 }

@@ -66,7 +66,9 @@ impl InlineRules {
             of_fields,
             navigator,
             most: if compiler.wiring.settings.inline_fails_fast { 1 } else { MOST_VIOLATIONS },
-            shows_computed_text: !coverage.has_tags() && !coverage.protects_anything(),
+            shows_computed_text: compiler.wiring.settings.inline_shows_values
+                && !coverage.has_tags()
+                && !coverage.protects_anything(),
             disclosure: Arc::clone(&compiler.disclosure),
         })))
     }

@@ -235,6 +235,11 @@ impl Error {
         self
     }
 
+    /// The path without positions and keys, which is the same for every record with this fault.
+    pub(crate) fn field(&self) -> Option<String> {
+        Some(path::spell_generally(&self.0.path)).filter(|text| !text.is_empty())
+    }
+
     pub(crate) fn segments(&self) -> &[Segment] {
         &self.0.path
     }

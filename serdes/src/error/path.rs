@@ -37,6 +37,17 @@ pub(crate) fn spell(segments: &[Segment]) -> String {
     text
 }
 
+/// Spells a path as in `items[].sku`, in every format.
+pub(super) fn spell_generally(segments: &[Segment]) -> String {
+    let steps = segments.iter().flat_map(|segment| match segment {
+        Segment::Root => ["", ""],
+        Segment::Field(name) => [".", name],
+        Segment::Member(_) => [".", "*"],
+        Segment::Key(_) | Segment::ShownKey(_) | Segment::Item(_) => ["", "[]"],
+    });
+    steps.collect::<String>().trim_start_matches('.').to_owned()
+}
+
 impl Segment {
     /// The same step with its name shown.
     pub fn shown(self) -> Self {

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 
 use crate::{
     Direction, Error, ErrorKind, Header, RecordPart, Result, Subject,
+    config::Application,
     error::{DeadLetterPayload, DeadLetterStatus},
     support::runtime,
 };
@@ -74,6 +75,16 @@ impl DeadLetter {
     /// The header of a pointer with the length of its record's value, by which the record is recognised.
     pub const SIZE: &str = "__rule.size";
 
+    /// The header with the field at which the rule failed, as in `items[].sku`. Confluent's clients
+    /// do not write it, nor the three below.
+    pub const FIELD: &str = "__rule.field";
+    /// The header with the contract's owner.
+    pub const OWNER: &str = "__rule.owner";
+    /// The header with the `application.name` of the client in which the record failed.
+    pub const APPLICATION: &str = "__rule.application.name";
+    /// The header with that client's `application.version`.
+    pub const APPLICATION_VERSION: &str = "__rule.application.version";
+
     /// A letter for `topic` with no key, value or headers yet.
     pub fn new(topic: impl Into<String>) -> Self {
         Self { topic: topic.into(), key: None, value: None, headers: Vec::new() }
@@ -85,10 +96,11 @@ impl DeadLetter {
         error: &Error,
         direction: Direction,
         subject: Option<&Subject>,
-        Origin { topic, part, partition, offset }: Origin<'_>,
+        (Origin { topic, part, partition, offset }, application): (Origin<'_>, &Application),
         payload: DeadLetterPayload,
     ) {
         let numbers = [partition.map(i64::from), offset].map(|it| it.map(|it| it.to_string()));
+        let field = error.field();
         let cause = [
             (Self::RULE, error.rule()),
             (Self::MODE, Some(direction.as_str())),
@@ -99,6 +111,10 @@ impl DeadLetter {
             (Self::PART, (part == RecordPart::Key).then_some(part.as_str())),
             (Self::PARTITION, numbers[0].as_deref()),
             (Self::OFFSET, numbers[1].as_deref()),
+            (Self::FIELD, field.as_deref()),
+            (Self::OWNER, error.owner()),
+            (Self::APPLICATION, application.name.as_deref()),
+            (Self::APPLICATION_VERSION, application.version.as_deref()),
         ];
         self.headers.retain(|header| !Self::explains(header));
         let known = cause.into_iter().filter_map(|(name, text)| Some(Header::new(name, text?)));
@@ -195,7 +211,12 @@ impl fmt::Debug for DeadLetter {
 
 impl DeadLetterStatus {
     /// Counts a letter, and notes in the record's `error` what became of it.
-    pub(crate) fn settle(error: Error, subject: &str, sent: Result<DeadLetterPayload>) -> Error {
+    pub(crate) fn settle(
+        error: Error,
+        (subject, application): (&str, &Application),
+        sent: Result<DeadLetterPayload>,
+    ) -> Error {
+        let (version, application) = (application.version.as_deref(), application.name.as_deref());
         metrics::counter!(
             "kafka_contracts_dead_letters_total",
             "subject" => subject.to_owned(),
@@ -205,11 +226,12 @@ impl DeadLetterStatus {
         .increment(1);
         match sent {
             Ok(payload) => {
-                tracing::info!(subject, %error, payload = payload.as_str(), "a dead letter was stored");
+                let kind = payload.as_str();
+                tracing::info!(subject, application, version, %error, payload = kind, "a dead letter was stored");
                 error.with_dead_letter(Self::Stored(payload))
             }
             Err(cause) => {
-                tracing::error!(subject, %error, %cause, "a dead letter was not stored");
+                tracing::error!(subject, application, version, %error, %cause, "a dead letter was not stored");
                 let error = error.remark(&cause.to_string()).with_dead_letter(Self::NotStored);
                 if cause.is_retriable() { error.retriable() } else { error }
             }

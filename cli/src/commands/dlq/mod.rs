@@ -1,5 +1,7 @@
 //! `kafka-contracts dlq`
 
+mod table;
+
 use std::{
     collections::BTreeMap,
     time::{Duration, Instant},
@@ -16,8 +18,9 @@ use serde_json::{json, value::RawValue};
 use crate::{
     catalogs::RegistryArgs,
     connection::ClientArgs,
+    contract_files::{ReportArgs, Sources, print},
     kafka::{
-        BrokerArgs, Run, Scope, TopicReader,
+        BrokerArgs, LetterSummary, Run, Scope, TopicReader,
         envelope::{Line, base64},
     },
     lines::value_line,
@@ -42,6 +45,16 @@ enum Command {
         /// Decode framed records with the registry, and print their tagged values in clear
         #[arg(long)]
         decrypt: bool,
+    },
+    /// Count the letters by rule, field, application and release
+    Summary {
+        #[command(flatten)]
+        source: Source,
+        /// Print a table for an issue or a pull request
+        #[arg(long, conflicts_with = "json")]
+        markdown: bool,
+        #[command(flatten)]
+        report: ReportArgs,
     },
     /// Send each letter that was not yet replayed to the topic that it was for, or came from
     Replay {
@@ -75,8 +88,24 @@ struct Source {
 pub fn run(args: &Args) -> Result<Outcome> {
     match &args.command {
         Command::Show { source, rule, decrypt } => show(source, rule.as_deref(), *decrypt),
+        Command::Summary { source, markdown, report } => summarise(source, *markdown, report),
         Command::Replay { source, group, to, skip_rule } => replay(source, group, to, skip_rule),
     }
+}
+
+fn summarise(source: &Source, markdown: bool, report: &ReportArgs) -> Result<Outcome> {
+    let sources =
+        Sources { other: source.other.registry(&source.client)?, ..Sources::new(&source.client)? };
+    let summary = LetterSummary::read(
+        &source.brokers.brokers(&source.client)?,
+        &source.topic,
+        sources.versions(),
+    )?;
+    match markdown {
+        true => print(table::markdown(&summary))?,
+        false => report.print(table::text(&summary), &summary)?,
+    }
+    Ok(Outcome::Passed)
 }
 
 fn show(source: &Source, rule: Option<&str>, decrypts: bool) -> Result<Outcome> {
@@ -112,6 +141,15 @@ fn describe(mut line: Line, letter: &DeadLetter, contracts: Option<&Contracts>) 
     ];
     for (name, header) in reasons {
         line = line.with(name, json!(letter.header(header)));
+    }
+    let release = [
+        ("application", DeadLetter::APPLICATION),
+        ("application_version", DeadLetter::APPLICATION_VERSION),
+    ];
+    for (name, text) in
+        release.into_iter().filter_map(|(name, header)| Some((name, letter.header(header)?)))
+    {
+        line = line.with(name, json!(text));
     }
     for (name, header) in
         [("source_partition", DeadLetter::PARTITION), ("source_offset", DeadLetter::OFFSET)]
