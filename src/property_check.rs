@@ -7,6 +7,7 @@ use crate::{Error, ErrorKind, Properties, Result};
 /// The settings of the expression executors, which are known even in a build without them.
 const EXPRESSION_NAMES: &[&str] = &[
     "cel.check.names",
+    "cel.library",
     "cel.regex.engine",
     "cel.ignore.guard.separator",
     "cel.unsigned.field.type",

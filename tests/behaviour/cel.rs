@@ -3,6 +3,7 @@
 mod conditions;
 mod fields;
 mod inline;
+mod protovalidate;
 mod transforms;
 mod types;
 

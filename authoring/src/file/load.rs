@@ -11,7 +11,7 @@ use kafka_contracts_serdes::{
     Contract, Error, ErrorKind, Format, Limits, Reference, Subject, Version,
     internal::{
         LimitsExt,
-        schema::{imports_of, is_builtin_import},
+        schema::{import_to_register, imports_of, is_builtin_import},
         support::without_comments,
     },
 };
@@ -111,6 +111,8 @@ impl Loader {
                 LoadFailure::Unreadable(error) => invalid(node.fault(error.message())),
                 other => other,
             })?;
+            let referent =
+                referent.or(built_in(&reference.name).filter(|it| it.subject == reference.subject));
             match &referent {
                 Some(it) if reference.subject.as_str().is_empty() => {
                     reference.subject = it.subject.clone();
@@ -203,12 +205,16 @@ impl Loader {
         // A schema that does not parse is reported when it is used.
         for import in imports_of(&file.contract.schema, &Limits::default()).unwrap_or_default() {
             let declared = file.contract.references.iter().any(|known| known.name == import);
-            if !declared
-                && !is_builtin_import(&import)
-                && let Some(root) = folders_from(root).find(|it| beside(it, &import).is_file())
-            {
-                let referent =
-                    self.schema(&beside(&root, &import), &Subject::from(&*import), &root)?;
+            if declared || is_builtin_import(&import) {
+                continue;
+            }
+            let referent = match folders_from(root).find(|it| beside(it, &import).is_file()) {
+                Some(root) => {
+                    Some(self.schema(&beside(&root, &import), &Subject::from(&*import), &root)?)
+                }
+                None => built_in(&import),
+            };
+            if let Some(referent) = referent {
                 let reference = Reference::new(import, &referent.subject, Version::Latest);
                 file.contract.references.push(reference);
                 file.referents.push(Some(referent));
@@ -216,6 +222,11 @@ impl Loader {
         }
         Ok(())
     }
+}
+
+fn built_in(import: &str) -> Option<Arc<ContractFile>> {
+    let (subject, text) = import_to_register(import)?;
+    Some(Arc::new(ContractFile::new(subject, Contract::new(Format::Protobuf, text))))
 }
 
 /// A schema file as a contract. Without a `format`, its name or its text decides.

@@ -72,8 +72,9 @@ pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
             format!("Java reads the brackets in `{pattern}` as a character class; use `*`");
         findings.warning(CODE, file.line_of(&["metadata", "tags", pattern]), message);
     }
-    let on_types = review.schema.shape.nodes.iter().any(|node| !node.checks.is_empty());
-    if on_types || review.places.iter().filter_map(|it| it.field).any(|it| !it.checks.is_empty()) {
+    let on_types = review.schema.shape.nodes.iter().flat_map(|node| &node.checks);
+    let on_fields = review.places.iter().filter_map(|it| it.field).flat_map(|it| &it.checks);
+    if on_types.chain(on_fields).any(|it| it.constraint.is_none()) {
         let message = "of Confluent's clients only Java runs inline rules, and only if told to";
         findings.warning(CODE, file.schema_line(), message);
     }

@@ -9,7 +9,7 @@ use kafka_contracts_serdes::{
     internal::{
         MessageType, RuleContextExt,
         coverage::SlipKind,
-        shape::{Kind, NodeId},
+        shape::{Kind, NodeId, Test},
         support::did_you_mean,
     },
     rules::{Executor, RuleContext},
@@ -221,9 +221,21 @@ fn check_inline_rules(review: &Review<'_>, findings: &mut Findings<'_>) {
         }
     }
     for (check, node, owner) in checks {
-        let mut rule =
-            Rule::condition(check.name.as_deref().unwrap_or("unnamed"), "CEL", RuleMode::Write);
-        rule.expr.clone_from(&check.expr);
+        let rule = match (check.to_rule(), &check.constraint) {
+            (Some(rule), _) => rule,
+            (None, None) => Rule::condition(check.name(), "CEL", RuleMode::Write),
+            (None, Some(constraint)) => {
+                if let (Test::Invalid, Some(why)) = (&constraint.test, &check.doc) {
+                    findings.error(
+                        "compile",
+                        file.schema_line(),
+                        format!("protovalidate on `{owner}`: {why}"),
+                    );
+                }
+                continue;
+            }
+        };
+        let node = shape.part_of(node, check.part());
         let mut context =
             RuleContext::new(&rule, &file.contract, &file.subject, Direction::Write, &settings);
         context.message_type = Some(MessageType { shape, node, json_form: false });

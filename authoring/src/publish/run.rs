@@ -183,15 +183,15 @@ impl<'a> Run<'a> {
                 if is_latest { PublishOutcome::Unchanged } else { PublishOutcome::Superseded };
             return Ok(published);
         }
-        let mut crosses_groups = false;
+        let mut needs_lifting = false;
         if let Some(latest) = latest.filter(|_| !(awaits_others || configured && dry_run)) {
             let mut problems = registry.incompatibilities(&subject, &sent).await?;
-            if drops_rules
-                && !problems.is_empty()
+            // Not every registry's check knows compatibility groups. Its registration has the last word.
+            if !problems.is_empty()
                 && let Some(own) =
                     embedding::problems_in_group(registry, &as_stored, &config).await?
             {
-                (problems, crosses_groups) = (own, true);
+                (problems, needs_lifting) = (own, drops_rules);
             }
             if !problems.is_empty() {
                 return Err(incompatible(&latest, &file, &problems));
@@ -205,7 +205,7 @@ impl<'a> Run<'a> {
             return Ok(published);
         }
         let register = self.register(&subject, &sent, last);
-        let stored = match crosses_groups {
+        let stored = match needs_lifting {
             true => embedding::unchecked(registry, &subject, &own_config, register).await?,
             false => register.await?,
         };

@@ -6,7 +6,7 @@ use kafka_contracts::registry::RegistryServer;
 use serde_json::{Value as Json, json};
 
 use crate::support::{
-    FORMATS, PYTHON, empty_postgres_schema, isolated, service_variable, unique_name,
+    Case, FORMATS, PYTHON, empty_postgres_schema, isolated, service_variable, unique_name,
 };
 
 const SSN: &str = "078-05-1120";
@@ -70,10 +70,7 @@ impl Project {
             .replace("TOPIC", &self.topic)
             .replace("KEYS", &format!("-X key.store.url={}", self.keys));
         let mut command = isolated(env!("CARGO_BIN_EXE_kafka-contracts"));
-        command
-            .args(line.split(' '))
-            .args(["--registry", registry])
-            .env("LOCAL_SECRET", "a secret");
+        command.args(line.split(' ')).args(["--registry", registry]).env("LOCAL_SECRET", secret());
         command.current_dir(&self.folder).stdin(Stdio::piped());
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
@@ -83,6 +80,11 @@ impl Project {
             String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
         )
     }
+}
+
+/// The Python peer keeps its first local KMS, so all tests must give it one secret.
+fn secret() -> String {
+    Case::named("avro-full").json["secret"].as_str().unwrap().to_owned()
 }
 
 fn community() -> RegistryServer {
@@ -183,7 +185,7 @@ fn axonops_keeps_the_rules_and_keys_that_we_and_python_share() {
         let old = run("serialize --topic TOPIC", &order.to_string());
         if format != "protobuf" {
             let request = json!({"registry": registry, "topic": project.topic, "version": 1,
-                "settings": {"secret": "a secret"}, "message": null, "records": [parsed(&old)]});
+                "settings": {"secret": secret()}, "message": null, "records": [parsed(&old)]});
             assert_eq!(PYTHON.call("read", request).unwrap()[0], order);
         }
         assert!(run("publish v2.yaml", "").contains("registered version 2"));

@@ -10,5 +10,7 @@ mod kafka;
 mod key_stores;
 mod kms;
 mod mcp;
+mod protovalidate;
 mod registration;
+mod variants;
 mod warehouse;

@@ -115,7 +115,7 @@ fn an_assistant_drafts_and_reviews_and_changes_nothing() {
         ("/passed", json!(false)),
         ("/breaking", json!(true)),
         ("/violations/0/first", json!("line 2")),
-        ("/findings/0/code", json!("undeclared-field")),
+        ("/findings/0/code", json!("compile")),
         ("/groups/0/owner", json!("accounts")),
     ];
     for (answer, (pointer, value)) in answers.iter().zip(expected) {

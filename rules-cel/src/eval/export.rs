@@ -7,6 +7,8 @@ use kafka_contracts_serdes::{
 
 use crate::{
     functions::conversions::text_of,
+    functions::variants::standing_alone,
+    runtime::Variant,
     runtime::{Attempt, Cause, List, Map, Run, Val, read_converted},
 };
 
@@ -55,6 +57,13 @@ fn export_at<'a>(run: &Run<'a>, value: Val<'a>, depth: usize) -> Attempt<Value> 
         Val::Map(map) => {
             let entries = Value::Map(export_entries(run, map, run.descend(depth)?)?);
             if let Map::View(view) = map { named(run, view, entries)? } else { entries }
+        }
+        Val::Variant(variant) => {
+            let Variant { metadata, value } = standing_alone(run, *variant)?;
+            let member = |name: &str, bytes| {
+                Ok((name.to_owned(), export_at(run, Val::Bytes(bytes, None), depth)?))
+            };
+            Value::Map(vec![member("metadata", metadata)?, member("value", value)?])
         }
         Val::Type(_) => return Err(Cause::TypeInResult),
     })

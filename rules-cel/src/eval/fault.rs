@@ -49,6 +49,8 @@ impl Fault {
             Cause::BadFormat => "the format does not fit its arguments",
             Cause::BadZone => "unknown time zone",
             Cause::BadUnit => "the unit is not seconds, millis, micros or nanos",
+            Cause::BadVariant => "the bytes are not a variant",
+            Cause::BadPath => "the path is not `$` with steps such as `.name`, `[0]` or `['key']`",
             Cause::TypeInResult => "a type cannot be part of a record",
         };
         format!("{problem} in `{label}`")

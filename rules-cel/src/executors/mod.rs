@@ -51,6 +51,7 @@ fn request<'a>(context: &RuleContext<'a>, rule_type: RuleType) -> Result<Request
         rule_type,
         may_have_guard: rule_type != RuleType::Inline && !settings::ignores_separator(context)?,
         checks_names: settings::checks_names(context)?,
+        has_protovalidate: settings::has_protovalidate(context)?,
         options: settings::options(context, rule_type)?,
         fast_paths: context.fast_paths,
         protobuf: shape.filter(|shape| shape.format == Format::Protobuf),

@@ -14,6 +14,7 @@ use crate::{
 const REGEX_ENGINE: &str = "cel.regex.engine";
 const IGNORE_SEPARATOR: &str = "cel.ignore.guard.separator";
 const CHECK_NAMES: &str = "cel.check.names";
+const LIBRARY: &str = "cel.library";
 const UNSIGNED_TYPE: &str = "cel.unsigned.field.type";
 const LOGICAL_TYPES: &str = "avro.use.logical.type.converters";
 
@@ -46,6 +47,11 @@ pub(super) fn ignores_separator(context: &RuleContext<'_>) -> Result<bool> {
 /// Whether an unknown name refuses the rule, rather than being an error where it is evaluated.
 pub(super) fn checks_names(context: &RuleContext<'_>) -> Result<bool> {
     choose(context, CHECK_NAMES, ["true", "false"]).map(|is_off| !is_off)
+}
+
+/// Whether the rule has protovalidate's functions.
+pub(super) fn has_protovalidate(context: &RuleContext<'_>) -> Result<bool> {
+    choose(context, LIBRARY, ["confluent", "protovalidate"])
 }
 
 /// Whether `value` of an unsigned Protobuf field is a `uint` even where an `int` could hold it.

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use kafka_contracts_serdes::ValueRef;
 
-use super::decimals;
+use super::{decimals, variants};
 use crate::runtime::{Attempt, Cause, Run, TWO_TO_53, Val, read};
 
 /// One of the six comparison operators.
@@ -108,6 +108,7 @@ fn order_mixed<'a>(run: &Run<'a>, left: Val<'a>, right: Val<'a>) -> Attempt<Opti
 fn equal_at<'a>(run: &Run<'a>, left: Val<'a>, right: Val<'a>, depth: usize) -> Attempt<bool> {
     match (left, right) {
         (Val::Null, Val::Null) => Ok(true),
+        (Val::Variant(left), Val::Variant(right)) => variants::are_equal(run, *left, *right),
         (Val::Type(left), Val::Type(right)) => Ok(left == right),
         (Val::Str(left), Val::Str(right)) if left.len() != right.len() => Ok(false),
         (Val::List(left), Val::List(right)) if left.len() == right.len() => {

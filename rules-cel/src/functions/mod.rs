@@ -6,9 +6,11 @@ pub(crate) mod decimals;
 mod format;
 mod math;
 mod operators;
+mod protovalidate;
 mod strings;
 mod time;
 mod validators;
+pub(crate) mod variants;
 
 pub(crate) use cel::common::ast::operators::{ADD, DIVIDE, IN, INDEX, MULTIPLY, NEGATE, SUBSTRACT};
 pub(crate) use compare::{Comparison, equal, order};
@@ -43,7 +45,7 @@ pub(crate) enum Style {
 /// Stands for a variable or function that does not exist, where names go unchecked.
 pub(crate) static UNKNOWN: Function = global("", 0, |_, _| Err(Cause::Unknown));
 
-static GROUPS: [&[Function]; 7] = [
+static GROUPS: [&[Function]; 8] = [
     operators::FUNCTIONS,
     conversions::FUNCTIONS,
     strings::FUNCTIONS,
@@ -51,10 +53,16 @@ static GROUPS: [&[Function]; 7] = [
     math::FUNCTIONS,
     decimals::FUNCTIONS,
     time::FUNCTIONS,
+    variants::FUNCTIONS,
 ];
 
 pub(crate) fn find(name: &str) -> Option<&'static Function> {
     GROUPS.into_iter().flatten().find(|function| function.name == name)
+}
+
+/// One of the functions that `cel.library=protovalidate` adds or replaces.
+pub(crate) fn find_in_protovalidate(name: &str) -> Option<&'static Function> {
+    protovalidate::FUNCTIONS.iter().find(|function| function.name == name)
 }
 
 /// The names that an expression can call.

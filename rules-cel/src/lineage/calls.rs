@@ -116,8 +116,11 @@ fn kept_by(function: &str) -> Kept {
     match function {
         IN | "size" | "type" | "contains" | "startsWith" | "endsWith" | "matches" | "indexOf"
         | "lastIndexOf" | "isEmail" | "isHostname" | "isIpv4" | "isIpv6" | "isUri" | "isUriRef"
-        | "isUuid" | "math.isInf" | "math.isNaN" | "math.isFinite" | "decimals.eq"
-        | "decimals.lt" | "decimals.le" | "decimals.gt" | "decimals.ge" => Kept::Nothing,
+        | "isUuid" | "isIp" | "isIpPrefix" | "isHostAndPort" | "isNan" | "isInf" | "unique"
+        | "variants.type" | "variants.isNull" | "math.isInf" | "math.isNaN" | "math.isFinite"
+        | "decimals.eq" | "decimals.lt" | "decimals.le" | "decimals.gt" | "decimals.ge" => {
+            Kept::Nothing
+        }
         NEGATE | "join" | "trim" | "lowerAscii" | "upperAscii" | "string" | "bytes" | "double"
         | "strings.quote" | "decimal" | "decimals.neg" | "timestamp" | "timestamp.of"
         | "duration" => Kept::Whole,

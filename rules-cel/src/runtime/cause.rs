@@ -26,5 +26,7 @@ pub(crate) enum Cause {
     BadFormat,
     BadZone,
     BadUnit,
+    BadVariant,
+    BadPath,
     TypeInResult,
 }

@@ -1,6 +1,6 @@
 //! Values that belong to the expression and outlive an evaluation.
 
-use super::{Attempt, Decimal, List, Map, Run, Time, Val, collections::sorted_positions};
+use super::{Attempt, Cause, Decimal, List, Map, Run, Time, Val, collections::sorted_positions};
 
 /// A literal, or the result of a part of the expression that does not depend on the record.
 pub(crate) enum Constant {
@@ -56,6 +56,8 @@ impl Constant {
                 let by_key = sorted_positions(run, map)?.to_vec();
                 Self::Map(Box::new(ConstantMap { entries, by_key }))
             }
+            // It borrows its bytes, so the part of the expression that makes it runs each time.
+            Val::Variant(_) => return Err(Cause::Overload),
             Val::Type(name) => Self::Type(name.into()),
             Val::Moved(time) => Self::keep(run, time.plain, depth)?,
         })

@@ -7,6 +7,7 @@ pub(crate) mod pattern;
 mod read;
 mod run;
 mod value;
+mod variant;
 
 pub(crate) use cause::{Attempt, Cause};
 pub(crate) use collections::{List, Map, MapIndex, SMALL_MAP};
@@ -16,3 +17,4 @@ pub(crate) use run::{
     Arena, BYTES_SCANNED_PER_STEP, FieldFacts, FieldVariable, Options, Run, Scope, Text,
 };
 pub(crate) use value::{Decimal, MovedTime, TWO_TO_53, Time, Type, Val};
+pub(crate) use variant::{Held, Variant};

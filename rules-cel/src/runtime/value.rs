@@ -2,7 +2,7 @@
 
 use kafka_contracts_serdes::internal::Provenance;
 
-use super::{List, Map};
+use super::{List, Map, Variant};
 
 /// From here on, a double no longer tells neighbouring integers apart.
 pub(crate) const TWO_TO_53: f64 = 9_007_199_254_740_992.0;
@@ -24,6 +24,7 @@ pub(crate) enum Val<'a> {
     Decimal(Decimal<'a>),
     List(List<'a>),
     Map(Map<'a>),
+    Variant(&'a Variant<'a>),
     Type(&'a str),
     /// Functions and operators see its plain value, so only a result can still hold it.
     Moved(&'a MovedTime<'a>),
@@ -66,6 +67,7 @@ pub(crate) enum Type {
     Decimal,
     List,
     Map,
+    Variant,
     Meta,
 }
 
@@ -89,6 +91,7 @@ impl Val<'_> {
             Self::Decimal(_) => Type::Decimal,
             Self::List(_) => Type::List,
             Self::Map(_) => Type::Map,
+            Self::Variant(_) => Type::Variant,
             Self::Type(_) => Type::Meta,
             Self::Moved(time) => time.plain.kind(),
         }
@@ -123,7 +126,7 @@ impl Time {
 }
 
 impl Type {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::Null,
         Self::Bool,
         Self::Int,
@@ -136,6 +139,7 @@ impl Type {
         Self::Decimal,
         Self::List,
         Self::Map,
+        Self::Variant,
         Self::Meta,
     ];
 
@@ -153,6 +157,7 @@ impl Type {
             Self::Decimal => "confluent.type.Decimal",
             Self::List => "list",
             Self::Map => "map",
+            Self::Variant => "confluent.type.Variant",
             Self::Meta => "type",
         }
     }

@@ -41,7 +41,11 @@ impl Resolver<'_> {
         if let Some(expr) = self.expand_macro(&name, receiver, &call.args, offset)? {
             return Ok(expr);
         }
-        let Some(function) = functions::find(&name) else { return self.unknown(&name, offset) };
+        let added =
+            functions::find_in_protovalidate(&name).filter(|_| self.request.has_protovalidate);
+        let Some(function) = added.or(functions::find(&name)) else {
+            return self.unknown(&name, offset);
+        };
         let count = usize::from(receiver.is_some()) + call.args.len();
         if let Some(problem) = misuse(function, receiver.is_some(), count) {
             return Err(self.source.invalid(offset, format!("`{name}` {problem}")));
@@ -147,10 +151,6 @@ impl Resolver<'_> {
     }
 
     fn unknown(&mut self, name: &str, offset: usize) -> Result<Expr> {
-        if name == "variant" || name.starts_with("variants.") {
-            let problem = format!("`{name}` is not supported, nor is any other variant function");
-            return Err(self.source.invalid(offset, problem));
-        }
         if !self.request.checks_names {
             let site = self.site(offset, name);
             return Ok(Expr::new(Op::Call(&functions::UNKNOWN), Vec::new(), site));

@@ -34,6 +34,7 @@ pub(crate) struct Request<'a> {
     pub rule_type: RuleType,
     pub may_have_guard: bool,
     pub checks_names: bool,
+    pub has_protovalidate: bool,
     pub options: Options,
     pub fast_paths: bool,
     /// The Protobuf schema whose types and enum values may be named.

@@ -70,8 +70,8 @@ fn a_wrong_name_or_call_says_what_was_meant() {
             "column 17: invalid regular expression: look-around and back-references need `cel.regex.engine=pcre`",
         ),
         (
-            "variants.parseJson('1')",
-            "column 1: `variants.parseJson` is not supported, nor is any other variant function",
+            "variants.parseJsn('1')",
+            "column 1: unknown function `variants.parseJsn`; did you mean `variants.parseJson`?",
         ),
     ] {
         assert_eq!(refusal(&Trial::condition(expr)), format!("line 1, {expected}"));

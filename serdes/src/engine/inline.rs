@@ -4,12 +4,12 @@ use std::{collections::HashMap, sync::Arc};
 
 use super::{scratch::Draft, steps::Compiler};
 use crate::{
-    Direction, Error, ErrorKind, Format, Result, Rule, RuleMode, TagReach,
+    Data, Direction, Error, ErrorKind, Format, Result, TagReach, ValueRef,
     coverage::{Coverage, Disclosure, Navigator, Trail},
     record::{Document, Slot, path_to},
     rules::{InlineCheck, InlineVerdict, MessageType},
     schema::RecordType,
-    shape::{InlineRule, NodeId},
+    shape::{Constraint, Field, InlineRule, Kind, Node, NodeId, Part, Test},
 };
 
 /// More are not collected, so that one record cannot ask for gigabytes of messages.
@@ -30,7 +30,9 @@ pub(super) struct InlineRules {
 struct Check {
     name: String,
     text: String,
-    compiled: Result<Box<dyn InlineCheck>>,
+    constraint: Option<Constraint>,
+    /// `None` if its constraint has no expression.
+    compiled: Result<Option<Box<dyn InlineCheck>>>,
 }
 
 impl InlineRules {
@@ -50,13 +52,18 @@ impl InlineRules {
                 Navigator::new(&record.loaded, TagReach::Everywhere, |it| !it.checks.is_empty())?;
             navigator.insert(found).subschemas().iter().map(|it| all(&it.checks, None)).collect()
         } else {
-            for id in (0..nodes.len() as u32).map(NodeId) {
+            // A Protobuf file may have many messages that this one does not use.
+            let is_used = record.shape().reachable_from(record.node);
+            for id in (0..nodes.len() as u32).map(NodeId).filter(|id| is_used[id.0 as usize]) {
                 let fields = record.shape().record(id).map_or(&[][..], |record| &record.fields);
                 let checked = fields.iter().enumerate().filter(|(_, it)| !it.checks.is_empty());
                 of_fields
                     .extend(checked.map(|(at, it)| ((id, at), all(&it.checks, Some(it.node)))));
             }
-            nodes.iter().zip(0..).map(|(node, id)| all(&node.checks, Some(NodeId(id)))).collect()
+            let of_type = |(node, id): (&Node, u32)| {
+                all(if is_used[id as usize] { &node.checks } else { &[] }, Some(NodeId(id)))
+            };
+            nodes.iter().zip(0..).map(of_type).collect()
         };
         if of_fields.is_empty() && of_types.iter().all(Vec::is_empty) {
             return Ok(None);
@@ -81,8 +88,13 @@ impl InlineRules {
 
     pub fn check(&self, record: &RecordType, draft: &Draft<'_>, trail: &mut Trail) -> Result<()> {
         let document = Document { tape: &draft.tape, shape: record.shape() };
-        let mut checker =
-            Checker { rules: self, document: &document, found: Vec::new(), steps_spent: 0 };
+        let mut checker = Checker {
+            rules: self,
+            document: &document,
+            found: Vec::new(),
+            steps_spent: 0,
+            is_ignoring: false,
+        };
         match &self.navigator {
             None => checker.typed(draft.root)?,
             Some(navigator) => {
@@ -107,19 +119,39 @@ impl Check {
         inline: &InlineRule,
         node: Option<NodeId>,
     ) -> Option<Self> {
-        let expr = inline.expr.as_ref().filter(|expr| !expr.trim().is_empty())?;
-        let name = inline.name.clone().unwrap_or_else(|| "unnamed".to_owned());
-        let rule = Rule::condition(&name, "CEL", RuleMode::Write).with_expr(expr);
-        let shape = record.shape();
-        let this = node.map(|node| MessageType { shape, node, json_form: false });
-        let place = (&rule, record.contract(), Direction::Write);
-        let compiled = (compiler.wiring.executors().find("CEL"))
-            .and_then(|cel| compiler.in_context(place, this, |it| cel.compile_inline(it)))
-            .unwrap_or_else(|| {
-                Err(Error::new(ErrorKind::InvalidRule, "inline rules need the `cel` feature"))
-            });
-        let text = [&inline.doc, &inline.sql].into_iter().flatten().find(|it| !it.is_empty());
-        Some(Self { name, text: text.unwrap_or(expr).clone(), compiled })
+        let text = [&inline.doc, &inline.sql, &inline.expr]
+            .into_iter()
+            .flatten()
+            .find(|it| !it.is_empty());
+        let text = text.cloned().unwrap_or_default();
+        let compiled = match (inline.to_rule(), inline.constraint.as_ref().map(|it| &it.test)) {
+            (Some(rule), _) => {
+                let shape = record.shape();
+                let node = node.map(|node| shape.part_of(node, inline.part()));
+                let this = node.map(|node| MessageType { shape, node, json_form: false });
+                let place = (&rule, record.contract(), Direction::Write);
+                let missing = || {
+                    Err(Error::new(ErrorKind::InvalidRule, "inline rules need the `cel` feature"))
+                };
+                (compiler.wiring.executors().find("CEL"))
+                    .and_then(|cel| compiler.in_context(place, this, |it| cel.compile_inline(it)))
+                    .unwrap_or_else(missing)
+                    .map(Some)
+            }
+            (None, Some(Test::Invalid)) => Err(Error::new(ErrorKind::InvalidRule, &text)),
+            (None, Some(Test::Expression) | None) => return None,
+            (None, Some(_)) => Ok(None),
+        };
+        Some(Self {
+            name: inline.name().to_owned(),
+            text,
+            constraint: inline.constraint.clone(),
+            compiled,
+        })
+    }
+
+    fn has(&self, test: &Test, part: Part) -> bool {
+        self.constraint.as_ref().is_some_and(|it| it.test == *test && it.part == part)
     }
 }
 
@@ -128,30 +160,50 @@ struct Checker<'a> {
     document: &'a Document<'a>,
     found: Vec<(usize, Error)>,
     steps_spent: u64,
+    /// Whether this is inside a value in which protovalidate's constraints are ignored.
+    is_ignoring: bool,
 }
 
 impl Checker<'_> {
     fn judge(&mut self, checks: &[Check], at: usize) -> Result<()> {
-        for check in checks {
-            if self.found.len() >= self.rules.most {
-                break;
-            }
-            let verdict = (check.compiled.as_ref().map_err(Clone::clone))
-                .and_then(|compiled| compiled.check(self.document.at(at), &mut self.steps_spent));
-            let error = match verdict {
-                Ok(InlineVerdict::Valid) => continue,
-                Ok(InlineVerdict::Explained(text)) => violation(text),
-                Ok(InlineVerdict::Computed(text)) if self.rules.shows_computed_text => {
-                    violation(text)
-                }
-                Ok(_) => violation(check.text.clone()),
-                Err(error) if error.kind() == ErrorKind::Limit => {
-                    return Err(error.with_rule(&check.name));
-                }
-                Err(error) => error,
-            };
-            self.found.push((at, error.with_rule(&check.name)));
+        checks.iter().try_for_each(|check| self.judge_one(check, at, at))
+    }
+
+    /// A violation is reported at `place`.
+    fn judge_one(&mut self, check: &Check, at: usize, place: usize) -> Result<()> {
+        let this = self.document.at(at);
+        let is_skipped = check
+            .constraint
+            .as_ref()
+            .is_some_and(|it| self.is_ignoring || it.skips_zero && is_zero(this));
+        if is_skipped || self.found.len() >= self.rules.most {
+            return Ok(());
         }
+        let verdict = match (&check.compiled, check.constraint.as_ref().map(|it| &it.test)) {
+            (Err(broken), _) => Err(broken.clone()),
+            (Ok(Some(compiled)), _) => compiled.check(this, &mut self.steps_spent),
+            (_, Some(Test::OneOf { fields, is_required })) => {
+                let set = fields.iter().filter(|name| has_field(this, name)).count();
+                Ok(if set == 1 || set == 0 && !is_required {
+                    InlineVerdict::Valid
+                } else {
+                    InlineVerdict::Invalid
+                })
+            }
+            _ => Ok(InlineVerdict::Valid),
+        };
+        let shows_computed_text = self.rules.shows_computed_text && check.constraint.is_none();
+        let error = match verdict {
+            Ok(InlineVerdict::Valid) => return Ok(()),
+            Ok(InlineVerdict::Explained(text)) => violation(text),
+            Ok(InlineVerdict::Computed(text)) if shows_computed_text => violation(text),
+            Ok(_) => violation(check.text.clone()),
+            Err(error) if error.kind() == ErrorKind::Limit => {
+                return Err(error.with_rule(&check.name));
+            }
+            Err(error) => error,
+        };
+        self.found.push((place, error.with_rule(&check.name)));
         Ok(())
     }
 
@@ -165,24 +217,51 @@ impl Checker<'_> {
         match (cell.slot, self.document.shape.record(cell.node)) {
             (Slot::Record(span), Some(record)) => {
                 for (position, (child, field)) in span.range().zip(&record.fields).enumerate() {
-                    let is_missing = match cells[child].slot {
-                        Slot::Absent => field.protobuf.as_ref().is_some_and(|it| it.has_presence),
-                        slot => matches!(slot, Slot::Null),
-                    };
-                    if !is_missing && !field.checks.is_empty() {
-                        let checks = rules.of_fields.get(&(cell.node, position));
-                        self.judge(checks.map_or(&[], Vec::as_slice), child)?;
+                    match (!field.checks.is_empty())
+                        .then(|| rules.of_fields.get(&(cell.node, position)))
+                        .flatten()
+                    {
+                        Some(checks) => self.field(field, checks, child)?,
+                        None => self.typed(child)?,
                     }
-                    self.typed(child)?;
                 }
                 Ok(())
             }
-            (Slot::List(span), _) => span.range().try_for_each(|item| self.typed(item)),
-            (Slot::Map(span), _) => {
-                span.range().skip(1).step_by(2).try_for_each(|it| self.typed(it))
-            }
-            _ => Ok(()),
+            (slot, _) => parts(slot, Part::Items).try_for_each(|item| self.typed(item)),
         }
+    }
+
+    fn field(&mut self, field: &Field, checks: &[Check], at: usize) -> Result<()> {
+        let slot = self.document.tape.cells[at].slot;
+        let has_presence = field.protobuf.as_ref().is_some_and(|it| it.has_presence);
+        let is_missing = matches!(slot, Slot::Null) || matches!(slot, Slot::Absent) && has_presence;
+        let required = checks.iter().find(|it| it.has(&Test::Required, Part::Whole));
+        let lacking =
+            required.filter(|_| !self.is_ignoring && !is_set(field, self.document.at(at)));
+        if let Some(check) = lacking.filter(|_| self.found.len() < self.rules.most) {
+            self.found.push((at, violation(check.text.clone()).with_rule(&check.name)));
+        }
+        for check in
+            checks.iter().filter(|it| !is_missing && (lacking.is_none() || it.constraint.is_none()))
+        {
+            match check.constraint.as_ref().map_or(Part::Whole, |it| it.part) {
+                Part::Whole => self.judge_one(check, at, at)?,
+                Part::Items => {
+                    parts(slot, Part::Items).try_for_each(|it| self.judge_one(check, it, it))?
+                }
+                // A path would show the key that has failed.
+                Part::Keys => {
+                    parts(slot, Part::Keys).try_for_each(|it| self.judge_one(check, it, at))?
+                }
+            }
+        }
+        let was_ignoring = self.is_ignoring;
+        self.is_ignoring |= checks
+            .iter()
+            .any(|it| [Part::Whole, Part::Items].iter().any(|part| it.has(&Test::Ignored, *part)));
+        self.typed(at)?;
+        self.is_ignoring = was_ignoring;
+        Ok(())
     }
 
     fn json(
@@ -228,6 +307,40 @@ impl Checker<'_> {
         }
         trail.stack.truncate(from);
         Ok(())
+    }
+}
+
+/// The cells of a list's items, or of a map's values or keys.
+fn parts(slot: Slot<'_>, part: Part) -> impl Iterator<Item = usize> {
+    let (cells, first, step) = match slot {
+        Slot::List(span) => (span.range(), 0, 1),
+        Slot::Map(span) => (span.range(), usize::from(part == Part::Items), 2),
+        _ => (0..0, 0, 1),
+    };
+    cells.skip(first).step_by(step)
+}
+
+fn has_field(message: ValueRef<'_>, name: &str) -> bool {
+    let Kind::Record(record) = &message.node().kind else { return false };
+    record.field(name).zip(message.get(name)).is_some_and(|(field, value)| is_set(field, value))
+}
+
+/// A field without presence is not written if it is zero, however the program gave that.
+fn is_set(field: &Field, value: ValueRef<'_>) -> bool {
+    value.is_set() && (field.protobuf.as_ref().is_some_and(|it| it.has_presence) || !is_zero(value))
+}
+
+fn is_zero(value: ValueRef<'_>) -> bool {
+    match value.data() {
+        Data::Bool(false)
+        | Data::Int(0)
+        | Data::UInt(0)
+        | Data::Enum(0)
+        | Data::Str("")
+        | Data::Bytes([]) => true,
+        Data::Double(number) => number.to_bits() == 0,
+        Data::List | Data::Map => value.is_empty(),
+        _ => false,
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{
     Contract, ContractVersion, Error, ErrorKind, Format, Reference, Result, SchemaId, Subject,
     error::invalid,
     schema::Loaded,
-    schema::{imports_of, is_builtin_import},
+    schema::{import_to_register, imports_of, is_builtin_import},
     support::runtime,
 };
 
@@ -144,10 +144,13 @@ impl Catalog {
                 if way.len() >= settings.limits.reference_depth {
                     return Err(settings.limits.references_too_deep());
                 }
+                let builtin =
+                    import_to_register(&path).filter(|_| !local.imports.contains_key(&path));
                 let text = match local.imports.get(&path) {
                     Some(text) => text,
                     // Other registries have no references, and their clients bring more imports.
                     None if self.framing.is_some() => continue,
+                    None if let Some((_, text)) = builtin => text,
                     None => {
                         return Err(invalid(format!(
                             "the import `{path}` has no text: give it `with_import`"
@@ -158,9 +161,10 @@ impl Catalog {
                 let imported = Contract::new(Format::Protobuf, text);
                 let imported = self.with_imports(subject, &imported, local, registers, way).await?;
                 way.pop();
-                let name = match settings.qualifies_imports {
-                    true => path.trim_end_matches(".proto").replace('/', "."),
-                    false => path.clone(),
+                let name = match (builtin, settings.qualifies_imports) {
+                    (Some((subject, _)), _) => subject.to_string(),
+                    (_, true) => path.trim_end_matches(".proto").replace('/', "."),
+                    (_, false) => path.clone(),
                 };
                 let home = Subject::from(name.as_str()).in_context(subject.context());
                 if registers && !settings.only_looks_up_imports {

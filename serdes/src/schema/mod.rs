@@ -16,5 +16,5 @@ pub use parsed::Schema;
 pub(crate) use parsed::{Detail, json_document};
 #[cfg(feature = "protobuf")]
 pub use protobuf::{declared_name, declaring_file, write_builtin_imports};
-pub use protobuf::{imports_of, is_builtin_import};
+pub use protobuf::{import_to_register, imports_of, is_builtin_import};
 use rust_types::RustTypes;

@@ -1,9 +1,11 @@
 //! A schema of any format as a flat table of types that link by index.
 
+mod inline;
 mod pairing;
 
 use std::{ops::Index, sync::OnceLock};
 
+pub use inline::{Constraint, InlineRule, Part, Test};
 pub(crate) use pairing::pair_by_name;
 
 use crate::{Format, Logical, Value};
@@ -172,21 +174,33 @@ pub struct ProtobufField {
     pub oneof: Option<String>,
 }
 
-/// A check inside the schema text: an entry of `confluent:rules`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Deserialize)]
-#[serde(default)]
-pub struct InlineRule {
-    /// Its name.
-    pub name: Option<String>,
-    /// The text of a violation.
-    pub doc: Option<String>,
-    /// CEL over `this`.
-    pub expr: Option<String>,
-    /// The same in SQL; used only in messages.
-    pub sql: Option<String>,
-}
-
 impl Shape {
+    /// The type of a list's items, or of a map's values or keys.
+    pub fn part_of(&self, node: NodeId, part: Part) -> NodeId {
+        match (&self[node].kind, part) {
+            (Kind::Array(item) | Kind::Map { value: item, .. }, Part::Items) => *item,
+            (Kind::Map { key, .. }, Part::Keys) => *key,
+            _ => node,
+        }
+    }
+
+    /// For each type, whether a value of `root` can hold one.
+    pub(crate) fn reachable_from(&self, root: NodeId) -> Vec<bool> {
+        let (mut reached, mut pending) = (vec![false; self.nodes.len()], vec![root]);
+        while let Some(node) = pending.pop() {
+            if reached.get_mut(node.0 as usize).is_none_or(|it| std::mem::replace(it, true)) {
+                continue;
+            }
+            match &self[node].kind {
+                Kind::Array(item) | Kind::Map { value: item, .. } => pending.push(*item),
+                Kind::Union(branches) => pending.extend(branches),
+                Kind::Record(record) => pending.extend(record.fields.iter().map(|it| it.node)),
+                _ => {}
+            }
+        }
+        reached
+    }
+
     /// A table with no types yet.
     pub const fn new(format: Format) -> Self {
         Self { format, nodes: Vec::new(), stray_tags: Vec::new() }

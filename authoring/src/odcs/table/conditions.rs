@@ -3,7 +3,11 @@
 use kafka_contracts_rules_cel::CelExecutor;
 use kafka_contracts_serdes::{
     Direction, Format, Properties, Rule, RuleKind, RuleMode,
-    internal::{RuleContextExt, lineage::Selects, shape::InlineRule},
+    internal::{
+        RuleContextExt,
+        lineage::Selects,
+        shape::{Constraint, InlineRule, Test},
+    },
     rules::{Executor, FieldType, RuleContext},
 };
 use serde::Deserialize;
@@ -132,11 +136,21 @@ impl<'a> Writer<'a> {
     }
 
     fn inline(&mut self, rule: &InlineRule, field: Option<&ListedField<'_>>) {
+        let place = field.map(|field| format!(" on `{}`", field.path)).unwrap_or_default();
+        let label = format!("inline rule `{}`{place}", rule.name());
+        match &rule.constraint {
+            Some(constraint) if constraint.test == Test::Ignored => return,
+            Some(constraint) if *constraint != Constraint::default() => {
+                return self.notes.add(
+                    label,
+                    "of protovalidate only conditions on every value of a column are translated",
+                );
+            }
+            _ => {}
+        }
         let Some(text) = rule.expr.as_deref().filter(|text| !text.trim().is_empty()) else {
             return;
         };
-        let place = field.map(|field| format!(" on `{}`", field.path)).unwrap_or_default();
-        let label = format!("inline rule `{}`{place}", rule.name.as_deref().unwrap_or("unnamed"));
         let value = field.map(|field| self.single_value(field)).transpose();
         match value.and_then(|value| Ok((value, self.parse_inline(text)?))) {
             Ok((value, condition)) => {

@@ -81,7 +81,6 @@ fn described(mut schema: Json, doc: &Option<String>) -> Json {
 
 fn note_checks(bundle: &mut Bundle, checks: &[InlineRule], path: &str) {
     bundle.unenforced.extend(checks.iter().map(|check| {
-        let name = check.name.as_deref().unwrap_or("unnamed");
-        Unenforced::of_rule(name, path, "the inline condition is not checked")
+        Unenforced::of_rule(check.name(), path, "the inline condition is not checked")
     }));
 }

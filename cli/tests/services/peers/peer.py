@@ -7,16 +7,20 @@ import sys
 import traceback
 import uuid
 
+import celpy
 import fastavro.read
 from confluent_kafka.schema_registry import Schema, SchemaRegistryClient, header_schema_id_serializer
 from confluent_kafka.schema_registry._sync.protobuf import _resolve_named_schema
 from confluent_kafka.schema_registry.avro import AvroDeserializer, AvroSerializer
 from confluent_kafka.schema_registry.common.protobuf import _init_pool, _str_to_proto
+from confluent_kafka.schema_registry.confluent.type.variant_utils import VariantBuilder
 from confluent_kafka.schema_registry.json_schema import JSONDeserializer, JSONSerializer
 from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer, ProtobufSerializer
 from confluent_kafka.schema_registry.rule_registry import RuleRegistry
 from confluent_kafka.schema_registry.rules.cel.cel_executor import CelExecutor
 from confluent_kafka.schema_registry.rules.cel.cel_field_executor import CelFieldExecutor
+from confluent_kafka.schema_registry.rules.cel.cel_field_presence import InterpretedRunner
+from confluent_kafka.schema_registry.rules.cel.extra_func import EXTRA_FUNCS
 from confluent_kafka.schema_registry.rules.encryption.awskms.aws_driver import AwsKmsDriver
 from confluent_kafka.schema_registry.rules.encryption.encrypt_executor import (
     EncryptionExecutor,
@@ -118,6 +122,38 @@ def read(request):
     return values
 
 
+def cel(request):
+    environment = celpy.Environment(runner_class=InterpretedRunner)
+
+    def evaluate(expression):
+        try:
+            result = environment.program(environment.compile(expression), functions=EXTRA_FUNCS).evaluate({})
+        except Exception:
+            return "error"
+        return bool(result) if isinstance(result, celpy.celtypes.BoolType) else result
+
+    return [evaluate(expression) for expression in request["expressions"]]
+
+
+def variants(_):
+    """A variant of each primitive type, as a CEL expression."""
+    samples = [
+        ("boolean", False), ("byte", -2), ("short", 300), ("int", -70000), ("long", 2**40), ("float", 0.5),
+        ("double", -1.25), ("string", "long " * 20), ("binary", b"\xff\x00"), ("date", 19000),
+        ("time", 3_600_001_000), ("timestamp_tz", 1_700_000_000_000_001), ("timestamp_ntz", -1_000_000),
+        ("timestamp_nanos_tz", 1_700_000_000_000_000_001), ("uuid", uuid.UUID(int=2**100 + 5)),
+        ("decimal", decimal.Decimal("-1.50")),
+    ]
+    expressions = []
+    for kind, value in samples:
+        builder = VariantBuilder()
+        getattr(builder, f"append_{kind}")(value)
+        built = builder.build()
+        parts = ["".join(f"\\x{byte:02x}" for byte in part) for part in (built.value, built.metadata)]
+        expressions.append("variant(b'{}', b'{}')".format(*parts))
+    return expressions
+
+
 def plain_json(value):
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
@@ -135,7 +171,7 @@ def main():
     for logical_type in list(fastavro.read.LOGICAL_READERS):
         if "date" in logical_type or "time" in logical_type:
             del fastavro.read.LOGICAL_READERS[logical_type]
-    operations = {"register": register, "write": write, "read": read}
+    operations = {"register": register, "write": write, "read": read, "cel": cel, "variants": variants}
     for line in sys.stdin:
         request = json.loads(line)
         try:

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use protox::file::{File, FileResolver, GoogleFileResolver};
 
-use crate::{Error, Result};
+use crate::{Error, Result, Subject};
 
 macro_rules! sources {
     ($($path:literal)*) => { &[$(($path, include_str!(concat!("builtin/", $path)))),*] };
@@ -33,10 +33,13 @@ const SOURCES: &[(&str, &str)] = sources! {
     "google/type/timeofday.proto"
 };
 
-/// AWS Glue's and Apicurio's clients also bring these. Confluent's registry needs a reference for
-/// them, and a file of the contract's own goes before them.
-const GLUE_SOURCES: &[(&str, &str)] = sources! {
+pub(super) const PROTOVALIDATE: &str = "buf/validate/validate.proto";
+
+/// Other clients and registries also bring these. Confluent's registry needs a reference for them,
+/// and a file of the contract's own goes before them.
+const FURTHER_SOURCES: &[(&str, &str)] = sources! {
     "additionalTypes/decimal.proto"
+    "buf/validate/validate.proto"
     "google/type/localized_text.proto"
     "metadata/metadata.proto"
 };
@@ -45,10 +48,12 @@ const GLUE_SOURCES: &[(&str, &str)] = sources! {
 /// `confluent/meta.proto`, under `folder`. Give that to `protoc` or `prost-build` as an include
 /// path. The files of `google/protobuf/` are left out, as they come with `protoc`.
 pub fn write_builtin_imports(folder: impl AsRef<Path>) -> Result<()> {
-    SOURCES.iter().chain(GLUE_SOURCES).try_for_each(|(name, source)| {
+    SOURCES.iter().chain(FURTHER_SOURCES).try_for_each(|(name, source)| {
         let path = folder.as_ref().join(name);
         // A build script that rewrote its inputs would run again on every build.
-        if fs::read(&path).is_ok_and(|present| present == source.as_bytes()) {
+        if fs::read(&path)
+            .is_ok_and(|present| present == source.as_bytes() || !is_builtin_import(name))
+        {
             return Ok(());
         }
         (path.parent().map_or(Ok(()), fs::create_dir_all))
@@ -62,8 +67,16 @@ pub fn is_builtin_import(path: &str) -> bool {
     SOURCES.iter().any(|(known, _)| *known == path) || path.starts_with("google/protobuf/")
 }
 
+/// The subject and the text of an import that we bring, and that a registry must be given. The
+/// subject is our own, so that the text does not replace a user's copy of the original.
+pub fn import_to_register(path: &str) -> Option<(Subject, &'static str)> {
+    let (_, source) =
+        FURTHER_SOURCES.iter().find(|(known, _)| *known == path && path == PROTOVALIDATE)?;
+    Some((format!("kafka-contracts/{path}").into(), source))
+}
+
 pub(super) fn open(path: &str) -> Result<File, protox::Error> {
-    match SOURCES.iter().chain(GLUE_SOURCES).find(|(known, _)| *known == path) {
+    match SOURCES.iter().chain(FURTHER_SOURCES).find(|(known, _)| *known == path) {
         Some((_, source)) => File::from_source(path, source),
         None => GoogleFileResolver::new().open_file(path),
     }

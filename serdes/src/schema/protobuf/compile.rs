@@ -7,7 +7,7 @@ use prost_reflect::{DescriptorPool, FileDescriptor, MessageDescriptor};
 use protox::file::{File, FileResolver};
 
 use super::{
-    DeclaredMessage, ProtobufSchema, builtin, describe::describe, repair, syntax,
+    DeclaredMessage, ProtobufSchema, builtin, describe::describe, protovalidate, repair, syntax,
     text::descriptor_bytes,
 };
 use crate::{
@@ -43,9 +43,17 @@ impl ProtobufSchema {
         let files: Vec<_> = (texts.chain([(ROOT_FILE, text)]))
             .map(|(name, text)| parse_file(name, text, limits))
             .collect::<Result<_>>()?;
+        let mut bad_constraint = None;
         let (pool, is_repaired) = match compile(files.iter().map(|it| it.file.clone())) {
             Ok(pool) => (pool, files.iter().any(|it| it.is_repaired)),
-            Err(_) => (compile(repaired(files))?, true),
+            // A constraint that does not compile must stop writes, and leave records readable.
+            Err(_) => {
+                let pool = compile(repaired(&files, true)).or_else(|error| {
+                    bad_constraint = Some(protovalidate::invalid(error.message().to_owned()));
+                    compile(repaired(&files, false))
+                });
+                (pool?, true)
+            }
         };
         let file = pool.get_file_by_name(ROOT_FILE).ok_or_else(|| invalid("the file is empty"))?;
 
@@ -56,8 +64,11 @@ impl ProtobufSchema {
         for (message, index) in declaring.messages().zip(0..file_proto.message_type.len() as i64) {
             list(message, vec![index], is_text, &mut declared);
         }
-        let (shape, layouts, nodes) =
+        let (mut shape, layouts, nodes) =
             describe(declared.iter().map(|(it, _)| it.clone()), references)?;
+        for node in &nodes {
+            shape.node_mut(*node).checks.extend(bad_constraint.clone());
+        }
         let nested = declared.iter().flat_map(|(message, _)| message.child_messages());
         let map_entries =
             nested.filter(|it| it.is_map_entry()).map(|it| it.full_name().to_owned()).collect();
@@ -112,17 +123,17 @@ fn compile(files: impl Iterator<Item = File>) -> Result<DescriptorPool> {
     Ok(compiler.descriptor_pool())
 }
 
-fn repaired(files: Vec<Parsed>) -> impl Iterator<Item = File> {
+fn repaired(files: &[Parsed], keeps_constraints: bool) -> impl Iterator<Item = File> {
     let own_meta: Vec<_> = (files.iter().filter(|it| it.file.name() != "confluent/meta.proto"))
         .flat_map(|it| repair::own_meta_options(it.file.file_descriptor_proto()))
         .collect();
-    files.into_iter().map(move |Parsed { file, is_text, .. }| {
+    files.iter().map(move |Parsed { file, is_text, .. }| {
         // A descriptor has been through a compiler, and its options would not survive the change.
         if !is_text {
-            return file;
+            return file.clone();
         }
-        let mut proto = file.into();
-        repair::repair(&mut proto, &own_meta);
+        let mut proto = file.clone().into();
+        repair::repair(&mut proto, &own_meta, keeps_constraints);
         proto.into()
     })
 }
@@ -142,9 +153,12 @@ fn parse_file(name: &str, text: &str, limits: &Limits) -> Result<Parsed> {
     let renamed =
         prost_types::FileDescriptorProto { name: Some(name.into()), ..Default::default() };
     bytes.extend(renamed.encode_to_vec());
-    File::decode_file_descriptor_proto(&bytes[..])
-        .map(|file| Parsed { file, is_text: false, is_repaired: false })
-        .map_err(|_| invalid("the schema is neither .proto text nor a base64 descriptor"))
+    let file = File::decode_file_descriptor_proto(&bytes[..])
+        .map_err(|_| invalid("the schema is neither .proto text nor a base64 descriptor"))?;
+    if file.file_descriptor_proto().syntax() == "editions" {
+        return Err(syntax::editions());
+    }
+    Ok(Parsed { file, is_text: false, is_repaired: false })
 }
 
 /// Its `Debug` form has the file, line and column.

@@ -8,7 +8,9 @@ use prost_reflect::{
     MessageDescriptor, Value as Reflected,
 };
 
-use super::{ANY, Encoding, Layout, WireField, declared_name, is_builtin_import};
+use super::{
+    ANY, Encoding, Layout, WireField, declared_name, is_builtin_import, protovalidate::Constraints,
+};
 use crate::{
     Contract, Format, Result, Value,
     error::invalid,
@@ -127,13 +129,19 @@ impl Describer {
             all.push((field, wire));
         }
         all.sort_by_key(|(_, wire)| wire.number);
+        let constraints = Constraints::of(&descriptor);
+        for (number, checks) in constraints.of_fields {
+            if let Ok(at) = all.binary_search_by_key(&number, |(_, wire)| wire.number) {
+                all[at].0.checks.extend(checks);
+            }
+        }
         let (fields, wire): (Vec<_>, Vec<_>) = all.into_iter().unzip();
 
         let meta = Meta::of(&descriptor.options())?;
         let record = Record::new(Name::from(descriptor.full_name()), fields);
         let file = descriptor.parent_file();
         *self.shape.node_mut(id) = Node {
-            checks: meta.checks(),
+            checks: [meta.checks(), constraints.of_message].concat(),
             tags: [meta.tags, self.tags_of_file(&file)?].concat(),
             declared_in: self.references.get(file.name()).copied(),
             doc: meta.doc,
@@ -291,6 +299,14 @@ impl Meta {
 
     fn checks(&self) -> Vec<InlineRule> {
         let rules = self.rules.iter().cloned();
-        rules.map(|MetaRule { name, doc, expr, sql }| InlineRule { name, doc, expr, sql }).collect()
+        rules
+            .map(|MetaRule { name, doc, expr, sql }| InlineRule {
+                name,
+                doc,
+                expr,
+                sql,
+                constraint: None,
+            })
+            .collect()
     }
 }

@@ -17,3 +17,8 @@ pub fn imports_of(_: &str, _: &Limits) -> Result<Vec<String>> {
 pub fn is_builtin_import(_: &str) -> bool {
     false
 }
+
+/// No import is built in.
+pub fn import_to_register(_: &str) -> Option<(crate::Subject, &'static str)> {
+    None
+}

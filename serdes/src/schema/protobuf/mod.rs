@@ -10,6 +10,8 @@ mod describe;
 mod disabled;
 mod layout;
 #[cfg(feature = "protobuf")]
+mod protovalidate;
+#[cfg(feature = "protobuf")]
 mod repair;
 #[cfg(feature = "protobuf")]
 mod syntax;
@@ -20,7 +22,7 @@ pub use disabled::*;
 pub(crate) use layout::{Encoding, Layout, WireField};
 #[cfg(feature = "protobuf")]
 pub use {
-    builtin::{is_builtin_import, write_builtin_imports},
+    builtin::{import_to_register, is_builtin_import, write_builtin_imports},
     compile::{declaring_file, imports_of},
     repair::declared_name,
 };

@@ -1,7 +1,7 @@
 //! Makes a parsed file compile that Confluent's registry stores and `protoc` refuses.
 //!
-//! The registry keeps options as text, without looking for their definitions. Only Confluent's own
-//! options bear on a record, so the others can go.
+//! The registry keeps options as text, without looking for their definitions. Only Confluent's and
+//! protovalidate's options bear on a record, so the others can go.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,6 +9,7 @@ use prost_types::{
     DescriptorProto, FieldDescriptorProto, FileDescriptorProto, UninterpretedOption,
 };
 
+use super::{builtin::PROTOVALIDATE, protovalidate::PACKAGE};
 use crate::support::is_near_miss;
 
 const META_FILE: &str = "confluent/meta.proto";
@@ -59,11 +60,19 @@ pub(super) fn own_meta_options(file: &FileDescriptorProto) -> Vec<String> {
 }
 
 /// `own_meta` has the [`own_meta_options`] of every file of the schema.
-pub(super) fn repair(file: &mut FileDescriptorProto, own_meta: &[String]) {
-    let mut uses_meta = false;
+pub(super) fn repair(file: &mut FileDescriptorProto, own_meta: &[String], keeps_constraints: bool) {
+    let (mut uses_meta, mut uses_constraints) = (false, false);
     each_option_list(file, &mut |options| {
         let is_standard = |option: &UninterpretedOption| matches!(&option.name[..], [it] if STANDARD_OPTIONS.contains(&&*it.name_part));
-        options.retain(|option| is_standard(option) || may_hold_tags(option, own_meta));
+        let is_constraint = |option: &UninterpretedOption| {
+            keeps_constraints
+                && option
+                    .name
+                    .first()
+                    .is_some_and(|it| it.name_part.trim_start_matches('.').starts_with(PACKAGE))
+        };
+        uses_constraints |= options.iter().any(is_constraint);
+        options.retain(|it| is_standard(it) || is_constraint(it) || may_hold_tags(it, own_meta));
         for name in options.iter_mut().filter_map(|option| option.name.first_mut()) {
             let full = name.name_part.trim_start_matches('.');
             if full.strip_prefix("confluent.").is_some_and(|it| META_OPTIONS.contains(&it)) {
@@ -76,6 +85,9 @@ pub(super) fn repair(file: &mut FileDescriptorProto, own_meta: &[String]) {
     let is_imported = file.dependency.iter().any(|path| path == META_FILE);
     if uses_meta && !is_imported && own_meta.is_empty() {
         file.dependency.push(META_FILE.to_owned());
+    }
+    if uses_constraints && !file.dependency.iter().any(|path| path == PROTOVALIDATE) {
+        file.dependency.push(PROTOVALIDATE.to_owned());
     }
     each_message(&mut file.message_type, &mut |message| tell_apart(&mut message.field));
 }

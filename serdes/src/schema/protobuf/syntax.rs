@@ -2,18 +2,14 @@
 //! stores although `protoc` refuses them.
 
 use super::text::tokens;
-use crate::{Limits, Result, error::invalid};
+use crate::{Error, Limits, Result, error::invalid};
 
 /// The parser recurses into messages and option values without a limit of its own.
 pub(super) fn check(text: &str, limits: &Limits) -> Result<()> {
     let mut depth = 0usize;
     for (position, token) in tokens(text).enumerate() {
         match &text[token] {
-            "edition" if position == 0 => {
-                return Err(invalid(
-                    "Protobuf editions are not supported; use `syntax = \"proto3\"` or `\"proto2\"`",
-                ));
-            }
+            "edition" if position == 0 => return Err(editions()),
             "{" | "[" | "<" => depth += 1,
             "}" | "]" | ">" => depth = depth.saturating_sub(1),
             _ => {}
@@ -23,6 +19,11 @@ pub(super) fn check(text: &str, limits: &Limits) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// `protox` cannot read them.
+pub(super) fn editions() -> Error {
+    invalid("Protobuf editions are not supported; use `syntax = \"proto3\"` or `\"proto2\"`")
 }
 
 /// The same schema as `protoc` would have it. Every line keeps its number.
