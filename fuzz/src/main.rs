@@ -11,12 +11,14 @@ use kafka_contracts::Format;
 
 type Target = fn(&[u8]);
 
-const TARGETS: [(&str, Target); 11] = [
+const TARGETS: [(&str, Target); 13] = [
     ("framing", records::framing),
     ("avro", |bytes| records::codec(Format::Avro, bytes)),
     ("protobuf", |bytes| records::codec(Format::Protobuf, bytes)),
     ("json", |bytes| records::codec(Format::Json, bytes)),
     ("ciphertext", records::ciphertext),
+    ("sealed", records::sealed),
+    ("embedded_rules", texts::embedded_rules),
     ("schemas", texts::schemas),
     ("cel", |bytes| texts::expression("CEL", bytes)),
     ("jsonata", |bytes| texts::expression("JSONATA", bytes)),

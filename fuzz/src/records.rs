@@ -122,3 +122,37 @@ pub fn ciphertext(bytes: &[u8]) {
             .is_err()
     );
 }
+
+/// A changed record never opens to other values, and any JSON that is sealed opens as it was.
+pub fn sealed(bytes: &[u8]) {
+    const AVRO: &str = r#"{"type": "record", "name": "Person", "fields": [
+        {"name": "name", "type": "string", "confluent:tags": ["PII"]},
+        {"name": "visits", "type": {"type": "array", "items": "int"}, "confluent:tags": ["PII"]},
+        {"name": "sealed", "type": ["null", "bytes"], "default": null}]}"#;
+    const JSON: &str = r#"{"type": "object", "properties": {
+        "value": {"confluent:tags": ["PII"]}, "sealed": {"type": "string"}}}"#;
+    const PERSON: &str = r#"{"name": "SECRET", "visits": [1, 2]}"#;
+    static TOPICS: LazyLock<[Topic; 2]> = LazyLock::new(|| {
+        let seal = || encrypt("SEAL", "AES256_GCM", "0").with_param("seal.into", "sealed");
+        [(Format::Avro, AVRO), (Format::Json, JSON)]
+            .map(|(format, schema)| topic(Contract::new(format, schema).with_rule(seal())))
+    });
+    static RECORD: LazyLock<Vec<u8>> =
+        LazyLock::new(|| TOPICS[0].serializer.serialize_blocking(&PlainJson(PERSON)).unwrap().into());
+    let read = |topic: &Topic, record: &[u8]| {
+        topic.deserializer.deserialize_blocking::<serde_json::Value>(record).ok().flatten()
+    };
+
+    let mut changed = RECORD.clone();
+    changed.resize(changed.len().max(5 + bytes.len()), 0);
+    changed[5..].iter_mut().zip(bytes).for_each(|(byte, change)| *byte ^= change);
+    if let Some(person) = read(&TOPICS[0], &changed).filter(|it| it["name"] == "SECRET") {
+        assert_eq!(person["visits"], serde_json::json!([1, 2]));
+    }
+
+    let Ok(value) = serde_json::from_slice::<serde_json::Value>(bytes) else { return };
+    let written = TOPICS[1].serializer.serialize_blocking(&serde_json::json!({"value": value}));
+    if let Ok(record) = written {
+        assert_eq!(read(&TOPICS[1], &record).unwrap()["value"], value);
+    }
+}

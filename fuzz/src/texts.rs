@@ -4,7 +4,7 @@ use kafka_contracts::{
     Contract, Format, Limits, PlainJson, Properties, Rule, RuleMode, authoring::ContractFile,
     registry::EmbeddedRegistry,
 };
-use kafka_contracts_serdes::internal::{coverage::TagPatterns, schema::Schema};
+use kafka_contracts_serdes::internal::{EmbeddedRules, PropertiesExt, coverage::TagPatterns, schema::Schema};
 
 pub fn schemas(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
@@ -13,16 +13,37 @@ pub fn schemas(bytes: &[u8]) {
     }
 }
 
+const RECORD: &str = r#"{"type": "record", "name": "R", "fields": [
+    {"name": "a", "type": "int"}, {"name": "b", "type": "string"}, {"name": "e", "type": "long"},
+    {"name": "c", "type": {"type": "array", "items":
+        ["null", "double", {"type": "map", "values": "boolean"}]}}]}"#;
+
 pub fn expression(rule_type: &str, bytes: &[u8]) {
     let rule = Rule::transform("rule", rule_type, RuleMode::Write)
         .with_expr(String::from_utf8_lossy(bytes));
     let registry = EmbeddedRegistry::new();
-    registry.add("t-value", Contract::new(Format::Json, "{}").with_rule(rule)).unwrap();
+    // Avro, because a JSON Schema's validator takes longer to compile than any expression.
+    registry.add("t-value", Contract::new(Format::Avro, RECORD).with_rule(rule)).unwrap();
     let builder =
         kafka_contracts::builder().registry(registry).property("limits.expression.cost", "20000");
     let record =
         PlainJson(r#"{"a": 1, "b": "text", "c": [1.5, null, {"d": true}], "e": 9007199254740993}"#);
     let _ = builder.build().unwrap().serializer("t").serialize_blocking(&record);
+}
+
+/// Rules that are found in a schema can be put back, and are then found again.
+pub fn embedded_rules(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    for format in [Format::Avro, Format::Protobuf, Format::Json] {
+        let Ok(Some((rules, schema))) = EmbeddedRules::find_in(&Contract::new(format, &*text))
+        else {
+            continue;
+        };
+        let Ok(embedded) = rules.embed_in(&Contract::new(format, &schema)) else { continue };
+        let again = EmbeddedRules::find_in(&Contract::new(format, &embedded)).unwrap();
+        let is_empty = rules.metadata.is_none() && rules.rule_set.is_none();
+        assert!(again.map_or(is_empty, |(again, _)| again == rules), "{text} became {embedded}");
+    }
 }
 
 /// A pattern matches itself, and one without wildcards nothing else.
@@ -48,7 +69,7 @@ pub fn contract_files(bytes: &[u8]) {
 }
 
 pub fn properties(bytes: &[u8]) {
-    if let Ok(properties) = Properties::parse(&String::from_utf8_lossy(bytes)) {
+    if let Ok(properties) = <Properties as PropertiesExt>::parse(&String::from_utf8_lossy(bytes)) {
         let _ = kafka_contracts::builder()
             .registry(EmbeddedRegistry::new())
             .properties(&properties)

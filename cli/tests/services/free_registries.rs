@@ -17,12 +17,19 @@ struct Project {
     topic: String,
     format: &'static str,
     keys: String,
+    knows_meta_proto: bool,
 }
 
 impl Project {
-    fn new(format: &'static str) -> Self {
+    fn new(format: &'static str, knows_meta_proto: bool) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let project = Self { folder, topic: unique_name(), format, keys: empty_postgres_schema() };
+        let project = Self {
+            folder,
+            topic: unique_name(),
+            format,
+            keys: empty_postgres_schema(),
+            knows_meta_proto,
+        };
         project.write("v1.yaml", "total", 0);
         project.write("stricter.yaml", "total", 1);
         project.write("v2.yaml", "amount", 1);
@@ -34,6 +41,14 @@ impl Project {
         let is_second = field == "amount";
         // Apicurio gives one id to one text, whatever the subject.
         let topic = &self.topic;
+        let (import, tag, tag_paths) = match self.knows_meta_proto {
+            true => (
+                r#"import "confluent/meta.proto";"#,
+                r#"[(confluent.field_meta).tags = "PII"]"#,
+                json!({}),
+            ),
+            false => ("", "", json!({"**.ssn": ["PII"]})),
+        };
         let schema = match self.format {
             "avro" => json!({"type": "record", "name": "Order", "doc": topic, "fields": [
                 {"name": field, "type": "int"},
@@ -42,8 +57,8 @@ impl Project {
                 "additionalProperties": false, "properties": {
                     field: {"type": "integer"}, "ssn": {"type": "string", "confluent:tags": ["PII"]}}}).to_string(),
             _ => format!(
-                r#"syntax = "proto3"; import "confluent/meta.proto"; option java_package = "{topic}";
-                message Order {{ {} {field} = 1; string ssn = 2 [(confluent.field_meta).tags = "PII"]; }}"#,
+                r#"syntax = "proto3"; {import} option java_package = "{topic}";
+                message Order {{ {} {field} = 1; string ssn = 2 {tag}; }}"#,
                 if is_second { "sint32" } else { "int32" }
             ),
         };
@@ -60,7 +75,7 @@ impl Project {
         let file = json!({
             "subject": format!("{topic}-value"), "schemaType": self.format.to_uppercase(), "schema": schema,
             "compatibility": "BACKWARD", "compatibilityGroup": "generation", "ruleSet": rules,
-            "metadata": {"properties": {"owner": "shop", "generation": if is_second { "2" } else { "1" }}}});
+            "metadata": {"tags": tag_paths, "properties": {"owner": "shop", "generation": if is_second { "2" } else { "1" }}}});
         fs::write(self.folder.path().join(name), file.to_string()).unwrap();
     }
 
@@ -98,7 +113,7 @@ fn parsed(text: &str) -> Json {
 }
 
 fn life_of_a_contract(registry: &str, format: &'static str, serves_descriptors: bool) {
-    let project = Project::new(format);
+    let project = Project::new(format, true);
     let run = |line: &str, input: &str| {
         let (passed, output) = project.attempt(registry, line, input);
         assert!(passed, "{format}: {line}: {output}");
@@ -173,7 +188,7 @@ fn a_contract_lives_on_apicurio() {
 fn axonops_keeps_the_rules_and_keys_that_we_and_python_share() {
     let registry = service_variable("AXONOPS_URL");
     for format in FORMATS {
-        let project = Project::new(format);
+        let project = Project::new(format, false);
         let run = |line: &str, input: &str| {
             let (passed, output) = project.attempt(&registry, line, input);
             assert!(passed, "{format}: {line}: {output}");

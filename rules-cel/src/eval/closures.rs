@@ -49,7 +49,9 @@ impl Compiler<'_> {
             Op::Matches(pattern) => {
                 let (text, pattern) = (self.operand(&operands[0]), Arc::clone(pattern));
                 test(move |run, scope| match text.get(run, scope)? {
-                    Val::Str(text) => pattern.is_match(run, text).map_err(|c| c.at(site, &[])),
+                    Val::Str(text) => {
+                        pattern.is_match(run, text).map_err(|_| Cause::OverBudget.at(site, &[]))
+                    }
                     other => Err(Cause::Overload.at(site, &[other, Val::Str("")])),
                 })
             }

@@ -60,7 +60,7 @@ fn export_at<'a>(run: &Run<'a>, value: Val<'a>, depth: usize) -> Attempt<Value> 
         }
         Val::Variant(variant) => {
             let Variant { metadata, value } = standing_alone(run, *variant)?;
-            let member = |name: &str, bytes| {
+            let member = |name: &str, bytes| -> Attempt<_> {
                 Ok((name.to_owned(), export_at(run, Val::Bytes(bytes, None), depth)?))
             };
             Value::Map(vec![member("metadata", metadata)?, member("value", value)?])

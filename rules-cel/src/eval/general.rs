@@ -57,7 +57,9 @@ pub(super) fn truth<'a>(expr: &Expr, run: &Run<'a>, scope: &Scope<'_, 'a>) -> Re
             comparison.apply(run, left, right).map_err(|cause| cause.at(site, &[left, right]))
         }
         Op::Matches(pattern) => match operand(0)? {
-            Val::Str(text) => pattern.is_match(run, text).map_err(|cause| cause.at(site, &[])),
+            Val::Str(text) => {
+                pattern.is_match(run, text).map_err(|_| Cause::OverBudget.at(site, &[]))
+            }
             other => Err(Cause::Overload.at(site, &[other, Val::Str("")])),
         },
         Op::Quantify(quantifier, each) => {

@@ -13,14 +13,14 @@ use bumpalo::{
 };
 use kafka_contracts_serdes::Limits;
 
+use kafka_contracts_serdes::internal::support::pattern::BYTES_BUILT_PER_STEP;
+pub(crate) use kafka_contracts_serdes::internal::support::pattern::BYTES_SCANNED_PER_STEP;
+
 use super::{
     Attempt, Cause, Constant, List, MapIndex, Time, Val,
     pattern::{Dialect, Pattern},
 };
 
-/// Memory is paid for before it is taken, so the budget is also the memory cap.
-const BYTES_BUILT_PER_STEP: usize = 16;
-pub(crate) const BYTES_SCANNED_PER_STEP: usize = 32;
 /// A thread keeps an arena of up to this size for its next evaluation.
 const ARENA_BYTES_KEPT: usize = 256 << 10;
 
@@ -180,11 +180,11 @@ impl<'a> Run<'a> {
         let (_, compiled) = match &mut *last {
             Some(known) if known.0 == pattern => known,
             last => {
-                let compiled = Pattern::new(self, pattern).map_err(|error| error.cause())?;
+                let compiled = super::pattern::compile(self, pattern)?;
                 last.insert((pattern.to_owned(), compiled))
             }
         };
-        compiled.is_match(self, text)
+        Ok(compiled.is_match(self, text)?)
     }
 
     /// Notes that this very text stands for bytes, which matters if it is moved to a decimal.

@@ -8,7 +8,10 @@ use kafka_contracts_serdes::{Result, internal::support::did_you_mean};
 use super::{Expr, Loop, NODES_PER_STEP, Op, Quantifier, resolve::Resolver};
 use crate::{
     functions::{self, Comparison, Function, Style},
-    runtime::{Arena, Constant, Run, pattern::Pattern},
+    runtime::{
+        Arena, Constant, Run,
+        pattern::{self, Pattern},
+    },
 };
 
 /// Each macro with the way it is written.
@@ -142,8 +145,10 @@ impl Resolver<'_> {
     fn pattern(&mut self, text: &str, offset: usize) -> Result<Pattern> {
         let arena = Arena::default();
         let run = Run::new(&self.request.options, &[], &arena).with_budget(self.pattern_steps_left);
-        let mut pattern = Pattern::new(&run, text).map_err(|e| self.source.invalid(offset, e))?;
-        if self.request.fast_paths {
+        let mut pattern = pattern::compile(&run, text)
+            .map_err(|why| self.source.invalid(offset, pattern::explain(why)))?;
+        // Tabulating is optional, so it leaves enough for the rule's other patterns.
+        if self.request.fast_paths && run.steps_left() >= 10_000_000 {
             pattern.tabulate(&run);
         }
         self.pattern_steps_left = run.steps_left();

@@ -1,8 +1,12 @@
 //! JSONata's regular expressions are JavaScript's. The `regex` crate gives other meanings to `\w`,
 //! `\<`, `.` and `[a&&b]`, so each pattern is written again in a form that has only one.
 
-use std::str::Chars;
+use std::{cell::Cell, str::Chars};
 
+use super::Finder;
+
+/// It bounds a pattern to about 4 MB.
+const STEPS_TO_COMPILE: u64 = 2 << 20;
 const DIGIT: &str = "0-9";
 const WORD: &str = "0-9A-Za-z_";
 const SPACE: &str = r"\t-\r\x20\xA0\u1680\u2000-\u200A\u2028\u2029\u202F\u205F\u3000\uFEFF";
@@ -13,7 +17,12 @@ enum Atom {
     Class(String),
 }
 
-pub(super) fn translate(pattern: &str, flags: &str) -> Result<String, String> {
+pub(crate) fn compile_pattern(pattern: &str, flags: &str) -> Result<Finder, String> {
+    let budget = Cell::new(STEPS_TO_COMPILE);
+    Finder::new(&budget, &translate(pattern, flags)?).map_err(|why| why.to_string())
+}
+
+fn translate(pattern: &str, flags: &str) -> Result<String, String> {
     let flag = |letter, text| if flags.contains(letter) { text } else { "" };
     let (mut out, mut rest) = ([flag('i', "(?i)"), flag('m', "(?mR)")].concat(), pattern.chars());
     while let Some(letter) = rest.next() {

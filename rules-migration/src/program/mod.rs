@@ -3,11 +3,11 @@
 
 mod builtins;
 mod javascript;
-mod pattern;
 mod signature;
 
 pub(crate) use builtins::{Builtin, Family};
-pub(crate) use pattern::Pattern;
+pub(crate) use javascript::compile_pattern;
+pub(crate) use kafka_contracts_serdes::internal::support::pattern::Finder;
 pub(crate) use signature::{Parameter, Signature};
 
 /// An expression that is ready to run, on any thread.
@@ -42,7 +42,7 @@ pub(crate) enum Node {
     /// The digits of a literal that `f64` would round.
     LongNumber(String),
     String(String, Position),
-    Regex(Box<Pattern>),
+    Regex(Box<Finder>),
     /// `$`.
     Context,
     /// `$$`.

@@ -1,7 +1,7 @@
 //! Functions as values, and calling them.
 
 use super::{Answer, Env, Failure, Item, Kind, Run, Scope, meter::List, scope::Bindings};
-use crate::program::{Builtin, Call, Lambda, Node, Parameter, Pattern, Signature};
+use crate::program::{Builtin, Call, Finder, Lambda, Node, Parameter, Signature};
 
 const CALL_STEPS: u64 = 16;
 
@@ -12,7 +12,7 @@ pub(super) enum Function<'a> {
     Builtin(&'static Builtin),
     Lambda(Closure<'a>),
     Transform(&'a [Node; 3], Scope<'a>),
-    Regex(&'a Pattern),
+    Regex(&'a Finder),
     /// A function and its arguments, with `None` for each `?`.
     Partial(&'a Function<'a>, &'a [Option<Item<'a>>]),
     /// `first ~> second`.

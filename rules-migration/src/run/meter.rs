@@ -5,6 +5,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use kafka_contracts_serdes::internal::support::pattern::{Budget, OverBudget, Paid};
+
 use super::{Answer, Failure, Item, Run, Settings};
 
 pub(super) type List<'a, T = Item<'a>> = bumpalo::collections::Vec<'a, T>;
@@ -59,6 +61,11 @@ impl Meter {
         if is_late { Err(Failure::TimedOut) } else { Ok(()) }
     }
 
+    /// Which limit a pattern ran into.
+    pub fn spent(&self) -> Failure {
+        self.read_clock().err().unwrap_or(Failure::OverBudget)
+    }
+
     pub fn read_text(&self, length: usize) -> Answer<()> {
         self.spend(1 + length as u64 / 16, 0)
     }
@@ -72,6 +79,12 @@ impl Meter {
         // No allocation can be larger, whatever the budget.
         let bytes = count.checked_mul(size).filter(|bytes| isize::try_from(*bytes).is_ok());
         bytes.map_or(Err(Failure::OverBudget), |it| self.spend((it / ITEM) as u64, it as u64))
+    }
+}
+
+impl Budget for Meter {
+    fn pay(&self, steps: usize) -> Paid<()> {
+        self.spend(steps as u64, 0).map_err(|_| OverBudget)
     }
 }
 

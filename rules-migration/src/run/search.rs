@@ -3,8 +3,10 @@
 
 use std::ops::Range;
 
+use kafka_contracts_serdes::internal::support::pattern::Found;
+
 use super::{Answer, Failure, Item, Run, calls::Function};
-use crate::program::Pattern;
+use crate::program::Finder;
 
 struct Match<'a> {
     text: &'a str,
@@ -39,7 +41,7 @@ impl<'a> Run<'a> {
                 }
             }
             [Item::Function(Function::Regex(pattern))] => {
-                self.pay_search(pattern, text).map(|()| Item::Bool(pattern.regex.is_match(text)))
+                Ok(Item::Bool(pattern.is_match(&self.meter, text).map_err(|_| self.meter.spent())?))
             }
             [Item::Function(matcher), rest @ ..] => {
                 let all =
@@ -67,24 +69,18 @@ impl<'a> Run<'a> {
     }
 
     /// A regular expression, called as a function.
-    pub fn first_match(&self, pattern: &Pattern, text: Item<'a>, from: f64) -> Answer<Item<'a>> {
+    pub fn first_match(&self, pattern: &Finder, text: Item<'a>, from: f64) -> Answer<Item<'a>> {
         let Some(text) = self.stringify(text, false)?.as_str() else { return Ok(Item::Undefined) };
-        self.pay_search(pattern, text)?;
+        self.meter.read_text(text.len())?;
         let start = byte_offset(text, from as usize);
         let found =
             self.next_match(pattern, text, (start, text[..start].encode_utf16().count()))?;
         found.map_or(Ok(Item::Undefined), |found| self.span_object(&found))
     }
 
-    fn pay_search(&self, pattern: &Pattern, text: &str) -> Answer<()> {
-        let steps = pattern.states.saturating_add(8).saturating_mul(text.len() as u64 + 16);
-        self.meter.spend(steps / 32, 0)
-    }
-
     fn matches(&self, finder: &Function<'a>, text: &'a str, most: usize) -> Answer<Vec<Match<'a>>> {
         let mut all = Vec::new();
         if let Function::Regex(pattern) = finder {
-            self.pay_search(pattern, text)?;
             let mut from = (0, 0);
             while all.len() < most
                 && (all.is_empty() || from.0 < text.len())
@@ -120,18 +116,19 @@ impl<'a> Run<'a> {
     /// The first match from a place on, which is given in bytes and in UTF-16 units.
     fn next_match(
         &self,
-        pattern: &Pattern,
+        pattern: &Finder,
         text: &'a str,
         (byte, unit): (usize, usize),
     ) -> Answer<Option<Match<'a>>> {
-        let Some(found) = pattern.regex.captures_at(text, byte) else { return Ok(None) };
+        let found = pattern.find(&self.meter, text, byte).map_err(|_| self.meter.spent())?;
+        let Some(Found { whole: bytes, groups }) = found else { return Ok(None) };
         self.meter.make(2, size_of::<Match<'_>>())?;
-        let group = |at| Ok(found.get(at).map_or(Item::Undefined, |it| Item::text(it.as_str())));
-        let (groups, whole) =
-            (Item::array(self.collect((1..found.len()).map(group))?), found.get_match());
-        let start = unit + text[byte..whole.start()].encode_utf16().count();
-        let units = start..start + whole.as_str().encode_utf16().count();
-        Ok(Some(Match { text: whole.as_str(), bytes: whole.range(), units, groups }))
+        let group =
+            |it: Option<Range<_>>| Ok(it.map_or(Item::Undefined, |it| Item::text(&text[it])));
+        let groups = Item::array(self.collect(groups.into_iter().map(group))?);
+        let start = unit + text[byte..bytes.start].encode_utf16().count();
+        let text = &text[bytes.clone()];
+        Ok(Some(Match { text, bytes, units: start..start + text.encode_utf16().count(), groups }))
     }
 
     fn span_object(&self, found: &Match<'a>) -> Answer<Item<'a>> {

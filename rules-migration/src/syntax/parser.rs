@@ -12,7 +12,8 @@ use super::{
 use crate::{
     digits::fits_a_double,
     program::{
-        Binary, BinaryOp, Builtin, Call, Lambda, Node, Pair, Pattern, Position, Program, Signature,
+        Binary, BinaryOp, Builtin, Call, Lambda, Node, Pair, Position, Program, Signature,
+        compile_pattern,
     },
 };
 
@@ -237,7 +238,7 @@ impl<'s> Parser<'s> {
             }
             None => Err("S0302: a regular expression has no closing `/`".to_owned()),
             Some(("", _)) => Err("S0301: a regular expression is empty".to_owned()),
-            Some((pattern, flags)) => Pattern::new(pattern, flags)
+            Some((pattern, flags)) => compile_pattern(pattern, flags)
                 .map_err(|why| format!("the regular expression cannot be used: {why}")),
         };
         let pattern = pattern.map_err(|why| invalid(self.position, why))?;

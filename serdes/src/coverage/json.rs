@@ -97,8 +97,7 @@ impl Coverage {
     pub(super) fn json_member(&self, place: &Place, name: &str) -> Result<Vec<Place>> {
         let navigator = &self.json()?.navigator;
         self.json_member_with(place, name, |trail| {
-            navigator.member(&Tape::default(), name, 0..trail.stack.len(), trail);
-            Ok(())
+            navigator.member(&Tape::default(), name, 0..trail.stack.len(), trail)
         })
     }
 

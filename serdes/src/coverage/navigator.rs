@@ -217,7 +217,7 @@ impl Navigator {
             if let Some((test, then, otherwise)) = schema.condition {
                 let mut all = [Some(test), then, otherwise];
                 if all.iter().flatten().any(|&it| self.decides(it)) {
-                    let passes = self.test(test)?.passes(tape, cell);
+                    let passes = self.test(test)?.passes(tape, cell)?;
                     all = if passes { [Some(test), then, None] } else { [None, None, otherwise] };
                 }
                 all.into_iter().flatten().for_each(|inner| trail.add(inner));
@@ -249,7 +249,7 @@ impl Navigator {
             for passes in [Test::passes, Test::passes_but_for_strings] {
                 let mut found = false;
                 for branch in of_its_type.clone() {
-                    if !(found && only_first) && passes(self.test(branch)?, tape, cell) {
+                    if !(found && only_first) && passes(self.test(branch)?, tape, cell)? {
                         found = true;
                         trail.add(branch);
                     }
@@ -274,15 +274,22 @@ impl Navigator {
 
     /// Adds the subschemas that those at `active` give to the member called `name`.
     #[inline]
-    pub fn member(&self, tape: &Tape<'_>, name: &str, active: Range<usize>, trail: &mut Trail) {
+    pub fn member(
+        &self,
+        tape: &Tape<'_>,
+        name: &str,
+        active: Range<usize>,
+        trail: &mut Trail,
+    ) -> Result<()> {
         let key = &Cell::untyped(Slot::Str(name));
         let (from, all) = (trail.stack.len(), self.subschemas());
         for index in active.clone() {
             let (at, before) = (trail.stack[index], trail.stack.len());
             trail.stack.extend(self.stops[at].properties.get(name));
             if !self.as_java {
-                let patterns = self.stops[at].patterns.iter();
-                trail.stack.extend(patterns.filter(|it| it.0.passes(tape, key)).map(|it| it.1));
+                for (pattern, child) in &self.stops[at].patterns {
+                    trail.stack.extend(pattern.passes(tape, key)?.then_some(*child));
+                }
                 if trail.stack.len() == before {
                     trail.stack.extend(all[at].additional_properties);
                 }
@@ -293,10 +300,11 @@ impl Navigator {
                 let Stop { properties, patterns, .. } = &self.stops[at];
                 properties.contains_key(name)
                     || all[at].additional_properties.is_some()
-                    || patterns.iter().any(|it| it.0.passes(tape, key))
+                    || patterns.iter().any(|it| matches!(it.0.passes(tape, key), Ok(true)))
             };
             self.add_unevaluated(active, |it| it.unevaluated_properties, &evaluates, trail);
         }
+        Ok(())
     }
 
     /// Adds the subschemas that those at `active` give to the item at `index`. `is_valid` tells
@@ -371,7 +379,7 @@ impl Navigator {
 
     /// Whether the value at `at` is valid under a subschema.
     pub fn is_valid(&self, subschema: usize, tape: &Tape<'_>, at: usize) -> Result<bool> {
-        Ok(self.test(subschema)?.passes(tape, &tape.cells[at]))
+        self.test(subschema)?.passes(tape, &tape.cells[at])
     }
 
     /// Compiled on first use, since most branches are told apart by their types.

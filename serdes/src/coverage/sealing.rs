@@ -340,7 +340,7 @@ impl Planner<'_> {
                 if tests
                     .collect::<Result<Vec<_>>>()?
                     .iter()
-                    .all(|it| it.passes(&Tape::default(), &cell))
+                    .all(|it| matches!(it.passes(&Tape::default(), &cell), Ok(true)))
                 {
                     return Ok(Some(cell));
                 }
@@ -418,25 +418,28 @@ impl Holder {
 
     /// What happens to the JSON member, or the map's entry, that has this key.
     #[inline]
-    pub fn fate_of(&self, tape: &Tape<'_>, key: &Cell<'_>) -> &Fate {
+    pub fn fate_of(&self, tape: &Tape<'_>, key: &Cell<'_>) -> Result<&Fate> {
         static TAKEN_OUT: Fate = Fate::Sealed(Cell::ABSENT);
         let name = tape.key(key);
         let found = match self.members.len() {
             ..=8 => self.members.iter().position(|it| is_same_key(it.name.as_bytes(), name)),
             _ => self.members.binary_search_by(|it| it.name.as_bytes().cmp(name)).ok(),
         };
-        match found {
-            Some(at) => &self.members[at].fate,
-            None if self.sealed_others.as_ref().is_some_and(|it| it.seals(tape, key)) => &TAKEN_OUT,
-            None => &self.others,
-        }
+        Ok(match (found, &self.sealed_others) {
+            (Some(at), _) => &self.members[at].fate,
+            (None, Some(patterns)) if patterns.seals(tape, key)? => &TAKEN_OUT,
+            (None, _) => &self.others,
+        })
     }
 }
 
 impl Patterns {
-    fn seals(&self, tape: &Tape<'_>, key: &Cell<'_>) -> bool {
-        let matched = self.all.iter().filter(|(test, _)| test.passes(tape, key));
-        matched.map(|(_, seals)| *seals).max().unwrap_or(self.seals_the_rest)
+    fn seals(&self, tape: &Tape<'_>, key: &Cell<'_>) -> Result<bool> {
+        let mut matched = None;
+        for (test, seals) in &self.all {
+            matched = matched.max(test.passes(tape, key)?.then_some(*seals));
+        }
+        Ok(matched.unwrap_or(self.seals_the_rest))
     }
 }
 

@@ -287,7 +287,7 @@ impl Checker<'_> {
                             tape.str(&tape.cells[key].slot).unwrap_or_default(),
                             active.clone(),
                             trail,
-                        );
+                        )?;
                         self.json(navigator, key + 1, active.end, trail)?;
                     }
                 }

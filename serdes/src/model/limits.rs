@@ -70,6 +70,12 @@ impl Limits {
         let what = "the expression is over budget: it costs more";
         exceeded(what, "limits.expression.cost", self.expression_cost)
     }
+
+    #[cfg(feature = "json-schema")]
+    pub(crate) fn patterns_over_budget(&self) -> Error {
+        let what = "matching the record against the schema's patterns costs more";
+        exceeded(what, "limits.expression.cost", self.expression_cost)
+    }
 }
 
 fn exceeded(what: &str, setting: &str, limit: impl std::fmt::Display) -> Error {

@@ -3,7 +3,10 @@
 //! A container is a span of neighbouring cells. Strings borrow from the input where they can and
 //! otherwise lie in an arena, so a transform only repoints a cell.
 
-use std::{ops::Range, sync::atomic::AtomicU32};
+use std::{
+    ops::Range,
+    sync::atomic::{AtomicU32, AtomicU64},
+};
 
 use super::key_bit;
 use crate::{Limits, Result, Value, shape::NodeId};
@@ -74,6 +77,8 @@ pub(crate) struct Tape<'a> {
     /// The number of the last [`Slot::Withheld`] that was asked for, or zero. An error would not do,
     /// since a type may swallow it and take a default.
     pub withheld_taken: AtomicU32,
+    /// What a JSON Schema's patterns have spent on this record.
+    pub pattern_steps: AtomicU64,
 }
 
 impl<'a> Cell<'a> {
@@ -114,6 +119,7 @@ impl<'a> Tape<'a> {
         limits: Limits::DEFAULT,
         has_unknown_fields: false,
         withheld_taken: AtomicU32::new(0),
+        pattern_steps: AtomicU64::new(0),
     };
     /// Adds a cell that belongs to no container, such as the root.
     #[inline]
@@ -361,6 +367,7 @@ impl<'a> Tape<'a> {
         self.text.clear();
         self.blob.clear();
         (self.has_unknown_fields, self.withheld_taken) = (false, AtomicU32::new(0));
+        self.pattern_steps = AtomicU64::new(0);
     }
 
     /// As [`clear`](Self::clear), and frees the tape from its input's lifetime.
@@ -369,7 +376,16 @@ impl<'a> Tape<'a> {
         self.clear();
         // Collecting into cells of the same layout reuses the allocation.
         let emptied = |cells: Vec<Cell<'_>>| cells.into_iter().map(|_| Cell::ABSENT).collect();
-        let Self { cells, open, text, blob, limits, has_unknown_fields, withheld_taken } = self;
+        let Self {
+            cells,
+            open,
+            text,
+            blob,
+            limits,
+            has_unknown_fields,
+            withheld_taken,
+            pattern_steps,
+        } = self;
         Tape {
             cells: emptied(cells),
             open: emptied(open),
@@ -378,6 +394,7 @@ impl<'a> Tape<'a> {
             limits,
             has_unknown_fields,
             withheld_taken,
+            pattern_steps,
         }
     }
 

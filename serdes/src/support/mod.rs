@@ -3,6 +3,8 @@
 mod deep_stack;
 mod json_comments;
 mod loader;
+#[cfg(feature = "patterns")]
+pub mod pattern;
 mod per_process;
 mod printable;
 mod reach;

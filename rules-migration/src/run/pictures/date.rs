@@ -8,6 +8,7 @@ use super::{
     Answer, Failure,
     integer::{Case, IntegerPicture, Style},
 };
+use crate::{program::Finder, run::meter::Meter};
 
 const ISO_8601: &str = "[Y0001]-[M01]-[D01]T[H01]:[m01]:[s01].[f001][Z01:01t]";
 const MONTHS: &str =
@@ -58,11 +59,11 @@ pub(super) fn parse_iso(text: &str) -> Answer<i64> {
 }
 
 /// A text that does not match gives `None`. Leading components that it lacks are those of `now`.
-pub(super) fn parse(text: &str, picture: &str, now: i64) -> Answer<Option<i64>> {
+pub(super) fn parse(meter: &Meter, text: &str, picture: &str, now: i64) -> Answer<Option<i64>> {
     let (parts, mut pattern, mut markers) = (parts(picture)?, "(?i)^".to_owned(), Vec::new());
     for (at, part) in parts.iter().enumerate() {
         match part {
-            Part::Literal(text) => pattern += &regex::escape(text),
+            Part::Literal(text) => pattern += &regex_syntax::escape(text),
             Part::Marker(marker) => {
                 // Of two numbers side by side, only its width tells where the first ends.
                 let next = parts.get(at + 1);
@@ -72,11 +73,12 @@ pub(super) fn parse(text: &str, picture: &str, now: i64) -> Answer<Option<i64>> 
             }
         }
     }
-    let regex = regex::Regex::new(&(pattern + "$")).or(Err(Failure::OverBudget))?;
-    let Some(found) = regex.captures(text).filter(|_| !markers.is_empty()) else { return Ok(None) };
+    let regex = Finder::new(meter, &(pattern + "$")).map_err(|_| meter.spent())?;
+    let found = regex.find(meter, text, 0).map_err(|_| meter.spent())?;
+    let Some(found) = found.filter(|_| !markers.is_empty()) else { return Ok(None) };
     let mut given = HashMap::new();
-    for (marker, text) in markers.iter().zip(found.iter().skip(1).flatten()) {
-        let Some(value) = marker.parse(text.as_str())? else { return Ok(None) };
+    for (marker, group) in markers.iter().zip(found.groups.into_iter().flatten()) {
+        let Some(value) = marker.parse(&text[group])? else { return Ok(None) };
         given.insert(if marker.component == 'z' { 'Z' } else { marker.component }, value);
     }
     fill_in(&mut given, at(now)?)?;

@@ -34,10 +34,10 @@ impl<'a> Run<'a> {
             ("fromMillis", ..) => date::format(whole(f64::trunc)?, picture, third.as_str())?,
             ("toMillis", None, _) => return number(Some(date::parse_iso(text)?)),
             ("toMillis", Some(picture), _) => {
-                // The picture is compiled to a regular expression, which then runs over the text.
-                self.meter.spend((500 + size * (200 + text.len())) as u64, 0)?;
+                // The picture is compiled to a regular expression.
+                self.meter.spend((500 + size * 200) as u64, 0)?;
                 let now = self.millis().to_f64()?.unwrap_or_default();
-                return number(date::parse(text, picture, now as i64)?);
+                return number(date::parse(&self.meter, text, picture, now as i64)?);
             }
             ("parseInteger", Some(picture), _) => {
                 return number(Some(IntegerPicture::new(picture)?.parse(text)?));

@@ -91,7 +91,9 @@ impl Client {
         let record = branch.as_ref().unwrap_or(record);
         value.put(Sink { record, tape: &mut tape, message: &mut Vec::new(), own: None }).is_ok()
             && match (&record.loaded.schema.detail, tape.cells.first()) {
-                (Detail::Json(schema), Some(root)) => schema.test.passes(&tape, root),
+                (Detail::Json(schema), Some(root)) => {
+                    schema.test.passes(&tape, root).unwrap_or(false)
+                }
                 _ => true,
             }
     }

@@ -340,7 +340,7 @@ fn validate(
     let Detail::Json(schema) = &record.loaded.schema.detail else { return Ok(()) };
     let (tape, root) = (&draft.tape, &draft.tape.cells[draft.root]);
     if fast_paths && schema.vouches_for(tape, root)
-        || journal.left_encrypted().is_some() && schema.test.passes_but_for_strings(tape, root)
+        || journal.left_encrypted().is_some() && schema.test.passes_but_for_strings(tape, root)?
     {
         return Ok(());
     }

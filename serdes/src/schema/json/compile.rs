@@ -46,28 +46,29 @@ impl JsonSchema {
 
         let (registry, mut uris) = registry(&documents, references, draft)?;
         uris.retain(|(_, position)| references[*position].1.has_tags_or_rules());
-        let graph = Graph::new(&registry, &documents, &uris, limits)?;
-        let test = Test::new(&json!({ "$ref": base }), &registry, graph.height)?;
+        let (graph, bundle) = Graph::new(&registry, &documents, &uris, limits)?;
+        let test = Test::new(&json!({ "$ref": bundle.uris[0] }), &bundle, graph.height)?;
         let (shape, root) = outline(&graph);
         let title = text_member(&documents[0].1, "title");
         let branch_tests = graph.subschemas.iter().map(|_| OnceLock::new()).collect();
         let structure = Structure::new(&graph.subschemas);
-        let schema = Self { documents, title, graph, test, structure, registry, branch_tests };
+        let schema =
+            Self { documents, title, graph, test, structure, registry, bundle, branch_tests };
         Ok(Schema::new(shape, root, Detail::Json(Box::new(schema))))
     }
 
     /// Tells whether a value is valid under one subschema.
     pub fn branch_test(&self, subschema: usize) -> Result<Arc<Test>> {
         let compile = || {
-            let location = &self.graph.subschemas[subschema].location;
-            Test::new(&json!({ "$ref": location }), &self.registry, self.graph.height).map(Arc::new)
+            let uri = &self.bundle.uris[subschema];
+            Test::new(&json!({ "$ref": uri }), &self.bundle, self.graph.height).map(Arc::new)
         };
         self.branch_tests[subschema].get_or_init(compile).clone()
     }
 
     /// Tells whether a string matches a `patternProperties` key, exactly as validation does.
     pub fn pattern_test(&self, pattern: &str) -> Result<Test> {
-        Test::new(&json!({ "pattern": pattern }), &self.registry, 0)
+        Test::new(&json!({ "pattern": pattern }), &self.bundle, 0)
     }
 }
 
@@ -197,7 +198,7 @@ pub(super) fn unresolved(cause: jsonschema::ReferencingError) -> crate::Error {
 }
 
 /// Another crate in the program may turn on `jsonschema`'s fetching; this keeps it off for us.
-struct Offline;
+pub(super) struct Offline;
 
 impl jsonschema::Retrieve for Offline {
     fn retrieve(

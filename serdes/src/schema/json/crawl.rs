@@ -7,7 +7,11 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use referencing::Resolver;
 use serde_json::Value as Json;
 
-use super::{Graph, Subschema, compile::unresolved};
+use super::{
+    Graph, Subschema,
+    bundle::{Bundle, Source},
+    compile::unresolved,
+};
 use crate::{
     Limits, Result, Value,
     error::invalid,
@@ -26,7 +30,7 @@ impl Graph {
         documents: &[(String, Json)],
         references: &[ReferenceUri],
         limits: &Limits,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Bundle)> {
         let document_at = |uri: &str| {
             let resolver = jsonschema::uri::from_str(uri).map(|uri| registry.resolver(uri));
             resolver.and_then(|resolver| resolver.lookup("")).map_err(unresolved)
@@ -70,7 +74,7 @@ impl Graph {
         for subschema in 0..weights.len() {
             graph.height = graph.height.max(graph.weigh(subschema, 0, &mut weights, limits)?.0);
         }
-        Ok(graph)
+        Ok((graph, Bundle::new(&crawl.sources)?))
     }
 
     /// Refuses a schema whose `$ref`s and combinations would make validating one value endless,
@@ -125,6 +129,7 @@ type Scope = BTreeMap<String, *const Json>;
 #[derive(Default)]
 struct Crawl<'r> {
     queue: Vec<Found<'r>>,
+    sources: Vec<Source<'r>>,
     positions: HashMap<(*const Json, Scope), usize>,
     first_scopes: HashMap<*const Json, usize>,
     /// The JSON pointer of everything that an anchor or an `$id` can lead to.
@@ -171,7 +176,7 @@ impl<'r> Crawl<'r> {
 
     fn describe(&mut self, found: Found<'r>) -> Result<Subschema> {
         let Found { schema, resolver, draft, scope, location } = found;
-        let mut references = Vec::new();
+        let (mut references, mut children) = (Vec::new(), Vec::new());
         for keyword in ["$ref", "$dynamicRef", "$recursiveRef"] {
             let Some(uri) = schema.get(keyword).and_then(Json::as_str) else { continue };
             let target = match keyword {
@@ -182,7 +187,7 @@ impl<'r> Crawl<'r> {
             let target = target.map_err(unresolved)?.into_inner();
             let fragment = uri.split_once('#').map_or("", |(_, fragment)| fragment);
             let fallback = format!("{}#{fragment}", target.1.base_uri());
-            references.push(self.add(target, &scope, fallback));
+            references.push((keyword, self.add(target, &scope, fallback)));
         }
         let subschema = describe(schema, &mut |child, steps| {
             let draft: Draft = draft.detect(child);
@@ -190,8 +195,12 @@ impl<'r> Crawl<'r> {
                 resolver.in_subresource(draft.create_resource_ref(child)).map_err(unresolved)?;
             let mut fallback = location.clone();
             steps.iter().for_each(|step| push_step(&mut fallback, step));
-            Ok(self.add((child, inner, draft), &scope, fallback))
+            let child = self.add((child, inner, draft), &scope, fallback);
+            children.push((steps[0].to_owned(), steps.get(1).map(|it| (*it).to_owned()), child));
+            Ok(child)
         })?;
+        self.sources.push(Source { schema, draft, children, references: references.clone() });
+        let references = references.into_iter().map(|(_, target)| target).collect();
         let declared_in = self.owners.get(&std::ptr::from_ref(schema)).copied();
         Ok(Subschema { location, declared_in, references, ..subschema })
     }
@@ -313,7 +322,7 @@ fn types(schema: &Json) -> Vec<String> {
     types
 }
 
-fn push_step(location: &mut String, step: &str) {
+pub(super) fn push_step(location: &mut String, step: &str) {
     const ESCAPED: &AsciiSet =
         &NON_ALPHANUMERIC.remove(b'~').remove(b'$').remove(b'_').remove(b'-');
     location.push('/');

@@ -12,11 +12,11 @@ use crate::{
 pub(crate) enum Test {}
 
 impl Test {
-    pub fn passes(&self, _: &Tape<'_>, _: &Cell<'_>) -> bool {
+    pub fn passes(&self, _: &Tape<'_>, _: &Cell<'_>) -> Result<bool> {
         match *self {}
     }
 
-    pub fn passes_but_for_strings(&self, _: &Tape<'_>, _: &Cell<'_>) -> bool {
+    pub fn passes_but_for_strings(&self, _: &Tape<'_>, _: &Cell<'_>) -> Result<bool> {
         match *self {}
     }
 

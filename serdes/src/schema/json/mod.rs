@@ -1,6 +1,8 @@
 //! A JSON Schema with its references, compiled.
 
 #[cfg(feature = "json-schema")]
+mod bundle;
+#[cfg(feature = "json-schema")]
 mod compile;
 #[cfg(feature = "json-schema")]
 mod crawl;
@@ -11,6 +13,8 @@ mod effort;
 mod graph;
 #[cfg(feature = "json-schema")]
 mod outline;
+#[cfg(feature = "json-schema")]
+mod patterns;
 #[cfg(feature = "json-schema")]
 mod repair;
 mod structure;
@@ -38,6 +42,8 @@ pub(crate) struct JsonSchema {
     structure: Option<structure::Structure>,
     #[cfg(feature = "json-schema")]
     pub registry: jsonschema::Registry<'static>,
+    #[cfg(feature = "json-schema")]
+    bundle: bundle::Bundle,
     /// A test for each subschema of the graph, compiled if a rule needs it.
     branch_tests: Vec<OnceLock<Result<Arc<Test>>>>,
 }

@@ -144,9 +144,11 @@ impl Checker<'_> {
                 required == check.required
             }
             _ => check.delegated.is_some_and(|at| match self.schema.branch_tests[at].get() {
-                Some(test) => test.as_ref().is_ok_and(|it| it.passes(self.tape, cell)),
+                Some(test) => {
+                    test.as_ref().is_ok_and(|it| matches!(it.passes(self.tape, cell), Ok(true)))
+                }
                 None => with_deep_stack(0, || self.schema.branch_test(at))
-                    .is_ok_and(|it| it.passes(self.tape, cell)),
+                    .is_ok_and(|it| matches!(it.passes(self.tape, cell), Ok(true))),
             }),
         }
     }

@@ -1,20 +1,25 @@
 //! Runs the `jsonschema` crate directly on the tape, so that no `serde_json::Value` is built.
 
-use std::{borrow::Cow, slice};
+use std::{borrow::Cow, slice, sync::Arc};
 
 use jsonschema::{
-    JsonType, Registry, ValidationError, Validator,
+    JsonType, Keyword, PatternOptions, ValidationError, Validator,
     error::ValidationErrorKind as Violation,
     json::{Array, Json, JsonNumber, Node, NodeIdentity, Object},
     paths::LocationSegment,
 };
 use serde_json::{Number, Value};
 
-use super::effort;
+use super::{
+    bundle::Bundle,
+    effort,
+    patterns::{self, Patterns},
+};
 use crate::{
     Error, Result,
     error::{Segment, invalid, unfit},
     record::{Cell, Slot, Tape, logical::parse_decimal, number},
+    support::pattern::Pattern,
 };
 
 /// A compiled schema or subschema.
@@ -22,39 +27,51 @@ pub(crate) struct Test {
     validator: Validator<OnTape>,
     /// The longest chain of subschemas that apply to one value.
     height: usize,
+    patterns: Arc<Patterns>,
 }
 
 impl Test {
-    pub fn new(schema: &Value, registry: &Registry<'_>, height: usize) -> Result<Self> {
-        let options = jsonschema::options_for::<OnTape>().with_registry(registry).offline();
-        let options = options.with_base_uri("kafka-contracts:///test");
-        options.build(schema).map(|validator| Self { validator, height }).map_err(|error| {
-            match error.kind() {
+    pub(super) fn new(schema: &Value, bundle: &Bundle, height: usize) -> Result<Self> {
+        let (patterns, compiled) = (bundle.patterns.clone(), bundle.patterns.clone());
+        let options = jsonschema::options_for::<OnTape>()
+            .with_registry(&bundle.registry)
+            .offline()
+            .with_base_uri("kafka-contracts:///test")
+            .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(usize::MAX))
+            .with_keyword("pattern", move |_, text, _| {
+                let pattern = text.as_str().and_then(|text| compiled.get(text));
+                let pattern =
+                    pattern.ok_or_else(|| ValidationError::schema("a pattern is no string"))?;
+                Ok(Box::new(PatternKeyword { pattern, text: text.to_string() }))
+            });
+        // The bundle may put a reference before each subschema.
+        let height = 2 * height + 1;
+        options.build(schema).map(|validator| Self { validator, height, patterns }).map_err(
+            |error| match error.kind() {
                 Violation::Referencing(cause) => {
                     invalid(format!("a `$ref` cannot be resolved: {cause}"))
                 }
                 _ => invalid(format!("the JSON Schema is not valid: {error}")),
-            }
-        })
+            },
+        )
     }
 
     #[inline]
-    pub fn passes(&self, tape: &Tape<'_>, cell: &Cell<'_>) -> bool {
-        effort::with_room(tape, self.height, || {
-            self.validator.is_valid(Place { tape, slot: &cell.slot })
-        })
+    pub fn passes(&self, tape: &Tape<'_>, cell: &Cell<'_>) -> Result<bool> {
+        let test = || self.validator.is_valid(Place { tape, slot: &cell.slot });
+        effort::with_room(tape, self.height, || self.patterns.within_budget(tape, &cell.slot, test))
     }
 
     /// Whether it would pass if its strings were other strings, as they were before encryption.
-    pub fn passes_but_for_strings(&self, tape: &Tape<'_>, cell: &Cell<'_>) -> bool {
+    pub fn passes_but_for_strings(&self, tape: &Tape<'_>, cell: &Cell<'_>) -> Result<bool> {
         let place = Place { tape, slot: &cell.slot };
         let search = || self.validator.iter_errors(place).all(|error| about_a_string(&error));
-        effort::metered(tape, place.slot, self.height, search) == (true, true)
+        Ok(self.search(place, search)? == (true, true))
     }
 
     #[inline]
     pub fn check(&self, tape: &Tape<'_>, cell: &Cell<'_>) -> Result<()> {
-        if self.passes(tape, cell) {
+        if self.passes(tape, cell)? {
             return Ok(());
         }
         Err(self.violation(Place { tape, slot: &cell.slot }))
@@ -66,11 +83,37 @@ impl Test {
             let error = self.validator.validate(place).err()?;
             Some((explain(&error), matches!(error.kind().keyword(), "oneOf" | "anyOf")))
         };
-        match effort::metered(place.tape, place.slot, self.height, search) {
+        match self.search(place, search) {
             // A choice fails before its branches' errors are sought, so a cut search does not change it.
-            (Some((error, is_choice)), is_whole) if is_whole || is_choice => error,
+            Ok((Some((error, is_choice)), is_whole)) if is_whole || is_choice => error,
             _ => unfit("the value does not fit the schema").inside(Segment::Root),
         }
+    }
+
+    /// Runs a `search` for errors, and tells whether it saw all of the value.
+    fn search<T>(&self, place: Place<'_>, search: impl FnOnce() -> T) -> Result<(T, bool)> {
+        let Place { tape, slot } = place;
+        let search = || self.patterns.within_budget(tape, slot, search);
+        let (found, is_whole) = effort::metered(tape, slot, self.height, search);
+        Ok((found?, is_whole))
+    }
+}
+
+struct PatternKeyword {
+    pattern: Arc<Pattern>,
+    /// The pattern in quotes.
+    text: String,
+}
+
+impl<'i> Keyword<'i, OnTape> for PatternKeyword {
+    fn validate(&self, value: Place<'i>) -> Result<(), ValidationError<'i>> {
+        let mismatch =
+            || ValidationError::custom(format!("the value does not match {}", self.text));
+        self.is_valid(value).then_some(()).ok_or_else(mismatch)
+    }
+
+    fn is_valid(&self, value: Place<'i>) -> bool {
+        value.tape.str(value.slot).is_none_or(|text| patterns::is_match(&self.pattern, text))
     }
 }
 
@@ -108,9 +151,9 @@ fn explain(error: &ValidationError<'_>) -> Error {
             path.extend(unexpected.first().cloned().map(Segment::Member));
             "the schema allows no such property".to_owned()
         }
+        Violation::Custom { message, .. } => message.clone(),
         Violation::Type { .. }
         | Violation::Enum { .. }
-        | Violation::Pattern { .. }
         | Violation::Format { .. }
         | Violation::Minimum { .. }
         | Violation::Maximum { .. }

@@ -97,10 +97,9 @@ impl Search<'_, '_> {
         let is_scalar = |key: usize| {
             !matches!(tape.cells[key + 1].slot, Slot::Record(_) | Slot::List(_) | Slot::Map(_))
         };
-        let has_inside = |key: &usize| {
-            (holder.node.is_none() || !is_scalar(*key)) && matches!(fate(*key), Fate::Entered(_))
-        };
-        self.keys.extend(span.range().step_by(2).filter(has_inside));
+        for key in span.range().step_by(2).filter(|it| holder.node.is_none() || !is_scalar(*it)) {
+            self.keys.extend(matches!(fate(key)?, Fate::Entered(_)).then_some(key));
+        }
         self.keys[start..].sort_unstable_by_key(|&key| {
             (number(key).unwrap_or(0), tape.key(&tape.cells[key]), key)
         });
@@ -110,7 +109,7 @@ impl Search<'_, '_> {
             number(key).filter(|it| *it != 0).inspect(|it| _ = write!(digits, "{it}"));
             self.enter(
                 key + 1,
-                fate(key),
+                fate(key)?,
                 if digits.is_empty() { tape.key(&tape.cells[key]) } else { &digits },
             )?;
         }
@@ -152,7 +151,7 @@ pub(super) fn empty(
             let (mark, mut end) = (tape.open.len(), span.start as usize);
             for key in span.range().step_by(2) {
                 let mut pair = [tape.cells[key], tape.cells[key + 1]];
-                if let Fate::Sealed(vacancy) = holder.fate_of(tape, &pair[0]) {
+                if let Fate::Sealed(vacancy) = holder.fate_of(tape, &pair[0])? {
                     tape.open.extend(pair);
                     pair[1] = *vacancy;
                 }

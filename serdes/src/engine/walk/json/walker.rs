@@ -167,7 +167,7 @@ impl<V: Visitor> Walker<'_, '_, V> {
                     };
                     self.trail.stack.push(*child);
                 }
-                None if self.find_subschemas(key, object, enters_all) => {}
+                None if self.find_subschemas(key, object, enters_all)? => {}
                 None => continue,
             }
             if !walk.as_java || self.trail.stack.len() > from {
@@ -197,7 +197,12 @@ impl<V: Visitor> Walker<'_, '_, V> {
 
     /// Puts the subschemas of a member on the stack, unless it is not worth entering.
     #[inline(never)]
-    fn find_subschemas(&mut self, key: usize, object: &Route<'_>, enters_all: bool) -> bool {
+    fn find_subschemas(
+        &mut self,
+        key: usize,
+        object: &Route<'_>,
+        enters_all: bool,
+    ) -> Result<bool> {
         let (walk, name) =
             (self.walk, self.tape.str(&self.tape.cells[key].slot).unwrap_or_default());
         let lists = |at: &usize| {
@@ -205,9 +210,9 @@ impl<V: Visitor> Walker<'_, '_, V> {
         };
         let is_worth = enters_all || self.trail.stack[object.active.clone()].iter().any(lists);
         if is_worth {
-            walk.navigator.member(self.tape, name, object.active.clone(), self.trail);
+            walk.navigator.member(self.tape, name, object.active.clone(), self.trail)?;
         }
-        is_worth
+        Ok(is_worth)
     }
 
     #[inline(never)]

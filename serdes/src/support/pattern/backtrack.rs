@@ -1,28 +1,34 @@
-//! Java's look-around, back-references and atomic groups.
+//! Look-around, back-references and atomic groups.
 //!
 //! `fancy-regex` parses the pattern. Its own matcher bounds the backtracking of one call but not
 //! the scanning in between, and does not tell what it used, so it cannot share a budget.
 
+use std::ops::RangeInclusive;
+
 use fancy_regex::{Assertion, Expr, LookAround};
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind};
 
-use super::Refusal;
-use crate::runtime::{Attempt, Run};
+use super::{Budget, Extent, Paid, Refusal, Words};
 
 const MOST_INSTRUCTIONS: usize = 50_000;
 const STEPS_PER_INSTRUCTION_COMPILED: usize = 32;
 const INSTRUCTIONS_RUN_PER_STEP: usize = 4;
 const UNSET: usize = usize::MAX;
 
-pub(crate) struct Backtracker {
+/// A pattern as a program that tries one choice after another.
+pub struct Backtracker {
     program: Vec<Instruction>,
     /// Two for each group, and one for each loop.
     slots: usize,
+    extent: Extent,
+    words: Words,
 }
 
 #[derive(Clone)]
 enum Instruction {
     Letter(Box<[ClassUnicodeRange]>),
+    /// As many of these letters as there are, within the bounds, and then one fewer each time.
+    Letters(Box<[ClassUnicodeRange]>, RangeInclusive<usize>),
     Assert(Assertion),
     /// Tries the first, then the second. Like every target, they are counted from here.
     Fork(isize, isize),
@@ -31,6 +37,8 @@ enum Instruction {
     Mark(usize),
     /// Leaves a loop for the target if its turn, which began at the slot, consumed nothing.
     LeaveIfStuck(usize, isize),
+    /// Jumps unless the group with this first slot has matched.
+    UnlessSet(usize, isize),
     /// Matches what the group with this first slot matched.
     Again {
         slot: usize,
@@ -43,38 +51,72 @@ enum Instruction {
 
 /// How to go back.
 enum Undo {
-    Resume { at: usize, position: usize },
-    Restore { slot: usize, position: usize },
+    Resume {
+        at: usize,
+        position: usize,
+    },
+    /// Resumes one letter before `position`, which is beyond `nearest`.
+    Shorten {
+        at: usize,
+        position: usize,
+        nearest: usize,
+    },
+    Restore {
+        slot: usize,
+        position: usize,
+    },
 }
 
 impl Backtracker {
-    pub fn new(run: &Run<'_>, pattern: &str) -> Result<Self, Refusal> {
+    pub(super) fn new(
+        budget: &dyn Budget,
+        pattern: &str,
+        extent: Extent,
+        words: Words,
+    ) -> Result<Self, Refusal> {
         let tree = Expr::parse_tree(pattern).map_err(|e| Refusal::Invalid(e.to_string()))?.expr;
         // No more groups than brackets, so the slots of loops can follow those of groups.
         let groups = pattern.matches('(').count();
-        let mut compiler = Compiler { run, groups: 0, slots: 2 * groups + 2, most_groups: groups };
+        let mut compiler =
+            Compiler { budget, groups: 0, slots: 2 * groups + 2, most_groups: groups };
         let mut program = compiler.compile(&tree)?;
         program.push(Instruction::Accept);
-        Ok(Self { program, slots: compiler.slots })
+        Ok(Self { program, slots: compiler.slots, extent, words })
     }
 
-    /// Whether it matches the whole of `text`.
-    pub fn is_match(&self, run: &Run<'_>, text: &str) -> Attempt<bool> {
-        run.pay_for_memory(self.slots * size_of::<usize>())?;
+    pub(super) fn is_match(&self, budget: &dyn Budget, text: &str) -> Paid<bool> {
+        budget.pay_for_memory(self.slots * size_of::<usize>())?;
         let (program, slots) = (&self.program[..], vec![UNSET; self.slots]);
-        let mut search = Search { run, program, text, slots, undo: Vec::new(), instructions: 0 };
-        Ok(search.run_from(0, 0, Some(text.len()))?.is_some())
+        let mut search = Search {
+            budget,
+            program,
+            text,
+            words: self.words,
+            slots,
+            undo: Vec::new(),
+            instructions: 0,
+        };
+        let end = (self.extent == Extent::Whole).then_some(text.len());
+        let is_anchored =
+            end.is_some() || matches!(program[0], Instruction::Assert(Assertion::StartText));
+        let starts = 0..=if is_anchored { 0 } else { text.len() };
+        for start in starts.filter(|it| text.is_char_boundary(*it)) {
+            if search.run_from(0, start, end)?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 
-struct Compiler<'r, 'a> {
-    run: &'r Run<'a>,
+struct Compiler<'b> {
+    budget: &'b dyn Budget,
     groups: usize,
     most_groups: usize,
     slots: usize,
 }
 
-impl Compiler<'_, '_> {
+impl Compiler<'_> {
     fn compile(&mut self, expr: &Expr) -> Result<Vec<Instruction>, Refusal> {
         let mut code = Vec::new();
         match expr {
@@ -118,6 +160,19 @@ impl Compiler<'_, '_> {
             Expr::Backref { group, casei } if *group <= self.most_groups => {
                 code.push(Instruction::Again { slot: 2 * group, ignore_case: *casei });
             }
+            Expr::Conditional { condition, true_branch, false_branch } => {
+                let group = match **condition {
+                    Expr::BackrefExistsCondition { group, .. } if group <= self.most_groups => {
+                        group
+                    }
+                    _ => return Err(unsupported()),
+                };
+                let (then, otherwise) = (self.compile(true_branch)?, self.compile(false_branch)?);
+                code.push(Instruction::UnlessSet(2 * group, length(&then) + 2));
+                self.append(&mut code, &then)?;
+                code.push(Instruction::Jump(length(&otherwise) + 1));
+                self.append(&mut code, &otherwise)?;
+            }
             Expr::LookAround(inner, direction) => code = self.inner(inner, Some(*direction))?,
             Expr::AtomicGroup(inner) => code = self.inner(inner, None)?,
             Expr::Repeat { child, lo, hi, greedy } => {
@@ -147,6 +202,9 @@ impl Compiler<'_, '_> {
         greedy: bool,
     ) -> Result<Vec<Instruction>, Refusal> {
         let (body, mut code) = (self.compile(expr)?, Vec::new());
+        if let ([Instruction::Letter(set)], true) = (&body[..], greedy) {
+            return Ok(vec![Instruction::Letters(set.clone(), fewest..=most)]);
+        }
         let fork =
             |skip| if greedy { Instruction::Fork(1, skip) } else { Instruction::Fork(skip, 1) };
         for _ in 0..fewest {
@@ -177,10 +235,12 @@ impl Compiler<'_, '_> {
     }
 
     fn append(&self, code: &mut Vec<Instruction>, more: &[Instruction]) -> Result<(), Refusal> {
-        let ranges =
-            |one: &Instruction| if let Instruction::Letter(set) = one { set.len() } else { 0 };
+        let ranges = |one: &Instruction| match one {
+            Instruction::Letter(set) | Instruction::Letters(set, _) => set.len(),
+            _ => 0,
+        };
         let ranges: usize = more.iter().map(ranges).sum();
-        self.run.pay(STEPS_PER_INSTRUCTION_COMPILED * (more.len() + 1) + ranges)?;
+        self.budget.pay(STEPS_PER_INSTRUCTION_COMPILED * (more.len() + 1) + ranges)?;
         code.extend_from_slice(more);
         if code.len() > MOST_INSTRUCTIONS { Err(Refusal::TooCostly) } else { Ok(()) }
     }
@@ -190,7 +250,7 @@ impl Compiler<'_, '_> {
 fn letter(pattern: &str, ignore_case: bool) -> Result<Instruction, Refusal> {
     let tree =
         regex_syntax::ParserBuilder::new().case_insensitive(ignore_case).build().parse(pattern);
-    let class = match tree.map_err(|error| Refusal::Invalid(super::explain(&error)))?.into_kind() {
+    let class = match tree?.into_kind() {
         HirKind::Class(Class::Unicode(class)) => Some(class),
         HirKind::Class(Class::Bytes(class)) => class.to_unicode_class(),
         HirKind::Literal(literal) => (str::from_utf8(&literal.0).ok())
@@ -209,16 +269,17 @@ fn unsupported() -> Refusal {
     Refusal::Invalid("it uses a construct that is not supported".to_owned())
 }
 
-struct Search<'s, 'a> {
-    run: &'s Run<'a>,
+struct Search<'s> {
+    budget: &'s dyn Budget,
     program: &'s [Instruction],
     text: &'s str,
+    words: Words,
     slots: Vec<usize>,
     undo: Vec<Undo>,
     instructions: usize,
 }
 
-impl Search<'_, '_> {
+impl Search<'_> {
     /// Where a match from `position` ends, which must be at `end` if that is given. It recurses only
     /// as deep as groups are nested, which the parser bounds.
     fn run_from(
@@ -226,12 +287,12 @@ impl Search<'_, '_> {
         mut at: usize,
         mut position: usize,
         end: Option<usize>,
-    ) -> Attempt<Option<usize>> {
+    ) -> Paid<Option<usize>> {
         let floor = self.undo.len();
         loop {
             self.instructions += 1;
             if self.instructions.is_multiple_of(INSTRUCTIONS_RUN_PER_STEP) {
-                self.run.pay(1)?;
+                self.budget.pay(1)?;
             }
             if matches!(self.program[at], Instruction::Accept) && end.is_none_or(|e| e == position)
             {
@@ -249,17 +310,28 @@ impl Search<'_, '_> {
     }
 
     /// How far to jump and the new position, or `None` if the instruction does not match.
-    fn step(&mut self, at: usize, position: usize) -> Attempt<Option<(isize, usize)>> {
+    fn step(&mut self, at: usize, position: usize) -> Paid<Option<(isize, usize)>> {
         let rest = &self.text[position..];
         Ok(match self.program[at] {
             Instruction::Letter(ref ranges) => (rest.chars().next())
-                .filter(|&letter| {
-                    let first = ranges.partition_point(|range| range.end() < letter);
-                    ranges.get(first).is_some_and(|range| range.start() <= letter)
-                })
+                .filter(|&letter| has(ranges, letter))
                 .map(|letter| (1, position + letter.len_utf8())),
+            Instruction::Letters(ref ranges, ref counts) => {
+                let (mut count, mut nearest, mut end) = (0, position, position);
+                for letter in rest.chars().take(*counts.end()).take_while(|it| has(ranges, *it)) {
+                    (count, end) = (count + 1, end + letter.len_utf8());
+                    if count == *counts.start() {
+                        nearest = end;
+                    }
+                }
+                self.budget.pay(count / INSTRUCTIONS_RUN_PER_STEP)?;
+                if count > *counts.start() {
+                    self.remember(Undo::Shorten { at: at + 1, position: end, nearest })?;
+                }
+                (count >= *counts.start()).then_some((1, end))
+            }
             Instruction::Assert(assertion) => {
-                holds(assertion, &self.text[..position], rest).then_some((1, position))
+                holds(assertion, self.words, &self.text[..position], rest).then_some((1, position))
             }
             Instruction::Fork(first, second) => {
                 self.remember(Undo::Resume { at: at.wrapping_add_signed(second), position })?;
@@ -274,11 +346,14 @@ impl Search<'_, '_> {
             Instruction::LeaveIfStuck(slot, target) => {
                 Some((if self.slots[slot] == position { target } else { 1 }, position))
             }
+            Instruction::UnlessSet(slot, target) => {
+                Some((if self.slots[slot + 1] == UNSET { target } else { 1 }, position))
+            }
             Instruction::Again { slot, ignore_case } => {
                 let Some(earlier) = self.text.get(self.slots[slot]..self.slots[slot + 1]) else {
                     return Ok(None);
                 };
-                self.run.pay_to_scan(earlier.len())?;
+                self.budget.pay_to_scan(earlier.len())?;
                 (rest.get(..earlier.len()))
                     .filter(|next| {
                         *next == earlier || ignore_case && next.eq_ignore_ascii_case(earlier)
@@ -301,17 +376,19 @@ impl Search<'_, '_> {
         at: usize,
         after: isize,
         position: usize,
-    ) -> Attempt<bool> {
+    ) -> Paid<bool> {
         let wanted = matches!(look, LookAround::LookAhead | LookAround::LookBehind);
         if matches!(look, LookAround::LookAhead | LookAround::LookAheadNeg) {
             return Ok(self.run_from(at + 1, position, None)?.is_some() == wanted);
         }
-        // Without a loop, it cannot consume more characters than it has instructions.
         let body = &self.program[at..at.wrapping_add_signed(after)];
-        self.run.pay_to_scan(body.len())?;
-        let is_unbounded =
-            |one: &Instruction| matches!(one, Instruction::Jump(..0) | Instruction::Again { .. });
-        let farthest = if body.iter().any(is_unbounded) { usize::MAX } else { body.len() };
+        self.budget.pay_to_scan(body.len())?;
+        let most_letters = |one: &Instruction| match one {
+            Instruction::Jump(..0) | Instruction::Again { .. } => usize::MAX,
+            Instruction::Letters(_, counts) => *counts.end(),
+            _ => 1,
+        };
+        let farthest = body.iter().map(most_letters).fold(0, usize::saturating_add);
         let earlier = self.text[..position].char_indices().rev().map(|(start, _)| start);
         for start in [position].into_iter().chain(earlier).take(farthest) {
             if self.run_from(at + 1, start, Some(position))?.is_some() {
@@ -321,10 +398,10 @@ impl Search<'_, '_> {
         Ok(!wanted)
     }
 
-    fn remember(&mut self, undo: Undo) -> Attempt<()> {
+    fn remember(&mut self, undo: Undo) -> Paid<()> {
         if self.undo.len() == self.undo.capacity() {
             let more = self.undo.len().max(16);
-            self.run.pay_for_memory(more * size_of::<Undo>())?;
+            self.budget.pay_for_memory(more * size_of::<Undo>())?;
             self.undo.reserve_exact(more);
         }
         self.undo.push(undo);
@@ -336,6 +413,15 @@ impl Search<'_, '_> {
         while self.undo.len() > floor {
             match self.undo.pop()? {
                 Undo::Resume { at, position } => return Some((at, position)),
+                Undo::Shorten { at, position, nearest } => {
+                    let position = self.text.floor_char_boundary(position - 1);
+                    self.undo.extend((position > nearest).then_some(Undo::Shorten {
+                        at,
+                        position,
+                        nearest,
+                    }));
+                    return Some((at, position));
+                }
                 Undo::Restore { slot, position } => self.slots[slot] = position,
             }
         }
@@ -343,15 +429,22 @@ impl Search<'_, '_> {
     }
 
     /// A group that has matched is not entered again, but its captures can still be undone.
-    fn forget_choices(&mut self, floor: usize) -> Attempt<()> {
-        self.run.pay_to_scan(self.undo.len() - floor)?;
-        self.undo.extract_if(floor.., |undo| matches!(undo, Undo::Resume { .. })).for_each(drop);
+    fn forget_choices(&mut self, floor: usize) -> Paid<()> {
+        self.budget.pay_to_scan(self.undo.len() - floor)?;
+        self.undo.extract_if(floor.., |undo| !matches!(undo, Undo::Restore { .. })).for_each(drop);
         Ok(())
     }
 }
 
-fn holds(assertion: Assertion, before: &str, after: &str) -> bool {
-    let is_word = |letter: char| letter.is_ascii_alphanumeric() || letter == '_';
+fn has(ranges: &[ClassUnicodeRange], letter: char) -> bool {
+    let first = ranges.partition_point(|range| range.end() < letter);
+    ranges.get(first).is_some_and(|range| range.start() <= letter)
+}
+
+fn holds(assertion: Assertion, words: Words, before: &str, after: &str) -> bool {
+    let is_word = |letter: char| {
+        (letter.is_ascii() || words == Words::Unicode) && regex_syntax::is_word_character(letter)
+    };
     let (word_before, word_after) = (before.ends_with(is_word), after.starts_with(is_word));
     match assertion {
         Assertion::StartText => before.is_empty(),
