@@ -1,8 +1,17 @@
 //! Kafka serializers that enforce data contracts, wire-compatible with Confluent's clients.
 //!
-//! A [`Serializer`] fetches a topic's contract from the registry. It validates each record,
-//! transforms it and encrypts its tagged fields. A [`Deserializer`] decrypts records and migrates
-//! them between versions. Avro, Protobuf and JSON Schema all go through the same calls.
+//! A [`Contract`] is a schema with rules, which a registry keeps for a topic. A [`Serializer`]
+//! fetches it, validates each record, transforms it and encrypts its tagged fields. A
+//! [`Deserializer`] decrypts records and migrates them between versions. Avro, Protobuf and JSON
+//! Schema all go through the same calls.
+//!
+//! This page is a tour by task. The repository's `docs` folder has a tutorial, how-to guides and
+//! the reference for rules and settings.
+//!
+//! # Write and read records
+//!
+//! Make one [`Contracts`] client for the process, with [`connect`] or [`builder()`], and keep a
+//! serializer or a deserializer for each topic. Each call here has a `_blocking` twin.
 //!
 //! ```no_run
 //! #[derive(serde::Serialize, serde::Deserialize)]
@@ -10,18 +19,87 @@
 //!
 //! # async fn run() -> kafka_contracts::Result<()> {
 //! let contracts = kafka_contracts::connect("http://localhost:8081")?;
+//! let (serializer, deserializer) = (contracts.serializer("orders"), contracts.deserializer("orders"));
+//! serializer.warm_up_for::<Order>().await?; // fails now if the type does not match the contract
+//!
 //! let order = Order { id: 7, card_number: "4111111111111111".into() };
-//! let record = contracts.serializer("orders").serialize(&order).await?;
-//! let back: Option<Order> = contracts.deserializer("orders").deserialize(&record).await?;
+//! let record = serializer.serialize(&order).await?;
+//! let back: Option<Order> = deserializer.deserialize(&record).await?; // `None` is a tombstone
 //! # Ok(()) }
 //! ```
 //!
+//! Besides `serde` types, they take `prost` messages as [`Protobuf`], JSON text as [`PlainJson`],
+//! and untyped data as [`Value`].
+//!
+//! # Send them through Kafka
+//!
+//! [`Serialized::bytes`] is the payload for any Kafka client. With the feature `kafka`,
+//! `kafka::Producer` and `kafka::Consumer` wrap `rdkafka`'s clients, wait out outages, and commit
+//! an offset only once its record is handled.
+//!
+//! # Test a rule and an encrypted field
+//!
+//! [`registry::EmbeddedRegistry`] and [`kms::LocalKms`] run the real rules with no server.
+//!
+//! ```
+//! use kafka_contracts::{Contract, ErrorKind, Format, PlainJson, Rule, RuleMode};
+//! use kafka_contracts::{kms::LocalKms, registry::EmbeddedRegistry};
+//!
+//! let schema = r#"{"type": "record", "name": "Order", "fields": [
+//!     {"name": "id", "type": "long"},
+//!     {"name": "card", "type": "string", "confluent:tags": ["PCI"]}]}"#;
+//! let positive = Rule::condition("positive", "CEL", RuleMode::Write).with_expr("message.id > 0");
+//! let encrypt = Rule::transform("encryptCard", "ENCRYPT", RuleMode::WriteRead)
+//!     .with_tag("PCI")
+//!     .with_param("encrypt.kek.name", "orders")
+//!     .with_param("encrypt.kms.type", "local-kms")
+//!     .with_param("encrypt.kms.key.id", "test");
+//! let registry = EmbeddedRegistry::new();
+//! let contract = Contract::new(Format::Avro, schema).with_rule(positive).with_rule(encrypt);
+//! registry.add("orders-value", contract)?;
+//! let contracts = kafka_contracts::builder().registry(registry).kms(LocalKms::new("secret")).build()?;
+//! let orders = contracts.serializer("orders");
+//!
+//! let record = orders.serialize_blocking(&PlainJson(r#"{"id": 7, "card": "4111-1111"}"#))?;
+//! assert!(!String::from_utf8_lossy(record.bytes().unwrap()).contains("4111-1111"));
+//!
+//! let error = orders.serialize_blocking(&PlainJson(r#"{"id": 0, "card": ""}"#)).unwrap_err();
+//! assert_eq!((error.kind(), error.rule()), (ErrorKind::Violation, Some("positive")));
+//! # Ok::<(), kafka_contracts::Error>(())
+//! ```
+//!
+//! # Handle a failure
+//!
+//! There is one [`Error`]. If it [is retriable](Error::is_retriable), a service was out of reach, so
+//! try the same record again. Otherwise its [`ErrorKind`] says what is at fault. A rule with the
+//! action `DLQ` first sends the record to the [sink](Builder::dead_letter_sink), and
+//! [`Error::dead_letter`] says whether it was stored.
+//!
+//! # Stay on one version while the schema changes
+//!
+//! A deserializer with a [`Selection`] reads older and newer records as that version, through the
+//! contract's migration rules.
+//!
+//! ```
+//! # use kafka_contracts::{Contracts, Deserializer, Selection};
+//! # fn pin(contracts: &Contracts) -> Deserializer {
+//! contracts.deserializer("orders").with_selection(Selection::group("application.major.version", "1"))
+//! # }
+//! ```
+//!
+//! # Go further
+//!
 //! | To | Use |
 //! | --- | --- |
-//! | give settings, a KMS or a registry of your own | [`builder`] |
-//! | write and read `prost` messages, JSON text or untyped values | [`Protobuf`], [`PlainJson`], [`Value`] |
-//! | pin a consumer to a version | [`Selection`] |
-//! | test without a server | [`registry::EmbeddedRegistry`], [`kms::LocalKms`] |
+//! | give settings by Confluent's names | [`Properties`], [`Builder::properties`] |
+//! | log in to a registry, or use one of your own | [`registry`] |
+//! | wrap keys with AWS, GCP, Azure or Vault | [`kms`], and a `kms-*` feature |
+//! | rotate keys, or erase a person | [`kms::Keyring`] |
+//! | see who wrote a record, and which fields are erased | [`Deserializer::read`], [`Received`] |
+//! | read dead letters | [`dlq::DeadLetter`], [`Contracts::letter_reader`] |
+//! | lint, compare and publish contract files, or generate types | the features `authoring` and `generate` |
+//! | use AWS Glue or Iglu | the features `glue` and `catalogs` |
+//! | measure freshness, volume and null rates | [`service_levels`] |
 //! | add a rule type or an action | [`rules`] |
 
 mod builder;
@@ -135,7 +213,9 @@ doc_pages! {
     cel: "../docs/cel.md",
     #[cfg(feature = "authoring")]
     contracts_as_code: "../docs/contracts-as-code.md",
-    service_levels_page: "../docs/service-levels.md",
+    observability: "../docs/observability.md",
+    #[cfg(feature = "kafka")]
+    how_to: "../docs/how-to.md",
     formats: "../docs/formats.md",
     #[cfg(all(feature = "generate", feature = "typed"))]
     generated_types: "../docs/generated-types.md",
