@@ -30,8 +30,12 @@ pub use file::ContractFile;
 pub use generate::{GeneratedCode, build_types, generate};
 pub use lint::{Finding, Severity, lint, lint_as_stored, lint_file};
 pub use odcs::{Converted, OdcsDocument, OdcsImport, OdcsTable, Unmapped, export_odcs};
+#[doc(hidden)]
+pub use publish::check_successor;
 pub use publish::{PublishOutcome, Published, Publisher};
 #[doc(hidden)]
 pub use records::JsonRecords;
 pub use removal::diff_removal;
+#[doc(hidden)]
+pub use trial::without_positions;
 pub use trial::{Check, CheckReport, ExampleResult, Examples, TestReport, Violation};

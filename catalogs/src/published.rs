@@ -7,6 +7,7 @@ use crate::Unenforced;
 pub struct Published {
     pub(crate) location: String,
     pub(crate) changed: bool,
+    pub(crate) is_superseded: bool,
     pub(crate) unenforced: Vec<Unenforced>,
 }
 
@@ -19,6 +20,11 @@ impl Published {
     /// False if the service had it already, so that nothing is sent.
     pub fn changed(&self) -> bool {
         self.changed
+    }
+
+    /// Whether it is an earlier version, so that producers go on using a later one.
+    pub fn is_superseded(&self) -> bool {
+        self.is_superseded
     }
 
     /// What the contract asks and the service will not check.

@@ -86,11 +86,26 @@ fn is_read(result: io::Result<()>) -> Result<bool> {
     }
 }
 
+/// Ends a command at the line that met an outage, which every later line would wait for again.
+pub fn stopped_by_outage(answered: u64) -> Error {
+    let message = format!(
+        "stopped at record {answered}, as a service that it needs is down; nothing after it was processed"
+    );
+    Error::new(ErrorKind::Io, message)
+}
+
 /// Answers each line of standard input with one of standard output.
 pub fn answer_each(mut answer: impl FnMut(&str) -> Result<String>) -> Result<Outcome> {
     let (mut lines, mut answers) = (Lines::new(io::stdin().lock()), Answers::new());
+    let mut answered = 0;
     while let Some(line) = lines.next()? {
-        let is_read = answers.print(line.and_then(&mut answer))?;
+        let result = line.and_then(&mut answer);
+        let is_outage = result.as_ref().is_err_and(Error::is_retriable);
+        let is_read = answers.print(result)?;
+        answered += 1;
+        if is_outage {
+            return answers.flush().and(Err(stopped_by_outage(answered)));
+        }
         if !is_read || lines.is_drained() && !answers.flush()? {
             break;
         }

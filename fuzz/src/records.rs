@@ -138,7 +138,7 @@ pub fn sealed(bytes: &[u8]) {
             .map(|(format, schema)| topic(Contract::new(format, schema).with_rule(seal())))
     });
     static RECORD: LazyLock<Vec<u8>> =
-        LazyLock::new(|| TOPICS[0].serializer.serialize_blocking(&PlainJson(PERSON)).unwrap().into());
+        LazyLock::new(|| TOPICS[0].serializer.serialize_blocking(&PlainJson(PERSON)).unwrap().bytes().to_vec());
     let read = |topic: &Topic, record: &[u8]| {
         topic.deserializer.deserialize_blocking::<serde_json::Value>(record).ok().flatten()
     };
@@ -153,6 +153,6 @@ pub fn sealed(bytes: &[u8]) {
     let Ok(value) = serde_json::from_slice::<serde_json::Value>(bytes) else { return };
     let written = TOPICS[1].serializer.serialize_blocking(&serde_json::json!({"value": value}));
     if let Ok(record) = written {
-        assert_eq!(read(&TOPICS[1], &record).unwrap()["value"], value);
+        assert_eq!(read(&TOPICS[1], record.bytes()).unwrap()["value"], value);
     }
 }

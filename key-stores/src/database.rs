@@ -1,6 +1,7 @@
 //! The connection, and what its failures mean.
 
 use std::{
+    path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
@@ -26,6 +27,8 @@ const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
 pub struct SqlKeyStore {
     options: AnyConnectOptions,
     pub(crate) dialect: Dialect,
+    /// SQLite's file.
+    file: Option<PathBuf>,
     /// With the process that opened it, since a forked child must not share its connections.
     pool: Mutex<(u32, Arc<OnceCell<AnyPool>>)>,
 }
@@ -41,9 +44,9 @@ impl SqlKeyStore {
     /// A store at `sqlite:PATH` or `postgres://…`. It connects on first use.
     pub fn new(url: &str) -> Result<Self> {
         let refusal = |message: &str| Error::new(ErrorKind::Config, message);
-        let (dialect, url) = match url.split_once(':') {
+        let (dialect, url, file) = match url.split_once(':') {
             Some(("postgres" | "postgresql", _)) if cfg!(feature = "postgres") => {
-                (Dialect::Postgres, url.to_owned())
+                (Dialect::Postgres, url.to_owned(), None)
             }
             Some(("sqlite", path)) if cfg!(feature = "sqlite") => {
                 match path.strip_prefix("//").unwrap_or(path) {
@@ -53,10 +56,7 @@ impl SqlKeyStore {
                     {
                         return Err(refusal("it must name a file, or the keys would be lost"));
                     }
-                    path => (
-                        Dialect::Sqlite,
-                        format!("sqlite:{}?mode=rwc", utf8_percent_encode(path, NON_ALPHANUMERIC)),
-                    ),
+                    path => (Dialect::Sqlite, sqlite_url(path), Some(path.into())),
                 }
             }
             Some(("postgres" | "postgresql", _)) => {
@@ -68,7 +68,7 @@ impl SqlKeyStore {
         sqlx::any::install_default_drivers();
         // The URL may hold a password, and so may the parser's error.
         let options = url.parse().map_err(|_| refusal("it is not a valid URL"))?;
-        Ok(Self { options, dialect, pool: Mutex::new((std::process::id(), Arc::default())) })
+        Ok(Self { options, dialect, file, pool: Mutex::new((std::process::id(), Arc::default())) })
     }
 
     /// Runs a statement, which is durable when this returns.
@@ -94,6 +94,9 @@ impl SqlKeyStore {
     }
 
     async fn connect(&self) -> Result<AnyPool> {
+        if let Some(file) = &self.file {
+            create_if_absent(file).await?;
+        }
         let (connections, set_up): (_, &str) = match self.dialect {
             // Any other setting is the operator's, and waits at least for the local disk.
             Dialect::Postgres => (
@@ -119,4 +122,37 @@ impl SqlKeyStore {
         });
         Ok(options.connect_lazy_with(self.options.clone()))
     }
+}
+
+/// It opens only a file that exists.
+fn sqlite_url(path: &str) -> String {
+    format!("sqlite:{}?mode=rw", utf8_percent_encode(path, NON_ALPHANUMERIC))
+}
+
+/// The file gets its name only when it has its tables. So an empty one has lost its keys, although
+/// SQLite would take it for a new database.
+async fn create_if_absent(file: &Path) -> Result<()> {
+    let failed = |cause: &dyn std::fmt::Display| {
+        Error::new(ErrorKind::Config, format!("cannot open the key store's file: {cause}"))
+    };
+    match std::fs::metadata(file) {
+        Ok(found) if found.len() == 0 => {
+            return Err(failed(&"it is empty; restore it, or delete it to start with no keys"));
+        }
+        Ok(_) => return Ok(()),
+        Err(_) => {}
+    }
+    let folder = file.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let new = tempfile::Builder::new().prefix(".new-keys").tempfile_in(folder);
+    let new = new.map_err(|cause| failed(&cause.kind()))?.into_temp_path();
+    let url = sqlite_url(&new.to_string_lossy());
+    let mut connection = AnyConnection::connect(&url).await.map_err(explain)?;
+    tables::migrate(&mut connection, Dialect::Sqlite).await?;
+    connection.close().await.map_err(explain)?;
+    match new.persist_noclobber(file).map_err(|cause| cause.error.kind()) {
+        Err(cause) if cause != std::io::ErrorKind::AlreadyExists => return Err(failed(&cause)),
+        // Makes the name durable. Not every system can sync a folder.
+        _ => _ = std::fs::File::open(folder).and_then(|folder| folder.sync_all()),
+    }
+    Ok(())
 }

@@ -111,6 +111,7 @@ methods! {
         fn with_counterpart(self: Self, counterpart: Option<&'a [u8]>) -> Self;
     }
     LimitsExt for Limits {
+        fn depth_in_rules(self: &Self) -> usize;
         fn over_budget(self: &Self) -> Error;
         fn record_too_large(self: &Self) -> Error;
         fn references_too_deep(self: &Self) -> Error;

@@ -219,13 +219,18 @@ fn check_personal_fields(review: &Review<'_>, findings: &mut Findings<'_>) {
             by_tag.entry(tag).or_default().push(&place.path);
         }
     }
-    for (tag, paths) in by_tag {
+    for (tag, mut paths) in by_tag {
+        let code = "unencrypted-personal-data";
+        paths.retain(|path| !findings.is_allowed(code, path));
+        if paths.is_empty() {
+            continue;
+        }
         let mut patterns = review.file.contract.metadata.iter().flat_map(|metadata| &metadata.tags);
         let line = match patterns.find(|(_, tags)| tags.contains(tag)) {
             Some((pattern, _)) => review.file.line_of(&["metadata", "tags", pattern]),
             None => review.file.schema_line(),
         };
         let message = format!("no rule encrypts what is tagged `{tag}`: {}", listed(paths));
-        findings.warning("unencrypted-personal-data", line, message);
+        findings.warning(code, line, message);
     }
 }

@@ -31,7 +31,7 @@ use crate::{
 /// With an error, the contract would be refused by a registry, fail on records, or not do what it
 /// says. Warnings include whatever Confluent's clients would treat differently.
 pub fn lint(file: &ContractFile) -> Vec<Finding> {
-    let mut findings = Findings { file, all: Vec::new() };
+    let mut findings = Findings { file, all: Vec::new(), allowances: allowed::of(file) };
     match Review::of(file) {
         Ok(review) => {
             if let Err(error) = review.schema.refuse_invalid_names() {
@@ -61,7 +61,7 @@ pub fn lint(file: &ContractFile) -> Vec<Finding> {
 /// The errors that `file` has only as `stored`, which is the same contract with a registry's default
 /// and override rules and metadata merged in by [`ContractFile::as_stored_by`].
 pub fn lint_as_stored(file: &ContractFile, stored: &ContractFile) -> Vec<Finding> {
-    let mut findings = Findings { file, all: Vec::new() };
+    let mut findings = Findings { file, all: Vec::new(), allowances: allowed::of(file) };
     if let (Ok(own), Ok(mut merged)) = (Review::of(file), Review::of(stored)) {
         merged.slips.retain(|slip| own.slips.iter().all(|it| it.message != slip.message));
         merged
@@ -138,6 +138,7 @@ impl<'a> Review<'a> {
 struct Findings<'a> {
     file: &'a ContractFile,
     all: Vec<Finding>,
+    allowances: Vec<allowed::Allowance<'a>>,
 }
 
 impl Findings<'_> {

@@ -68,6 +68,26 @@ pub(super) async fn look_up(
     }
 }
 
+/// The last version with embedded rules, if `latest` is a plain one that another client has added
+/// since. Compared with that one alone, a file could drop any protection.
+pub(super) async fn before_loss(
+    registry: &dyn RegistryAdmin,
+    latest: &ContractFile,
+) -> Result<Option<ContractFile>> {
+    let has_rules = latest.contract.rule_set.iter().any(|it| it.iter().next().is_some());
+    if has_rules || latest.origin.embedding.is_some() {
+        return Ok(None);
+    }
+    let numbers = super::run::found(registry.versions(&latest.subject, Deleted::Exclude).await)?;
+    for number in numbers.unwrap_or_default().into_iter().rev() {
+        let earlier = ContractFile::pull(registry, &latest.subject, number).await?;
+        if earlier.origin.embedding.is_some() {
+            return Ok(Some(earlier));
+        }
+    }
+    Ok(None)
+}
+
 /// The check that a registry with compatibility groups would make. `None` if the versions that
 /// count are all in the file's group, so that the registry's own verdict stands.
 pub(super) async fn problems_in_group(

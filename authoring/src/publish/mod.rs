@@ -11,6 +11,7 @@ use kafka_contracts_registry::RegistryAdmin;
 use kafka_contracts_serdes::ErrorKind;
 use kafka_contracts_serdes::{Result, Subject, internal::support::Printable};
 use run::Run;
+pub use run::check_successor;
 use serde::Serialize;
 
 #[cfg(doc)]

@@ -63,14 +63,7 @@ impl<'a> Run<'a> {
             let named = |error: Error| error.context(file.label());
             let mut file = self.with_given_references(file, 0);
             file.resolve(self.publisher.registry).await.map_err(named)?;
-            let errors: Vec<_> = lint(&file).into_iter().filter(Finding::is_error).collect();
-            if !errors.is_empty() {
-                return Err(named(refusal(
-                    ErrorKind::InvalidContract,
-                    "lint found errors",
-                    &errors,
-                )));
-            }
+            check_lint(&file).map_err(named)?;
             self.pin_references(&mut file).await?;
             let published = self.put(file).await.map_err(named)?;
             self.visited.insert(key, Some(published.version));
@@ -168,6 +161,14 @@ impl<'a> Run<'a> {
         if let (None, Some(latest)) = (&existing, &latest) {
             published.changes = diff(latest, &as_stored)?.changes().to_vec();
             self.check_changes(&published.changes, &as_stored, &config, last).await?;
+            if embed_rules
+                && let Some(mut earlier) = embedding::before_loss(registry, latest).await?
+            {
+                earlier.config = config.clone();
+                let (changes, number) =
+                    (diff(&earlier, &as_stored)?, earlier.version().unwrap_or(last));
+                self.check_changes(changes.changes(), &as_stored, &config, number).await?;
+            }
         }
         if existing.is_none() && latest.is_none() {
             self.check_first_version(&file, &as_stored).await?;
@@ -187,7 +188,8 @@ impl<'a> Run<'a> {
         if let Some(latest) = latest.filter(|_| !(awaits_others || configured && dry_run)) {
             let mut problems = registry.incompatibilities(&subject, &sent).await?;
             // Not every registry's check knows compatibility groups. Its registration has the last word.
-            if !problems.is_empty()
+            let is_transitive = config.compatibility.unwrap_or_default().is_transitive();
+            if (!problems.is_empty() || drops_rules && is_transitive)
                 && let Some(own) =
                     embedding::problems_in_group(registry, &as_stored, &config).await?
             {
@@ -297,11 +299,7 @@ impl<'a> Run<'a> {
         }
         match breaking.is_empty() {
             true => Ok(()),
-            false => Err(refusal(
-                ErrorKind::Conflict,
-                &format!("it would break version {last}"),
-                &breaking,
-            )),
+            false => Err(would_break(last, &breaking)),
         }
     }
 
@@ -344,6 +342,32 @@ impl<'a> Run<'a> {
         };
         Err(Error::new(error.kind(), format!("{}; version {version} {undone}", error.message())))
     }
+}
+
+/// The checks of [`Publisher`] for a service with another API. `earlier` is the version that `file`
+/// must not break.
+pub fn check_successor(file: &ContractFile, earlier: Option<&ContractFile>) -> Result<()> {
+    check_lint(file)?;
+    let Some(earlier) = earlier else { return Ok(()) };
+    let mut earlier = earlier.clone();
+    (earlier.subject, earlier.config) = (file.subject.clone(), file.config.clone());
+    let changes = diff(&earlier, file)?;
+    let breaking: Vec<_> = changes.changes().iter().filter(|change| change.breaking).collect();
+    if breaking.is_empty() {
+        Ok(())
+    } else {
+        Err(would_break(earlier.version().unwrap_or(0), &breaking))
+    }
+}
+
+fn check_lint(file: &ContractFile) -> Result<()> {
+    let errors: Vec<_> = lint(file).into_iter().filter(Finding::is_error).collect();
+    let refuse = || Err(refusal(ErrorKind::InvalidContract, "lint found errors", &errors));
+    if errors.is_empty() { Ok(()) } else { refuse() }
+}
+
+fn would_break(version: u32, changes: &[&Change]) -> Error {
+    refusal(ErrorKind::Conflict, &format!("it would break version {version}"), changes)
 }
 
 pub(super) fn found<T>(result: Result<T>) -> Result<Option<T>> {

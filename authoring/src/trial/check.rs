@@ -1,7 +1,7 @@
 //! A contract's rules and service levels over many records.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     fmt,
     io::BufRead,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -40,6 +40,8 @@ pub struct Check {
     notes: Arc<Notes>,
     /// By name: whether the contract lets a failure pass, and the fields that the rule names.
     rules: HashMap<String, (bool, Option<String>)>,
+    /// If set, the only names that a report may show of a path.
+    declared_names: Option<HashSet<String>>,
     levels: Option<ServiceLevels>,
     groups: BTreeMap<(Option<String>, Option<String>), Violation>,
     records: u64,
@@ -94,15 +96,17 @@ impl Check {
         Self::with_settings(file, message, &Properties::new())
     }
 
-    /// A check that shows no message which an inline rule builds from a record, even if the
+    /// A check that shows no key of a record and no message that is built from one, even if the
     /// contract protects nothing. It is for a caller who chooses the contract and may not see the records.
     #[doc(hidden)]
-    pub fn without_computed_messages(file: &ContractFile) -> Result<Self> {
-        Self::with_settings(
-            file,
-            None,
-            &Properties::from_iter([("validation.rules.show.values", "false")]),
-        )
+    pub fn without_record_text(file: &ContractFile) -> Result<Self> {
+        let settings = Properties::from_iter([("validation.rules.show.values", "false")]);
+        let places = list_fields(file)?;
+        let names = places.iter().flat_map(|it| it.path.split('.')).map(|it| it.replace("[]", ""));
+        Ok(Self {
+            declared_names: Some(names.collect()),
+            ..Self::with_settings(file, None, &settings)?
+        })
     }
 
     fn with_settings(
@@ -149,6 +153,7 @@ impl Check {
                 .any(|&branch| matches!(schema.shape[branch].kind, Kind::Array(_))),
             notes,
             rules: rules.collect(),
+            declared_names: None,
             levels,
             groups: BTreeMap::new(),
             records: 0,
@@ -232,12 +237,22 @@ impl Check {
         }
     }
 
+    fn shown(&self, path: String) -> String {
+        let Some(declared) = &self.declared_names else { return path };
+        let is_declared = |name: &str| declared.contains(name.trim_end_matches("[]"));
+        path.split('.')
+            .map(|it| if is_declared(it) { it } else { "*" })
+            .collect::<Vec<_>>()
+            .join(".")
+    }
+
     /// Whether the error refuses its record.
     fn count(&mut self, error: &Error, position: &dyn fmt::Display) -> bool {
         let (tolerated, named) =
             error.rule().and_then(|rule| self.rules.get(rule)).cloned().unwrap_or_default();
         let tolerated = tolerated && error.kind() != ErrorKind::InvalidRule;
-        let field = error.path().map(without_positions).filter(|it| !it.is_empty()).or(named);
+        let field = error.path().map(without_positions).filter(|it| !it.is_empty());
+        let field = field.map(|it| self.shown(it)).or(named);
         let mut key = (error.rule().map(str::to_owned), field);
         if self.groups.len() >= MOST_GROUPS && !self.groups.contains_key(&key) {
             key.1 = None;

@@ -68,7 +68,8 @@ pub(super) fn values_at<'a>(record: &'a Json, path: &FieldPath) -> Vec<&'a Json>
 }
 
 /// `items[].sku` for `$.items[3].sku`, and `labels[]` for `labels["a"]`.
-pub(super) fn without_positions(path: &str) -> String {
+#[doc(hidden)]
+pub fn without_positions(path: &str) -> String {
     let (mut general, mut inside, mut quoted, mut escaped) = (String::new(), false, false, false);
     for character in path.trim_start_matches('$').trim_start_matches('.').chars() {
         match character {

@@ -7,6 +7,7 @@ mod run;
 mod sandbox;
 
 pub use check::{Check, CheckReport, Violation};
+pub use compare::without_positions;
 pub use examples::Examples;
 pub use run::{ExampleResult, TestReport};
 pub(crate) use sandbox::Sandbox;

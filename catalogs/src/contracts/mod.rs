@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use files::Files;
-use kafka_contracts_authoring::ContractFile;
+use kafka_contracts_authoring::{ContractFile, check_successor};
 use kafka_contracts_serdes::{
     Contract, ContractVersion, Error, ErrorKind, RecordPart, Result, SchemaId, Subject, Version,
     internal::{EmbeddedRules, Framing},
@@ -120,12 +120,13 @@ impl<S: SchemaStore> Contracts<S> {
         else {
             return Ok(());
         };
-        let translated = self
-            .store
-            .definition(&Export::new(ContractFile::of_version(subject, version.clone())?))?;
-        let mut stored = Contract::new(embedding.stored.format, "");
-        stored.schema.extend(EmbeddedRules::find_in(&embedding.stored)?.map(|(_, schema)| schema));
-        if self.store.fingerprint(&translated)? == self.store.fingerprint(&stored)? {
+        let source = Export::new(ContractFile::of_version(subject, version.clone())?);
+        let without_rules = |definition: &Contract| {
+            let schema = EmbeddedRules::find_in(definition)?.map(|(_, schema)| schema);
+            self.store.fingerprint(&Contract::new(definition.format, schema.unwrap_or_default()))
+        };
+        let translated = self.store.definition(&source.embed_rules(true))?;
+        if without_rules(&translated)? == without_rules(&embedding.stored)? {
             return Ok(());
         }
         let message = format!(
@@ -230,24 +231,40 @@ impl<S: SchemaStore> Contracts<S> {
     }
 }
 
-/// Refuses a new version without embedded rules after one with them, as clients that have no file
-/// would find no rules.
+/// Clients run embedded rules as they find them, so a new version gets the checks that a registry
+/// with rules would give it. One without embedded rules may not follow one with them.
 pub async fn check_embedding(
     store: &impl SchemaStore,
     subject: &Subject,
     export: &Export,
 ) -> Result<()> {
     let embeds = |contract: &Contract| EmbeddedRules::find_in(contract).map(|it| it.is_some());
-    if export.embeds_rules || embeds(export.file.contract())? {
+    if embeds(export.file.contract())? {
         return Ok(());
     }
-    let message = "not published, as the latest version's embedded rules would be lost; publish with `--embed-rules`";
-    match &if_found(store.version(subject, Version::Latest).await)? {
-        Some(latest) if embeds(&latest.contract)? => {
-            Err(Error::new(ErrorKind::Unsupported, message))
-        }
-        _ => Ok(()),
+    let mut stored = if_found(store.version(subject, Version::Latest).await)?;
+    if !export.embeds_rules {
+        let message = "not published, as the latest version's embedded rules would be lost; publish with `--embed-rules`";
+        return match &stored {
+            Some(latest) if embeds(&latest.contract)? => {
+                Err(Error::new(ErrorKind::Unsupported, message))
+            }
+            _ => Ok(()),
+        };
     }
+    let mut numbers = (1..stored.as_ref().and_then(|it| it.version).unwrap_or(1)).rev();
+    while !stored.as_ref().map_or(Ok(false), |it| embeds(&it.contract))? {
+        stored = match numbers.next() {
+            Some(number) => if_found(store.version(subject, number.into()).await)?,
+            None => return check_successor(&export.file, None),
+        };
+    }
+    let earlier = stored.filter(|_| !export.allows_breaking).map(|mut it| {
+        // The store's own note on a version is no part of its contract.
+        it.contract.metadata = None;
+        ContractFile::of_version(subject, it)
+    });
+    check_successor(&export.file, earlier.transpose()?.as_ref())
 }
 
 pub fn subject_of(topic: &str, part: RecordPart) -> Subject {

@@ -26,13 +26,21 @@ pub struct Export {
     pub(crate) name: Option<String>,
     pub(crate) event_version: u32,
     pub(crate) embeds_rules: bool,
+    pub(crate) allows_breaking: bool,
     message: Option<String>,
 }
 
 impl Export {
     /// An export of `file` under its usual names.
     pub fn new(file: ContractFile) -> Self {
-        Self { file, name: None, event_version: 1, embeds_rules: false, message: None }
+        Self {
+            file,
+            name: None,
+            event_version: 1,
+            embeds_rules: false,
+            allows_breaking: false,
+            message: None,
+        }
     }
 
     /// The name of the event, in place of the record's name, or of the Iglu or Glue schema, in
@@ -61,6 +69,13 @@ impl Export {
     #[must_use]
     pub fn embed_rules(mut self, embed_rules: bool) -> Self {
         self.embeds_rules = embed_rules;
+        self
+    }
+
+    /// With embedded rules, accepts what `diff` marks as breaking.
+    #[must_use]
+    pub fn allow_breaking(mut self, allow_breaking: bool) -> Self {
+        self.allows_breaking = allow_breaking;
         self
     }
 

@@ -46,13 +46,17 @@ impl Store {
         if changed {
             check_embedding(self, &name, export).await?;
         }
+        let is_superseded = match &found {
+            Some(found) => self.version(&name, Version::Latest).await?.version > found.version,
+            None => false,
+        };
         let stored = match found {
             None if run == Run::Real => Some(self.add_new(&name, &definition).await?),
             found => found,
         };
         let mut location = format!("{}/{name}", self.api.registry);
         location.extend(stored.and_then(|it| it.version).map(|it| format!(" version {it}")));
-        Ok(Published { location, changed, unenforced: export.rules()? })
+        Ok(Published { location, changed, is_superseded, unenforced: export.rules()? })
     }
 
     async fn add_new(&self, subject: &Subject, definition: &Contract) -> Result<ContractVersion> {

@@ -50,7 +50,11 @@ impl Store {
                 (self.add_after(export, family, all.last(), &wanted, run).await?, true)
             }
         };
-        Ok((key.clone(), Published { location: key.to_string(), changed, unenforced }))
+        let is_superseded = all.last().is_some_and(|latest| *latest > key.version);
+        Ok((
+            key.clone(),
+            Published { location: key.to_string(), changed, is_superseded, unenforced },
+        ))
     }
 
     /// The highest of `all` whose fingerprint is `wanted`.

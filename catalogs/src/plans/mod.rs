@@ -138,7 +138,7 @@ impl TrackingPlan {
             self.api.write(&self.service, &plan, &json, current.as_ref()).await?;
             self.read_back(&plan, &json).await.map_err(|error| error.context(&location))?;
         }
-        Ok(Published { location, changed, unenforced })
+        Ok(Published { location, changed, is_superseded: false, unenforced })
     }
 
     async fn plan_id(&self) -> Result<String> {

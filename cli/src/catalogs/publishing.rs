@@ -63,7 +63,7 @@ impl ServiceArgs {
         &self,
         to: Option<Service>,
         paths: &[PathBuf],
-        (dry_run, embed_rules): (bool, bool),
+        (dry_run, embed_rules, allow_breaking): (bool, bool, bool),
         (client, report): (&ClientArgs, &ReportArgs),
     ) -> Result<()> {
         if self.document.name.is_some() && paths.len() > 1 {
@@ -72,8 +72,15 @@ impl ServiceArgs {
         let send = self.sender(to, client)?;
         let files: Vec<_> = paths.iter().map(ContractFile::load).collect::<Result<_>>()?;
         let send = |file: &ContractFile, dry_run| {
-            send(&self.document.export(file.clone()).embed_rules(embed_rules), dry_run)
-                .map_err(|it| it.context(file.label()))
+            send(
+                &self
+                    .document
+                    .export(file.clone())
+                    .embed_rules(embed_rules)
+                    .allow_breaking(allow_breaking),
+                dry_run,
+            )
+            .map_err(|it| it.context(file.label()))
         };
         // A plan keeps no history, so of two files for one event the later would undo the earlier.
         let mut events = HashSet::new();
@@ -91,9 +98,14 @@ impl ServiceArgs {
             if !report.json {
                 let verb = if dry_run { "would publish" } else { "published" };
                 print(format_args!(
-                    "{} {}",
+                    "{} {}{}",
                     if changed { verb } else { "unchanged:" },
-                    Printable(location)
+                    Printable(location),
+                    if published.is_superseded() {
+                        ", and a later version is in force"
+                    } else {
+                        ""
+                    }
                 ))?;
                 note_unenforced(unenforced);
             }

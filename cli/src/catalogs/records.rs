@@ -34,7 +34,6 @@ enum Other {
 }
 
 impl RegistryArgs {
-    #[cfg(feature = "kafka")]
     pub fn is_given(&self) -> bool {
         self.glue.is_some() || self.iglu.is_some()
     }

@@ -21,7 +21,7 @@ use crate::{
         BrokerArgs, Run,
         envelope::{Envelope, Line},
     },
-    lines::Lines,
+    lines::{Lines, stopped_by_outage},
     outcome::Outcome,
 };
 
@@ -64,20 +64,20 @@ pub fn run(args: &Args) -> Result<Outcome> {
 
 fn queue_lines<C: ClientContext>(
     args: &Args,
-    patient: &Producer<C>,
+    producer: &Producer<C>,
     pending: &mut VecDeque<Result<Delivery>>,
     run: &mut Run,
 ) -> Result<()> {
-    // An outage is waited for once, not once for each line.
-    let hasty = patient.clone().with_retry_timeout(Duration::ZERO);
-    let (lines, mut producer) = (read_lines(), patient);
+    let lines = read_lines();
     while !Run::is_interrupted() {
         match lines.recv_timeout(Duration::from_millis(20)) {
             Ok(line) => {
                 let queued = line?.and_then(|line| queue(args, producer, &line));
                 let is_outage = queued.as_ref().is_err_and(Error::is_retriable);
-                producer = if is_outage { &hasty } else { patient };
                 pending.push_back(queued);
+                if is_outage {
+                    return Err(stopped_by_outage(run.count() + pending.len() as u64));
+                }
                 answer(pending, WINDOW, run)?;
             }
             Err(RecvTimeoutError::Timeout) => {

@@ -63,7 +63,7 @@ pub fn run(args: &Args) -> Result<Outcome> {
         args.service.publish(
             to,
             &paths,
-            (args.dry_run, args.embed_rules),
+            (args.dry_run, args.embed_rules, args.allow_breaking),
             (&args.client, &args.report),
         )
     };

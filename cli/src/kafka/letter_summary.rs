@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use chrono::{DateTime, SecondsFormat};
 use indicatif::{ProgressBar, ProgressStyle};
+use kafka_contracts::authoring::without_positions;
 use kafka_contracts::{
     Result, Version,
     authoring::{ContractFile, explain},
@@ -87,7 +88,9 @@ impl LetterSummary {
             let fault = Fault {
                 subject: text(DeadLetter::SUBJECT),
                 rule: text(DeadLetter::RULE),
-                field: text(DeadLetter::FIELD),
+                field: text(DeadLetter::FIELD)
+                    .map(|it| without_positions(&it))
+                    .filter(|it| !it.is_empty()),
                 mode: text(DeadLetter::MODE),
             };
             let key = (fault, text(DeadLetter::APPLICATION), text(DeadLetter::APPLICATION_VERSION));

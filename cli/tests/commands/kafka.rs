@@ -205,8 +205,9 @@ fn outages_end_in_retriable_errors() {
     world.server.set_outage(true);
     let sent = world.run("produce --timeout 1", &format!("{0}\n{0}", user(1)));
     let read = world.run("consume --timeout 1", "");
-    assert_eq!((gist(&sent), gist(&read)), (json!(["registry", "registry"]), json!(["registry"])));
-    assert_eq!(sent.lines()[1]["error"]["retriable"], true);
+    assert_eq!((gist(&sent), gist(&read)), (json!(["registry"]), json!(["registry"])));
+    assert_eq!(sent.lines()[0]["error"]["retriable"], true);
+    assert!(sent.status == 1 && sent.stderr.contains("stopped at record 1"), "{}", sent.stderr);
 
     world.cluster.broker_down(1).unwrap();
     for words in ["produce", "consume", "dlq show"] {

@@ -16,6 +16,8 @@ use kafka_contracts_serdes::Limits;
 use kafka_contracts_serdes::internal::support::pattern::BYTES_BUILT_PER_STEP;
 pub(crate) use kafka_contracts_serdes::internal::support::pattern::BYTES_SCANNED_PER_STEP;
 
+use kafka_contracts_serdes::internal::LimitsExt;
+
 use super::{
     Attempt, Cause, Constant, List, MapIndex, Time, Val,
     pattern::{Dialect, Pattern},
@@ -138,7 +140,11 @@ impl<'a> Run<'a> {
 
     /// The depth of a container's children, if the limit allows them.
     pub fn descend(&self, depth: usize) -> Attempt<usize> {
-        if depth < self.options.limits.depth { Ok(depth + 1) } else { Err(Cause::TooDeep) }
+        if depth < self.options.limits.depth_in_rules() {
+            Ok(depth + 1)
+        } else {
+            Err(Cause::TooDeep)
+        }
     }
 
     /// Room for `capacity` items. The caller must not push more.

@@ -129,7 +129,7 @@ fn looking_up_every_key_of_a_large_map_is_not_quadratic() {
 
 #[test]
 fn a_result_that_is_nested_too_deeply_is_refused() {
-    let expr = repeated("message", "[[[[[[[[x]]]]]]]]", 20, "x");
+    let expr = repeated("message", "[[[[[[[[[[[[[[[[x]]]]]]]]]]]]]]]]", 20, "x");
     let error = Trial::transform(&expr).error(&Value::Null);
     assert!(error.message().contains("limits.depth"), "{error}");
 }

@@ -29,6 +29,7 @@ use std::{
 };
 
 use bumpalo::Bump;
+use kafka_contracts_serdes::internal::LimitsExt;
 use kafka_contracts_serdes::{
     Limits, Properties, Result, Value, ValueRef, internal::PropertiesExt,
 };
@@ -129,7 +130,7 @@ impl Run<'_> {
 
     /// Runs `inner` one level below `depth`, in a walk of a value.
     fn below<T>(&self, depth: usize, inner: impl FnOnce(usize) -> Answer<T>) -> Answer<T> {
-        if depth > self.settings.limits.depth {
+        if depth > self.settings.limits.depth_in_rules() {
             return Err(Failure::TooDeep);
         }
         self.nested(|| inner(depth + 1))

@@ -20,6 +20,7 @@ pub(super) fn embed(schema: &str, form: &str) -> Result<String> {
     if descriptor_bytes(schema).is_some() {
         return Err(invalid("rules are embedded in `.proto` text, and the schema is a descriptor"));
     }
+    let schema = schema.trim_start_matches('\u{feff}');
     let words: Vec<_> = tokens(schema).map(|span| &schema[span]).collect();
     let is_free = |name: &&str| !words.windows(2).any(|it| it == ["option", name]);
     let option = OPTIONS.into_iter().find(is_free).ok_or_else(|| {

@@ -66,6 +66,12 @@ impl Limits {
     }
 
     #[cold]
+    /// How deep a value may be while a rule works on it. Protobuf's limit counts messages, and a
+    /// rule also sees the lists and maps between them. The codec judges the result.
+    pub(crate) fn depth_in_rules(&self) -> usize {
+        2 * self.depth + 2
+    }
+
     pub(crate) fn over_budget(&self) -> Error {
         let what = "the expression is over budget: it costs more";
         exceeded(what, "limits.expression.cost", self.expression_cost)

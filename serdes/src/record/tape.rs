@@ -288,13 +288,17 @@ impl<'a> Tape<'a> {
                 Slot::Map(self.close_object(mark))
             }
             Value::Moved(provenance, value) => {
-                let slot = self.add_value(value, self.descend(depth)?)?.slot;
+                // A note on a value is no level of the record, but a chain of them must end.
+                let is_chain = matches!(**value, Value::Moved(..) | Value::Branch(..));
+                let depth = if is_chain { self.descend(depth)? } else { depth };
+                let slot = self.add_value(value, depth)?.slot;
                 return Ok(Cell::new(slot, provenance.id()));
             }
             Value::Branch(name, value) => {
                 let name = Slot::Text(self.add_text(name)?);
-                let nested = usize::from(matches!(**value, Value::Branch(..)));
-                let value = self.add_value(value, self.descend(depth)? - 1 + nested)?;
+                let is_chain = matches!(**value, Value::Branch(..));
+                let value =
+                    self.add_value(value, if is_chain { self.descend(depth)? } else { depth })?;
                 return self.add_named(name, None, value);
             }
         }))

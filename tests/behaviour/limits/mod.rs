@@ -3,6 +3,7 @@
 mod damage;
 mod nesting;
 mod sizes;
+mod valid_input;
 
 use kafka_contracts::{ErrorKind, Result};
 

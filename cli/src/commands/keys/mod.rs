@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use clap::{ArgGroup, Subcommand};
 use kafka_contracts::{
-    Contract, Error, ErrorKind, Result, Rule, Subject, Version,
+    Contract, ContractVersion, Error, ErrorKind, Result, Rule, Subject, Version,
     kms::{Algorithm, Dek, DekId, Kek, Keyring},
     registry::{HttpRegistry, Registry},
 };
@@ -16,6 +16,7 @@ use kafka_contracts_serdes::internal::{ErrorExt, support::Printable};
 use serde_json::json;
 
 use crate::{
+    catalogs::RegistryArgs,
     connection::ClientArgs,
     lines::Answers,
     outcome::{Outcome, io_error},
@@ -56,6 +57,8 @@ enum Action {
 struct Choice {
     #[command(flatten)]
     client: ClientArgs,
+    #[command(flatten)]
+    other: RegistryArgs,
     /// Only the keys under this key encryption key
     #[arg(long, value_name = "NAME")]
     kek: Option<String>,
@@ -107,8 +110,8 @@ impl Action {
         let mut report = Report::new(choice.json, &chosen)?;
         for Chosen { kek, id, versions } in chosen {
             let versions = match self {
-                Self::Rotate(_) => rotate(&keyring, &choice.client, &id).await,
-                Self::Rewrap(_) => rewrap(&keyring, &choice.client, &id).await,
+                Self::Rotate(_) => rotate(&keyring, choice, &id).await,
+                Self::Rewrap(_) => rewrap(&keyring, choice, &id).await,
                 _ => Ok(versions),
             };
             // A failure, or a closed output, stops none of the other keys.
@@ -129,7 +132,12 @@ struct Chosen {
 
 impl Choice {
     async fn find(&self, keyring: &Keyring) -> Result<Vec<Chosen>> {
-        let mut keks = keyring.keks().await?;
+        let mut keks = keyring.keks().await.map_err(|error| match error.kind() {
+            ErrorKind::NotFound => {
+                error.remark("a registry without a key API needs `key.store.url`")
+            }
+            _ => error,
+        })?;
         if let Some(name) = &self.kek {
             keks.retain(|kek| kek.name == *name);
             if keks.is_empty() {
@@ -137,8 +145,12 @@ impl Choice {
                 return Err(Error::new(ErrorKind::NotFound, message));
             }
         }
-        let part = if self.key { "key" } else { "value" };
-        let of_topic = self.topic.as_ref().map(|topic| format!("{topic}-{part}"));
+        let ending = match (self.key, self.other.is_given()) {
+            (true, _) => "-key",
+            (false, true) => "",
+            (false, false) => "-value",
+        };
+        let of_topic = self.topic.as_ref().map(|topic| format!("{topic}{ending}"));
         let subject = self.subject.clone().or(of_topic).map(Subject::from);
         let mut chosen = Vec::new();
         for kek in keks {
@@ -155,8 +167,8 @@ impl Choice {
 }
 
 /// Refuses where writers would go on with version 1, as the key would only seem to be replaced.
-async fn rotate(keyring: &Keyring, client: &ClientArgs, id: &DekId) -> Result<Vec<Dek>> {
-    if let Some(name) = rule_on_version_one(client, id).await? {
+async fn rotate(keyring: &Keyring, choice: &Choice, id: &DekId) -> Result<Vec<Dek>> {
+    if let Some(name) = rule_on_version_one(choice, id).await? {
         let message = format!(
             "the rule `{name}` has no `encrypt.dek.expiry.days`, so it always uses version 1"
         );
@@ -166,17 +178,21 @@ async fn rotate(keyring: &Keyring, client: &ClientArgs, id: &DekId) -> Result<Ve
 }
 
 /// A key that never expires needs no new version where the registry resets its age.
-async fn rewrap(keyring: &Keyring, client: &ClientArgs, id: &DekId) -> Result<Vec<Dek>> {
-    match rule_on_version_one(client, id).await {
+async fn rewrap(keyring: &Keyring, choice: &Choice, id: &DekId) -> Result<Vec<Dek>> {
+    match rule_on_version_one(choice, id).await {
         Ok(Some(_)) => Ok(keyring.rewrap_versions(id).await?.0),
         _ => keyring.rewrap(id).await,
     }
 }
 
 /// The name of a rule in the subject's latest version that uses the key and has no expiry.
-async fn rule_on_version_one(client: &ClientArgs, id: &DekId) -> Result<Option<String>> {
-    let registry = HttpRegistry::from_properties(&client.properties()?)?;
-    match registry.version(&id.subject, Version::Latest).await {
+async fn rule_on_version_one(choice: &Choice, id: &DekId) -> Result<Option<String>> {
+    let registry: Box<dyn Registry> = match choice.other.registry(&choice.client)? {
+        Some(other) => other,
+        None => Box::new(HttpRegistry::from_properties(&choice.client.properties()?)?),
+    };
+    let latest = registry.version(&id.subject, Version::Latest).await;
+    match latest.and_then(ContractVersion::with_embedded_rules) {
         Ok(latest) => Ok(rule_without_expiry(&latest.contract, id).map(|rule| rule.name.clone())),
         // `encrypt.dek.subject` may name a subject that has no contract.
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),

@@ -76,7 +76,7 @@ impl Tools {
         if !findings.is_empty() {
             return Ok(json!({"passed": false, "findings": findings}));
         }
-        let mut check = Check::without_computed_messages(&file)?;
+        let mut check = Check::without_record_text(&file)?;
         check.add_file(samples(&request.samples)?)?;
         let report = check.report();
         Ok(

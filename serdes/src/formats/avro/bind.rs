@@ -2,6 +2,7 @@
 //!
 //! This is the general way into Avro, whatever the value came from. Protobuf scalars use it too.
 
+mod fields;
 mod intent;
 mod scalar;
 
@@ -111,9 +112,13 @@ pub(super) fn missing<'a>(
 }
 
 /// The position of a field that a value calls `name`, which may be one of its aliases.
-pub(super) fn position_of(record: &Record, name: &str) -> Result<usize> {
+fn position_among_aliases(record: &Record, name: &str) -> Option<usize> {
     let aliased = || record.fields.iter().position(|field| field.aliases.iter().any(|a| a == name));
-    record.position(name).or_else(aliased).ok_or_else(|| {
+    record.position(name).or_else(aliased)
+}
+
+pub(super) fn position_of(record: &Record, name: &str) -> Result<usize> {
+    position_among_aliases(record, name).ok_or_else(|| {
         let (record_name, hint) = (&record.name.full, did_you_mean(name, record.names()));
         unfit(format!("`{record_name}` has no such field{hint}")).in_member(name)
     })
@@ -129,7 +134,7 @@ struct Binder<'s, 'a> {
     tape: &'s mut Tape<'a>,
     shape: &'s Shape,
     dialect: Dialect,
-    /// Nested unions of look-alike records can take exponentially many attempts.
+    /// Records that differ only inside a further union can take exponentially many attempts.
     attempts_left: usize,
     /// How many fields have been filled in or ignored so far.
     unpaired_fields: usize,
@@ -260,6 +265,10 @@ impl<'a> Binder<'_, 'a> {
         }
         let value = self.tape.unnamed(cell);
         let mut candidates = 0;
+        let takes_members =
+            |it: &&NodeId| matches!(self.shape[**it].kind, Kind::Record(_) | Kind::Map { .. });
+        let has_rivals = matches!(value.slot, Slot::Map(_))
+            && branches.iter().filter(takes_members).nth(1).is_some();
         for round in [Suits::Naturally, Suits::Converted, Suits::Rounded] {
             for &branch in branches {
                 // JSON's rule is the first branch that fits; Rust's types can ask for better.
@@ -269,6 +278,9 @@ impl<'a> Binder<'_, 'a> {
                 };
                 if suits == round {
                     candidates += 1;
+                    if has_rivals && !self.may_fit(value, branch, depth) {
+                        continue;
+                    }
                     let unpaired = self.unpaired_fields;
                     match self.attempt(value, branch, depth)? {
                         Ok(bound) => {

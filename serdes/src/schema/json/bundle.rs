@@ -1,8 +1,10 @@
-//! Writes a schema and its references as one document, for the validator.
+//! Writes a schema and its references as one document for each draft, for the validator.
 //!
 //! Given several documents, the `jsonschema` crate compiles each again for every chain of documents
 //! that leads to it, in case it has a dynamic reference. The crawl has resolved those already, so
 //! here every subschema stands once and every reference is a pointer.
+
+use std::{collections::BTreeMap, sync::Arc};
 
 use jsonschema::{Draft, Registry};
 use serde_json::{Map, Value as Json, json};
@@ -14,7 +16,6 @@ use super::{
 };
 use crate::Result;
 
-const URI: &str = "kafka-contracts:///bundle";
 /// The keywords that ask something of a value and hold no subschema.
 const ASSERTIONS: &str = "type enum const multipleOf maximum exclusiveMaximum minimum \
     exclusiveMinimum maxLength minLength pattern format contentEncoding contentMediaType maxItems \
@@ -32,7 +33,7 @@ pub(super) struct Source<'r> {
 
 pub(super) struct Bundle {
     pub registry: Registry<'static>,
-    pub patterns: std::sync::Arc<Patterns>,
+    pub patterns: Arc<Patterns>,
     /// The URI of each subschema.
     pub uris: Vec<String>,
 }
@@ -49,21 +50,18 @@ impl Bundle {
             }
         }
         is_shared.iter_mut().zip(parents).for_each(|(it, parents)| *it |= parents != 1);
-        let uris = (0..sources.len()).map(|at| format!("{URI}#/$defs/{at}")).collect();
+        let uri = |(at, it): (usize, &Source<'_>)| format!("{}#/definitions/{at}", document_uri(it.draft));
+        let uris = sources.iter().enumerate().map(uri).collect();
         let mut writer = Writer { sources, is_shared, uris };
-        let mut shared = Map::new();
-        for (at, source) in sources.iter().enumerate() {
+        let mut documents = BTreeMap::new();
+        for (at, Source { draft, .. }) in sources.iter().enumerate() {
             if writer.is_shared[at] {
-                let mut schema = writer.write(at);
-                if let Json::Object(members) = &mut schema {
-                    members.insert("$schema".to_owned(), meta_schema(source.draft).into());
-                }
-                shared.insert(at.to_string(), schema);
+                let new = || json!({"$schema": meta_schema(*draft)});
+                let document = documents.entry(document_uri(*draft)).or_insert_with(new);
+                document["definitions"][at.to_string()] = writer.write(at);
             }
         }
-        let mut document = json!({});
-        document["$defs"] = shared.into();
-        let registry = Registry::new().retriever(Offline).add(URI, document);
+        let registry = Registry::new().retriever(Offline).extend(documents);
         Ok(Self {
             registry: registry.and_then(|it| it.prepare()).map_err(unresolved)?,
             patterns: Patterns::new(sources.iter().flat_map(patterns))?.into(),
@@ -132,6 +130,10 @@ fn patterns<'r>(source: &Source<'r>) -> impl Iterator<Item = (&'r str, bool)> + 
     let keys = source.schema["patternProperties"].as_object().into_iter().flat_map(Map::keys);
     let own = source.schema["pattern"].as_str().map(|text| (text, false));
     keys.map(|text| (text.as_str(), true)).chain(own)
+}
+
+fn document_uri(draft: Draft) -> String {
+    format!("kafka-contracts:///{draft:?}")
 }
 
 fn meta_schema(draft: Draft) -> &'static str {

@@ -72,7 +72,7 @@ pub fn is_builtin_import(path: &str) -> bool {
 pub fn import_to_register(path: &str) -> Option<(Subject, &'static str)> {
     let (_, source) =
         FURTHER_SOURCES.iter().find(|(known, _)| *known == path && path == PROTOVALIDATE)?;
-    Some((format!("kafka-contracts/{path}").into(), source))
+    Some((format!("kafka-contracts.{}", path.replace('/', ".")).into(), source))
 }
 
 pub(super) fn open(path: &str) -> Result<File, protox::Error> {

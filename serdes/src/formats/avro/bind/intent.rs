@@ -25,7 +25,10 @@ impl<'a> Binder<'_, 'a> {
             let is_field = |key: &Cell<'a>| {
                 self.tape.str(&key.slot).and_then(|it| record.position(it)).is_some()
             };
-            if record.fields.len() * 2 != entries.len as usize || !keys.all(is_field) {
+            if record.fields.len() * 2 != entries.len as usize
+                || !keys.all(is_field)
+                || !self.may_fit(value, branch, depth)
+            {
                 continue;
             }
             let (cells, before) = (self.tape.cells.len(), self.unpaired_fields);

@@ -1,0 +1,160 @@
+//! Valid records and contracts are not refused below the limits, and not slow.
+
+use kafka_contracts::{
+    Contract, Format, Reference, Rule, RuleMode, Value, registry::EmbeddedRegistry,
+};
+use serde_json::{Value as Json, json};
+
+use super::assert_refused_by;
+use crate::support::{
+    SUBJECT, TOPIC, Topic, builder, encrypt,
+    protobuf::proto3,
+    schemas::{avro, framed, json_schema, object, record, secret},
+};
+
+#[test]
+fn a_recursive_union_takes_its_branch_by_its_fields() {
+    let kind = |name: &str| json!({"type": "enum", "name": name, "symbols": [name]});
+    let by_name = [("add", json!("int")), ("mul", json!("int"))];
+    let by_symbol = [("op", kind("A")), ("op", kind("B"))];
+    for (fields, last) in [(by_name, json!(1)), (by_symbol, json!("B"))] {
+        let branch = |name, (field, its_type): &(&str, Json)| {
+            let fields = json!([{"name": "l", "type": "N"}, {"name": field, "type": its_type}]);
+            json!({"type": "record", "name": name, "fields": fields})
+        };
+        let union = json!(["null", branch("Add", &fields[0]), branch("Mul", &fields[1])]);
+        let schema =
+            json!({"type": "record", "name": "N", "fields": [{"name": "e", "type": union}]});
+        let tree =
+            (0..60).fold(json!({"e": null}), |l, _| json!({"e": {"l": l, fields[1].0: last}}));
+        assert_eq!(Topic::new(avro(schema)).round_trip(&tree).unwrap(), tree);
+    }
+}
+
+#[test]
+fn the_last_branch_of_a_wide_union_is_found_for_every_item() {
+    let branches: Vec<_> = (0..3_000)
+        .map(|n| json!({"type": "record", "name": format!("R{n}"), "fields": [{"name": format!("f{n}"), "type": "int"}]}))
+        .collect();
+    let items = json!(vec![json!({"f2999": 1}); 20]);
+    let topic = Topic::new(avro(json!({"type": "array", "items": branches})));
+    assert_eq!(topic.round_trip(&items).unwrap(), items);
+}
+
+#[test]
+fn a_rule_takes_the_deepest_record_that_the_codec_does() {
+    const LEVELS: usize = 20;
+    let mut protobuf = vec![0x10, 1];
+    for _ in 1..LEVELS {
+        protobuf = [&[0x0a, protobuf.len() as u8], &protobuf[..]].concat();
+    }
+    let leaves = r#"{"name": "t", "type": {"type": "long", "logicalType": "timestamp-millis"}},
+        {"name": "e", "type": {"type": "enum", "name": "E", "symbols": ["A"]}}"#;
+    let nested = format!(
+        r#"{{"type": "record", "name": "N", "fields": [{leaves}, {{"name": "n", "type": ["null", "N"]}}]}}"#
+    );
+    let json = [r#"{"n":"#.repeat(LEVELS), "1".to_owned(), "}".repeat(LEVELS)].concat();
+    for (contract, payload) in [
+        (proto3("message N { repeated N n = 1; int32 i = 2; }"), [&[0], &protobuf[..]].concat()),
+        (
+            Contract::new(Format::Avro, nested),
+            [[2, 0, 2].repeat(LEVELS - 1), vec![2, 0, 0]].concat(),
+        ),
+        (Contract::new(Format::Json, "{}"), json.into_bytes()),
+    ] {
+        let read = |contract: Contract, depth: usize| {
+            let topic = Topic::with(contract, |it| it.property("limits.depth", depth.to_string()));
+            topic.deserializer.deserialize_blocking::<Value>(&framed(&payload))
+        };
+        let plain = read(contract.clone(), LEVELS).unwrap();
+        for (language, expr) in [("CEL", "message"), ("JSONATA", "$"), ("JSONATA", "$merge([$])")] {
+            let rule = Rule::transform("same", language, RuleMode::Read).with_expr(expr);
+            let contract = contract.clone().with_rule(rule);
+            assert_eq!(read(contract.clone(), LEVELS).unwrap(), plain, "{language}");
+            assert_refused_by("limits.depth", read(contract, LEVELS - 1));
+        }
+    }
+}
+
+#[test]
+fn json_schemas_that_each_refer_to_the_two_before_are_compiled_once() {
+    let registry = EmbeddedRegistry::new();
+    for n in 0..50_usize {
+        let earlier = n.saturating_sub(2)..n;
+        let properties =
+            earlier.clone().map(|it| (format!("p{it}"), json!({"$ref": format!("{it}.json")})));
+        let mut contract = json_schema(object(properties.collect()));
+        contract.references =
+            earlier.map(|it| Reference::new(format!("{it}.json"), format!("s{it}"), 1)).collect();
+        registry.add(if n == 49 { SUBJECT.to_owned() } else { format!("s{n}") }, contract).unwrap();
+    }
+    let serializer = builder(&registry).build().unwrap().serializer(TOPIC);
+    serializer.serialize_blocking(&json!({"p47": {"p46": {}}})).unwrap();
+    let error = serializer.serialize_blocking(&json!({"p47": {"p46": 1}})).unwrap_err();
+    assert_eq!(error.path(), Some("$.p47.p46"));
+}
+
+#[test]
+fn each_referenced_json_schema_keeps_its_own_draft() {
+    let registry = EmbeddedRegistry::new();
+    let old = json!({"$schema": "http://json-schema.org/draft-04/schema#", "definitions": {"any": {}},
+        "properties": {"n": {"minimum": 1, "exclusiveMinimum": true}, "ignored": {"$ref": "#/definitions/any", "type": "null"}}});
+    registry.add("old", json_schema(old)).unwrap();
+    let mut new = json_schema(json!({"$schema": "https://json-schema.org/draft/2020-12/schema",
+        "$ref": "old.json", "properties": {"t": {"prefixItems": [{"type": "null"}]}}}));
+    new.references.push(Reference::new("old.json", "old", 1));
+    registry.add(SUBJECT, new).unwrap();
+    let serializer = builder(&registry).build().unwrap().serializer(TOPIC);
+    for (value, is_valid) in [
+        (json!({"n": 2, "ignored": 1, "t": [null]}), true),
+        (json!({"n": 1}), false),
+        (json!({"t": [1]}), false),
+    ] {
+        assert_eq!(serializer.serialize_blocking(&value).is_ok(), is_valid, "{value}");
+    }
+}
+
+#[test]
+fn a_json_pattern_that_runs_out_is_a_limit_and_never_a_mismatch() {
+    let with = |schema: Json| Topic::new(json_schema(object(json!({"s": schema}))));
+    let (password, long) = ("(?=.*[A-Z])(?=.*[0-9])", "a".repeat(1 << 20));
+    with(json!({"pattern": password})).write(&json!({"s": format!("{long}A1")})).unwrap();
+    with(json!({"pattern": r"^(?!x)(a)?\1.{1,2000000}$"})).write(&json!({"s": long})).unwrap();
+    let error = with(json!({"pattern": password})).write(&json!({"s": "a1"})).unwrap_err();
+    assert!(error.message().contains("does not match"), "{error}");
+    for (schema, value) in [
+        (json!({"pattern": password}), json!(long)),
+        (json!({"not": {"pattern": password}}), json!(long)),
+        (json!({"propertyNames": {"pattern": password}}), json!({&long: 1})),
+        (json!({"patternProperties": {password: false}}), json!({&long: 1})),
+        // The budget is the record's, and not each string's.
+        (json!({"items": {"not": {"pattern": password}}}), json!(vec![&long[..1_000]; 100])),
+    ] {
+        assert_refused_by("limits.expression.cost", with(schema).write(&json!({"s": value})));
+    }
+}
+
+#[test]
+fn a_member_whose_tag_depends_on_a_pattern_that_runs_out_is_not_written() {
+    let schema = json!({"patternProperties": {"(?=.*x)b|z$": secret()}});
+    let topic = Topic::with(json_schema(schema).with_rule(encrypt()), |it| {
+        it.property("json.fail.invalid.schema", "false")
+    });
+    let key = "a".repeat(100_000) + "z";
+    assert_refused_by("limits.expression.cost", topic.write(&json!({key: "SECRET"})));
+}
+
+#[test]
+fn jsonata_pays_for_each_scan_of_a_pattern() {
+    let with = |expr: &str| {
+        let rule = Rule::condition("r", "JSONATA", RuleMode::Write).with_expr(expr);
+        Topic::new(avro(record("R", json!({"s": "string"}))).with_rule(rule))
+    };
+    let value = json!({"s": "a".repeat(100_000)});
+    with("$count($match(s, /a/)) = 100000").write(&value).unwrap();
+    // Each match is one letter, and is known only at the end of the text.
+    assert_refused_by(
+        "limits.expression.cost",
+        with("$count($match(s, /a*b|a/)) > 0").write(&value),
+    );
+}
