@@ -101,7 +101,11 @@ fn check_scoped(properties: &Properties, key: &str, scope: &str, rest: &str) -> 
 fn is_wrong(key: &str) -> bool {
     const LONG: usize = 14;
     let is_known = known().any(|it| it == key || it.ends_with('.') && key.starts_with(it));
-    let is_typo = |it: &str| it.len() >= LONG && strsim::damerau_levenshtein(key, it) == 1;
+    let is_typo = |it: &str| {
+        it.len() >= LONG
+            && it.len().abs_diff(key.len()) <= 4
+            && strsim::damerau_levenshtein(key, it) == 1
+    };
     !is_known
         && !JAVA_ONLY.iter().any(|prefix| key.starts_with(prefix))
         && (NAMESPACES.iter().any(|prefix| key.starts_with(prefix))

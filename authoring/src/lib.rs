@@ -28,7 +28,7 @@ pub use explain::{ExplainedField, Explanation, explain};
 pub use file::ContractFile;
 #[cfg(feature = "generate")]
 pub use generate::{GeneratedCode, build_types, generate};
-pub use lint::{Finding, Severity, lint, lint_as_stored, lint_file};
+pub use lint::{Finding, Severity, lint, lint_as_stored, lint_file, lint_files};
 pub use odcs::{Converted, OdcsDocument, OdcsImport, OdcsTable, Unmapped, export_odcs};
 #[doc(hidden)]
 pub use publish::check_successor;

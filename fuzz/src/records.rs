@@ -104,7 +104,9 @@ pub fn ciphertext(bytes: &[u8]) {
             for (rule_type, schema) in
                 [("ENCRYPT", "string"), ("ENCRYPT", "bytes"), ("ENCRYPT_PAYLOAD", "bytes")]
             {
-                let schema = format!(r#"{{"type": "{schema}", "confluent:tags": ["PII"]}}"#);
+                let schema = format!(
+                    r#"{{"type": "record", "name": "R", "fields": [{{"name": "f", "type": "{schema}", "confluent:tags": ["PII"]}}]}}"#
+                );
                 topics.push(topic(
                     Contract::new(Format::Avro, schema)
                         .with_rule(encrypt(rule_type, algorithm, days)),
@@ -138,7 +140,7 @@ pub fn sealed(bytes: &[u8]) {
             .map(|(format, schema)| topic(Contract::new(format, schema).with_rule(seal())))
     });
     static RECORD: LazyLock<Vec<u8>> =
-        LazyLock::new(|| TOPICS[0].serializer.serialize_blocking(&PlainJson(PERSON)).unwrap().bytes().to_vec());
+        LazyLock::new(|| TOPICS[0].serializer.serialize_blocking(&PlainJson(PERSON)).unwrap().bytes().unwrap().to_vec());
     let read = |topic: &Topic, record: &[u8]| {
         topic.deserializer.deserialize_blocking::<serde_json::Value>(record).ok().flatten()
     };
@@ -153,6 +155,6 @@ pub fn sealed(bytes: &[u8]) {
     let Ok(value) = serde_json::from_slice::<serde_json::Value>(bytes) else { return };
     let written = TOPICS[1].serializer.serialize_blocking(&serde_json::json!({"value": value}));
     if let Ok(record) = written {
-        assert_eq!(read(&TOPICS[1], record.bytes()).unwrap()["value"], value);
+        assert_eq!(read(&TOPICS[1], record.bytes().unwrap()).unwrap()["value"], value);
     }
 }

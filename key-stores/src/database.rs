@@ -46,7 +46,7 @@ impl SqlKeyStore {
         let refusal = |message: &str| Error::new(ErrorKind::Config, message);
         let (dialect, url, file) = match url.split_once(':') {
             Some(("postgres" | "postgresql", _)) if cfg!(feature = "postgres") => {
-                (Dialect::Postgres, url.to_owned(), None)
+                (Dialect::Postgres, with_tls_verified(url), None)
             }
             Some(("sqlite", path)) if cfg!(feature = "sqlite") => {
                 match path.strip_prefix("//").unwrap_or(path) {
@@ -124,6 +124,33 @@ impl SqlKeyStore {
     }
 }
 
+/// PostgreSQL's default accepts any certificate, and no TLS at all. That stays only for this machine,
+/// and where the user has named a mode.
+fn with_tls_verified(text: &str) -> String {
+    let Ok(mut url) = url::Url::parse(text) else { return text.to_owned() };
+    let given = |names: &[&str]| {
+        url.query_pairs()
+            .filter(|(name, _)| names.contains(&&**name))
+            .last()
+            .map(|it| it.1.into_owned())
+    };
+    let host = (given(&["host", "hostaddr"]).or(url.host_str().map(str::to_owned)))
+        .or_else(|| ["PGHOSTADDR", "PGHOST"].into_iter().find_map(|it| std::env::var(it).ok()));
+    let is_local = host.is_none_or(|host| {
+        let address = host.trim_matches(['[', ']']).parse::<std::net::IpAddr>();
+        host == "localhost"
+            || host.starts_with(['/', '%'])
+            || address.is_ok_and(|it| it.is_loopback())
+    });
+    if !is_local
+        && given(&["sslmode", "ssl-mode"]).is_none()
+        && std::env::var_os("PGSSLMODE").is_none()
+    {
+        url.query_pairs_mut().append_pair("sslmode", "verify-full");
+    }
+    url.into()
+}
+
 /// It opens only a file that exists.
 fn sqlite_url(path: &str) -> String {
     format!("sqlite:{}?mode=rw", utf8_percent_encode(path, NON_ALPHANUMERIC))
@@ -155,4 +182,23 @@ async fn create_if_absent(file: &Path) -> Result<()> {
         _ => _ = std::fs::File::open(folder).and_then(|folder| folder.sync_all()),
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::with_tls_verified;
+
+    #[test]
+    fn tls_is_verified_unless_the_server_is_local_or_a_mode_is_named() {
+        for (url, added) in [
+            ("postgres://u:p@db.example.com/keys", "?sslmode=verify-full"),
+            ("postgres:///keys?host=10.0.0.1", "&sslmode=verify-full"),
+            ("postgres://db.example.com/keys?sslmode=disable", ""),
+            ("postgres://127.0.0.1:5432/keys", ""),
+            ("postgres://[::1]/keys", ""),
+            ("postgres://%2Frun%2Fpostgresql/keys", ""),
+        ] {
+            assert_eq!(with_tls_verified(url), format!("{url}{added}"));
+        }
+    }
 }

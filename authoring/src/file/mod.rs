@@ -78,6 +78,12 @@ impl ContractFile {
         Ok(Arc::unwrap_or_clone(Loader::default().contract(path.as_ref())?))
     }
 
+    /// As [`load`](Self::load) for each of `paths`. A file that several refer to is read once.
+    pub fn load_all(paths: &[impl AsRef<Path>]) -> Vec<Result<Self>> {
+        let mut loader = Loader::default();
+        paths.iter().map(|path| Ok(Arc::unwrap_or_clone(loader.contract(path.as_ref())?))).collect()
+    }
+
     /// As [`load`](Self::load), and takes a bare schema for a contract with no rules.
     pub fn load_or_schema(path: impl AsRef<Path>) -> Result<Self> {
         Ok(Arc::unwrap_or_clone(Loader::default().contract_or_schema(path.as_ref())?))

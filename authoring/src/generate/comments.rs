@@ -2,24 +2,16 @@
 
 use std::collections::HashMap;
 
+use kafka_contracts_serdes::internal::schema::Schema;
 use prost_reflect::FileDescriptor;
 
-/// The comment above or beside each message, field and enum that `file` can use.
-pub(super) fn by_full_name(file: &FileDescriptor) -> HashMap<String, String> {
-    let (pool, mut by_place, mut found) = (file.parent_pool(), HashMap::new(), HashMap::new());
-    for file in
-        pool.file_descriptor_protos().filter(|it| !it.name().starts_with("google/protobuf/"))
-    {
-        for location in file.source_code_info.iter().flat_map(|it| &it.location) {
-            let comment =
-                location.leading_comments.as_ref().or(location.trailing_comments.as_ref());
-            by_place
-                .extend(comment.map(|it| ((file.name().to_owned(), location.path.clone()), it)));
-        }
-    }
+/// The comment above or beside each message, field and enum that `schema` can use.
+pub(super) fn by_full_name(schema: &Schema) -> HashMap<String, String> {
+    let mut found = HashMap::new();
+    let Some(pool) = schema.protobuf_file().map(FileDescriptor::parent_pool) else { return found };
     let mut add = |name: &str, file: FileDescriptor, path: &[i32]| {
-        let comment = by_place.get(&(file.name().to_owned(), path.to_vec()));
-        found.extend(comment.map(|it| (name.to_owned(), (*it).clone())));
+        let comment = schema.protobuf_places(file.name()).and_then(|it| it.get(path)?.clone());
+        found.extend(comment.map(|it| (name.to_owned(), it)));
     };
     pool.all_enums().for_each(|it| add(it.full_name(), it.parent_file(), it.path()));
     for message in pool.all_messages() {

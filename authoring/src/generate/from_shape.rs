@@ -47,7 +47,7 @@ pub(super) fn add(
         return Err(Error::new(ErrorKind::InvalidContract, "the schema declares no message"));
     }
     let own = roots.iter().map(|root| shape.unless_null(*root)).collect();
-    let comments = schema.protobuf_file().map(comments::by_full_name).unwrap_or_default();
+    let comments = comments::by_full_name(schema);
     let (known, pending) = Default::default();
     let mut walk = Walk { model, coverage, shape, own, comments, known, pending };
     let mut found = Vec::new();

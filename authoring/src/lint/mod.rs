@@ -9,7 +9,11 @@ mod rules;
 mod slips;
 mod tags;
 
-use std::{path::Path, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    path::Path,
+    sync::Arc,
+};
 
 pub use finding::{Finding, Severity};
 use kafka_contracts_serdes::{
@@ -79,7 +83,27 @@ pub async fn lint_file(
     path: impl AsRef<Path>,
     registry: Option<&dyn Registry>,
 ) -> Result<Vec<Finding>> {
-    let mut file = match Loader::default().contract(path.as_ref()) {
+    lint_files(&[path], registry).await
+}
+
+/// As [`lint_file`] for each of `paths`. A file that several refer to is read once.
+pub async fn lint_files(
+    paths: &[impl AsRef<Path>],
+    registry: Option<&dyn Registry>,
+) -> Result<Vec<Finding>> {
+    let (mut loader, mut findings) = (Loader::default(), Vec::new());
+    for path in paths {
+        findings.extend(lint_with(&mut loader, path.as_ref(), registry).await?);
+    }
+    Ok(findings)
+}
+
+async fn lint_with(
+    loader: &mut Loader,
+    path: &Path,
+    registry: Option<&dyn Registry>,
+) -> Result<Vec<Finding>> {
+    let mut file = match loader.contract(path) {
         Ok(file) => Arc::unwrap_or_clone(file),
         Err(LoadFailure::Unreadable(error)) => return Err(error),
         Err(LoadFailure::Invalid(path, misread)) => {
@@ -110,6 +134,8 @@ struct Review<'a> {
     file: &'a ContractFile,
     schema: &'a Schema,
     places: Vec<ListedField<'a>>,
+    /// The positions in `places` of those that have a value with the tag.
+    by_tag: HashMap<String, BTreeSet<usize>>,
     rules: Rules<'a>,
     /// The mistakes for which a client refuses to write.
     slips: Vec<Slip>,
@@ -117,16 +143,27 @@ struct Review<'a> {
 
 impl<'a> Review<'a> {
     fn of(file: &'a ContractFile) -> Result<Self> {
-        let (schema, rules, mut slips) = (file.schema()?, Rules::of(file)?, Vec::<Slip>::new());
+        let (schema, rules) = (file.schema()?, Rules::of(file)?);
         schema.refuse_repeated_keys()?;
-        for root in roots(schema) {
-            let mut found = rules.coverage.slips(root, Direction::Write)?;
-            found.retain(|new| {
-                slips.iter().all(|known| (known.rule, &known.message) != (new.rule, &new.message))
-            });
-            slips.extend(found);
+        let (mut slips, mut seen) =
+            (rules.coverage.slips(&roots(schema), Direction::Write)?, HashSet::new());
+        slips.retain(|slip| seen.insert((slip.rule, slip.message.clone())));
+        let (places, mut by_tag) = (list_fields(file)?, HashMap::<_, BTreeSet<_>>::new());
+        for (position, field) in places.iter().enumerate() {
+            for tag in field.values.iter().flat_map(|(place, _)| &place.tags) {
+                by_tag.entry(tag.clone()).or_default().insert(position);
+            }
         }
-        Ok(Self { file, schema, places: list_fields(file)?, rules, slips })
+        Ok(Self { file, schema, places, by_tag, rules, slips })
+    }
+
+    /// The fields that have one of a rule's tags, or all for a rule without any.
+    fn candidates(&self, entry: &ListedRule<'_>) -> Vec<&ListedField<'a>> {
+        if entry.rule.tags.is_empty() {
+            return self.places.iter().collect();
+        }
+        let tagged = entry.rule.tags.iter().filter_map(|tag| self.by_tag.get(tag)).flatten();
+        tagged.collect::<BTreeSet<_>>().into_iter().map(|&at| &self.places[at]).collect()
     }
 
     /// Whether a slip of this kind is reported for the rule already.

@@ -170,8 +170,9 @@ fn check_fields(review: &Review<'_>, entry: &ListedRule<'_>, warn: &mut impl FnM
     if !entry.is_field_rule() || entry.phase != Phase::Domain || !runs {
         return;
     }
+    let candidates = review.candidates(entry);
     let mut about = |applies: &dyn Fn(&ListedField<'_>) -> bool, before: &str, after: &str| {
-        let paths = listed(review.places.iter().filter(|it| applies(it)).map(|it| &it.path));
+        let paths = listed(candidates.iter().filter(|it| applies(it)).map(|it| &it.path));
         if !paths.is_empty() {
             warn("tags", format!("{before} {paths}{after}"));
         }
@@ -204,7 +205,10 @@ fn check_fields(review: &Review<'_>, entry: &ListedRule<'_>, warn: &mut impl FnM
         about(&in_collection, "Confluent's clients ignore a false result inside", "");
         let is_boolean =
             |it: &ListedField<'_>| it.leaves.iter().any(|it| it.0 == FieldType::Boolean);
-        let is_bystander = |place: &ListedField<'_>| is_boolean(place) && !entry.covers(place);
-        about(&is_bystander, "Confluent's clients fail it whenever", " is false");
+        let bystanders = review.places.iter().filter(|it| is_boolean(it) && !entry.covers(it));
+        let paths = listed(bystanders.map(|it| &it.path));
+        if !paths.is_empty() {
+            warn("tags", format!("Confluent's clients fail it whenever {paths} is false"));
+        }
     }
 }

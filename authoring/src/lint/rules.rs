@@ -169,7 +169,9 @@ fn check_selection(review: &Review<'_>, entry: &ListedRule<'_>, findings: &mut F
     let leaves = || review.places.iter().filter(|place| place.is_leaf());
     // A path may also tag a member that the schema allows and does not name.
     let (coverage, mut present, mut covers_any) = (&review.rules.coverage, BTreeSet::new(), false);
-    for root in roots(review.schema) {
+    let mut absent: Vec<_> =
+        entry.rule.tags.iter().filter(|it| !review.by_tag.contains_key(*it)).collect();
+    for root in if absent.is_empty() { Vec::new() } else { roots(review.schema) } {
         // A search that is too wide has been reported as the schema's error.
         let _ = coverage.search(coverage.roots(root).unwrap_or_default(), |place| {
             if !coverage.value_types(place).is_empty() {
@@ -179,7 +181,7 @@ fn check_selection(review: &Review<'_>, entry: &ListedRule<'_>, findings: &mut F
             Ok(false)
         });
     }
-    let absent: Vec<_> = entry.rule.tags.iter().filter(|tag| !present.contains(*tag)).collect();
+    absent.retain(|tag| !present.contains(*tag));
 
     if let Some(first) = absent.first().filter(|_| !review.has_slip(entry, &SlipKind::Tag)) {
         let advice = did_you_mean(first, present.iter().map(|tag| tag.as_str()));
@@ -187,9 +189,12 @@ fn check_selection(review: &Review<'_>, entry: &ListedRule<'_>, findings: &mut F
         let severity = if covers_any { Warning } else { severity };
         findings.about((entry, "tags"), severity, "unmatched-tag", message);
     }
-    let has_candidates = entry.rule.tags.is_empty() || leaves().any(|place| entry.covers(place));
+    let mut tagged = review.candidates(entry);
+    tagged.retain(|place| place.is_leaf());
+    let has_candidates =
+        entry.rule.tags.is_empty() || tagged.iter().any(|place| entry.covers(place));
     if has_candidates
-        && !leaves().any(|place| entry.selects(place))
+        && !tagged.iter().any(|place| entry.selects(place))
         && !review.has_slip(entry, &SlipKind::Guard)
     {
         let quoted = entry.rule.expr.iter().flat_map(|it| it.split(['\'', '"']).nth(1));

@@ -64,7 +64,11 @@ fn subjects() {
 }
 
 fn resident_mib() -> i64 {
+    status_kib("VmRSS:") >> 10
+}
+
+pub fn status_kib(name: &str) -> i64 {
     let status = std::fs::read_to_string("/proc/self/status").expect("this part needs Linux");
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
-    line.trim().trim_end_matches(" kB").parse::<i64>().unwrap() >> 10
+    let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+    line.trim().trim_end_matches(" kB").parse::<i64>().unwrap()
 }

@@ -70,7 +70,7 @@ impl ServiceArgs {
             return Err(wrong_call("`--name` is for one file"));
         }
         let send = self.sender(to, client)?;
-        let files: Vec<_> = paths.iter().map(ContractFile::load).collect::<Result<_>>()?;
+        let files: Vec<_> = ContractFile::load_all(paths).into_iter().collect::<Result<_>>()?;
         let send = |file: &ContractFile, dry_run| {
             send(
                 &self

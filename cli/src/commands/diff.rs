@@ -59,9 +59,10 @@ pub fn run(args: &Args) -> Result<Outcome> {
 fn compare_folders(args: &Args, sources: &Sources) -> Result<Outcome> {
     let load = |folder: &String| {
         let mut all: BTreeMap<Subject, Vec<(PathBuf, ContractFile)>> = BTreeMap::new();
-        for path in contracts_under(Path::new(folder))? {
-            let file = sources.as_stored(sources.file(&path)?)?;
-            let name = path.strip_prefix(folder).unwrap_or(&path);
+        let paths = contracts_under(Path::new(folder))?;
+        for (path, file) in paths.iter().zip(ContractFile::load_all(&paths)) {
+            let file = sources.as_stored(sources.resolved(file?)?)?;
+            let name = path.strip_prefix(folder).unwrap_or(path);
             all.entry(file.subject().clone()).or_default().push((name.to_owned(), file));
         }
         Result::<_>::Ok(all)

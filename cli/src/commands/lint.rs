@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use kafka_contracts::{
     Result,
-    authoring::{lint_as_stored, lint_file},
+    authoring::{ContractFile, lint_as_stored, lint_files},
     registry::Registry,
 };
 use serde_json::json;
@@ -32,13 +32,11 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Outcome> {
     let (sources, paths) = (Sources::new(&args.client)?, contract_paths(&args.files)?);
     let registry = sources.registry.as_ref().map(|registry| registry as &dyn Registry);
-    let mut findings = Vec::new();
-    for path in &paths {
-        findings.extend(wait_for(lint_file(path, registry))?);
-        // A file that does not load has been reported above.
-        if let Some(file) = registry.and_then(|_| sources.file(path).ok()) {
-            findings.extend(lint_as_stored(&file, &sources.as_stored(file.clone())?));
-        }
+    let mut findings = wait_for(lint_files(&paths, registry))?;
+    // A file that does not load has been reported above.
+    let loaded = registry.into_iter().flat_map(|_| ContractFile::load_all(&paths));
+    for file in loaded.filter_map(|file| sources.resolved(file.ok()?).ok()) {
+        findings.extend(lint_as_stored(&file, &sources.as_stored(file.clone())?));
     }
     let errors = findings.iter().filter(|finding| finding.is_error()).count();
     let warnings = findings.len() - errors;

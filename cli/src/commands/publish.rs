@@ -88,12 +88,12 @@ fn to_confluent(args: &Args, paths: &[PathBuf]) -> Result<()> {
         Some(folder) => contracts_under(existing(folder)?)?,
         None => Vec::new(),
     };
-    let reviewed: Vec<_> = reviewed.iter().map(ContractFile::load).collect::<Result<_>>()?;
+    let reviewed: Vec<_> = ContractFile::load_all(&reviewed).into_iter().collect::<Result<_>>()?;
     let publisher = Publisher::new(sources.registry()?)
         .reviewed_against(&reviewed)
         .embed_rules(args.embed_rules);
     let publisher = publisher.dry_run(args.dry_run).allow_breaking(args.allow_breaking);
-    let files: Vec<_> = paths.iter().map(ContractFile::load).collect::<Result<_>>()?;
+    let files: Vec<_> = ContractFile::load_all(paths).into_iter().collect::<Result<_>>()?;
     let published = wait_for(publisher.publish(&files))?;
     let text: Vec<_> = published.iter().map(ToString::to_string).collect();
     args.report.print(text.join("\n"), json!({"published": published}))

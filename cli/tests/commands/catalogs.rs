@@ -170,3 +170,27 @@ fn embedded_rules_serve_records_and_checks_with_no_file() {
             .contains("--embed-rules")
     );
 }
+
+#[test]
+fn embedded_rules_are_linted_and_lose_protection_only_when_that_is_meant() {
+    let folder = contracts();
+    let first = fs::read_to_string(folder.path().join("v1.yaml")).unwrap();
+    let clear = first.replace(r#""name":"hide""#, r#""name":"hide","disabled":true"#);
+    fs::write(folder.path().join("clear.yaml"), clear).unwrap();
+    fs::write(
+        folder.path().join("slip.yaml"),
+        first.replace(r#""tags":["PII"]"#, r#""tags":["PPI"]"#),
+    )
+    .unwrap();
+    let publish = |flags: &str| {
+        let line =
+            format!("publish --embed-rules --to iglu --vendor org.example --registry iglu {flags}");
+        let ran = run(&folder, &line, "");
+        ran.stdout + &ran.stderr
+    };
+    assert!(publish("slip.yaml").contains("lint found errors"));
+    assert!(publish("v1.yaml").starts_with("published"));
+    assert!(publish("clear.yaml").contains("it would break version 1"));
+    assert!(publish("--allow-breaking clear.yaml").starts_with("published"));
+    assert!(publish("v1.yaml").contains("a later version is in force"));
+}

@@ -314,3 +314,13 @@ fn init_tags_personal_data_that_is_not_text_and_names_seal() {
         );
     }
 }
+
+#[test]
+fn a_contract_allows_one_field_of_personal_data_in_clear() {
+    let text = "subject: s\nschema: {type: record, name: R, fields: [{name: a, type: string}, {name: b, type: string}]}\n\
+        metadata: {tags: {'**': [PII]}, properties: {owner: o, lint.allow: 'unencrypted-personal-data:a'}}";
+    let report = Folder::with(&[("c.yaml", text)]).json("lint --strict c.yaml", 1);
+    let messages: Vec<_> =
+        report["findings"].as_array().unwrap().iter().map(|it| &it["message"]).collect();
+    assert_eq!(messages, ["no rule encrypts what is tagged `PII`: `b`"]);
+}

@@ -127,3 +127,28 @@ fn it_says_why_it_cannot_start() {
         assert!(ran.stderr.contains(says), "{}", ran.stderr);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_failed_write_is_forgotten_and_stops_no_other() {
+    let dir = TempDir::new().unwrap();
+    let script = r#"trap '' XFSZ; ulimit -f 4096; exec "$0" registry --listen 0 --data-dir "$1""#;
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", script, env!("CARGO_BIN_EXE_kafka-contracts")]).arg(dir.path());
+    let mut process = shell.stdout(Stdio::piped()).spawn().unwrap();
+    let url = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let limited = Running { process, url };
+
+    let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+    let large = Contract::new(Format::Avro, "\"int\"").with_property("large", "x".repeat(5 << 20));
+    let refused = runtime.block_on(client(&limited.url).0.register(&"large".into(), &large));
+    assert!(refused.unwrap_err().message().contains("cannot write to the data folder"));
+    let record = write_to_new_topic(&limited.url, "small").unwrap();
+    drop(limited);
+
+    let again = Running::start(&["--data-dir", dir.path().to_str().unwrap()]);
+    let (registry, contracts) = client(&again.url);
+    let read = contracts.deserializer("small").deserialize_blocking::<String>(&record);
+    assert_eq!(read.unwrap().unwrap(), "small");
+    assert!(runtime.block_on(registry.version(&"large".into(), 1.into())).is_err());
+}

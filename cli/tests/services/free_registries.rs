@@ -2,7 +2,7 @@
 
 use std::{fs, io::Write, process::Stdio};
 
-use kafka_contracts::registry::RegistryServer;
+use kafka_contracts::{Contract, Format, registry::RegistryServer};
 use serde_json::{Value as Json, json};
 
 use crate::support::{
@@ -181,6 +181,49 @@ fn a_contract_lives_on_the_community_edition() {
 fn a_contract_lives_on_apicurio() {
     let registry = service_variable("APICURIO_URL");
     FORMATS.iter().for_each(|format| life_of_a_contract(&registry, format, false));
+}
+
+#[test]
+fn a_plain_version_from_another_client_hides_no_loss_of_protection() {
+    let (server, project) = (community(), Project::new("avro", true));
+    let attempt = |line: &str, input: &str| project.attempt(server.url(), line, input);
+    assert!(attempt("publish --embed-rules v1.yaml", "").0);
+    assert!(
+        attempt("serialize --topic TOPIC KEYS", &json!({"total": 1, "ssn": SSN}).to_string()).0
+    );
+    let (rotated, why) = attempt("keys rotate --topic TOPIC KEYS", "");
+    assert!(!rotated && why.contains("always uses version 1"), "{why}");
+
+    let mut file = parsed(&fs::read_to_string(project.folder.path().join("v1.yaml")).unwrap());
+    let plain = Contract::new(Format::Avro, file["schema"].as_str().unwrap());
+    server.registry().add(format!("{}-value", project.topic), plain).unwrap();
+    file["ruleSet"]["domainRules"].as_array_mut().unwrap().pop();
+    fs::write(project.folder.path().join("clear.yaml"), file.to_string()).unwrap();
+    let (published, why) = attempt("publish --embed-rules clear.yaml", "");
+    assert!(!published && why.contains("it would break version 1"), "{why}");
+}
+
+#[test]
+fn a_transitive_level_on_apicurio_looks_only_at_the_group() {
+    let project = Project::new("avro", true);
+    project.write("v3.yaml", "amount", 2);
+    for name in ["v1.yaml", "v2.yaml", "v3.yaml"] {
+        let path = project.folder.path().join(name);
+        fs::write(&path, fs::read_to_string(&path).unwrap().replace("BACKWARD", "FULL_TRANSITIVE"))
+            .unwrap();
+        let line = format!("publish --embed-rules --allow-breaking {name}");
+        let (passed, output) = project.attempt(&service_variable("APICURIO_URL"), &line, "");
+        assert!(passed, "{name}: {output}");
+    }
+}
+
+#[test]
+fn an_emptied_sqlite_store_is_not_taken_for_a_new_one() {
+    let (server, project) = (community(), Project::new("avro", true));
+    let list = || project.attempt(server.url(), "keys list -X key.store.url=sqlite:keys.db", "");
+    assert!(list().0);
+    fs::write(project.folder.path().join("keys.db"), "").unwrap();
+    assert!(matches!(list(), (false, why) if why.contains("it is empty")));
 }
 
 /// This registry keeps rules and keys, so it also shows that our calls for them are the usual ones.

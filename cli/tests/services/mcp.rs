@@ -143,10 +143,13 @@ fn it_reads_nothing_outside_its_folder_and_shows_no_value() {
             draft("schemaFile: login.properties"),
             draft("schema: 'import \"outside.proto\";'"),
             draft("schema: '\"string\"'\nreferences: [{name: a, file: link.yaml}]"),
+            ["try_rule", {"text": json!({"subject": "s", "schema": {"properties": {"m": {"additionalProperties": false}}}}).to_string(),
+                "rule": {"name": "t", "mode": "WRITE", "type": "CEL", "expr": "{'m': {message.ssn: 1}}"}, "samples_file": "users.jsonl"}],
             ["try_rule", {"text": json!({"subject": "s", "schema": telling}).to_string(), "expr": "true", "samples_file": "users.jsonl"}],
         ]),
     );
-    let (told, refused) = answers.split_last().unwrap();
+    let [refused @ .., keyed, told] = &answers[..] else { panic!("too few answers") };
+    assert_eq!(keyed["violations"][0]["field"], "m.*");
     for answer in refused {
         assert!(answer["error"].as_str().is_some_and(|it| it.contains("is not read")), "{answer}");
     }

@@ -32,8 +32,11 @@ impl KeyId {
 
 /// `azure:v1:VERSION:` and the ciphertext, where `key_id` ends in a version.
 pub fn with_version(key_id: &str, ciphertext: &[u8]) -> Option<Vec<u8>> {
-    let version = as_version(key_id.rsplit('/').next()?.as_bytes())?;
-    Some([HEADER, version.as_bytes(), b":", ciphertext].concat())
+    Some([HEADER, version_in(key_id)?.as_bytes(), b":", ciphertext].concat())
+}
+
+pub fn version_in(key_id: &str) -> Option<&str> {
+    as_version(key_id.rsplit('/').next()?.as_bytes())
 }
 
 /// The saved version, if there is one, and the ciphertext.

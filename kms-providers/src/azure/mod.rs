@@ -14,10 +14,11 @@ use azure_security_keyvault_keys::{
 };
 pub use builder::AzureKmsBuilder;
 use connection::Connection;
+use futures_util::TryStreamExt;
 use kafka_contracts_rules_encryption::{Kms, KmsKey};
 use kafka_contracts_serdes::{
-    Properties, Result, Secret,
-    internal::{PropertiesExt, support::Loader},
+    ErrorKind, Properties, Result, Secret,
+    internal::{ErrorExt, PropertiesExt, support::Loader},
 };
 use key::KeyId;
 
@@ -50,6 +51,42 @@ impl AzureKms {
         let (connection, vault) = (Arc::clone(&self.connection), id.vault.clone());
         self.clients.get(vault.clone(), || async move { connection.client(&vault) }).await
     }
+
+    /// An empty `version` is the current one.
+    async fn decrypt(
+        &self,
+        client: &Arc<KeyClient>,
+        id: &KeyId,
+        version: &str,
+        ciphertext: &[u8],
+    ) -> Result<Secret> {
+        let call =
+            (Arc::clone(client), id.name.clone(), version.to_owned(), parameters(ciphertext));
+        let attempt = move || {
+            let (client, name, version, body) = call.clone();
+            async move {
+                let reply = client.decrypt(&name, &version, body.try_into()?, None).await?;
+                reply.into_model()?.result.map(Secret::from).ok_or_else(Fault::bad_reply)
+            }
+        };
+        self.retry.run("Azure Key Vault cannot unwrap the key", attempt).await
+    }
+
+    async fn versions(&self, client: &Arc<KeyClient>, id: &KeyId) -> Result<Vec<String>> {
+        let call = (Arc::clone(client), id.name.clone());
+        let attempt = move || {
+            let (client, name) = call.clone();
+            async move {
+                let all: Vec<_> =
+                    client.list_key_properties_versions(&name, None)?.try_collect().await?;
+                Ok(all
+                    .iter()
+                    .filter_map(|it| Some(key::version_in(it.kid.as_ref()?)?.to_owned()))
+                    .collect())
+            }
+        };
+        self.retry.run("Azure Key Vault cannot list the key's versions", attempt).await
+    }
 }
 
 #[async_trait]
@@ -63,13 +100,6 @@ impl Kms for AzureKms {
         let of_key = Properties::from_iter(key.property(SAVE_VERSION).map(|on| (SAVE_VERSION, on)));
         let save_version = of_key.flag(SAVE_VERSION)?.unwrap_or(self.save_key_version);
         let client = self.client(&id).await?;
-        if id.version.is_none() && !save_version {
-            tracing::warn!(
-                key = key.id(),
-                "rotating this Azure key will strand the keys that it wraps: \
-                 put a version in its id, or set `{SAVE_VERSION}`"
-            );
-        }
         let dek = dek.clone();
         let attempt = move || {
             let (client, id, body) = (Arc::clone(&client), id.clone(), parameters(dek.expose()));
@@ -93,17 +123,29 @@ impl Kms for AzureKms {
         let id = KeyId::parse(key.id())?;
         let (saved, ciphertext) = key::split_version(wrapped)?;
         let client = self.client(&id).await?;
-        let version = saved.map(str::to_owned).or(id.version).unwrap_or_default();
-        let body = parameters(ciphertext);
-        let attempt = move || {
-            let (client, body) = (Arc::clone(&client), body.clone());
-            let (name, version) = (id.name.clone(), version.clone());
-            async move {
-                let reply = client.decrypt(&name, &version, body.try_into()?, None).await?;
-                reply.into_model()?.result.map(Secret::from).ok_or_else(Fault::bad_reply)
-            }
+        if let Some(version) = saved.or(id.version.as_deref()) {
+            return self.decrypt(&client, &id, version, ciphertext).await;
+        }
+        let refusal = match self.decrypt(&client, &id, "", ciphertext).await {
+            Err(error) if error.kind() == ErrorKind::Kms && !error.is_retriable() => error,
+            answer => return answer,
         };
-        self.retry.run("Azure Key Vault cannot unwrap the key", attempt).await
+        // An RSA ciphertext does not say which version made it, and the key may have been rotated.
+        let versions =
+            self.versions(&client, &id).await.map_err(|error| match error.is_retriable() {
+                true => error,
+                false => refusal
+                    .clone()
+                    .remark("trying the key's earlier versions needs the permission `list`"),
+            })?;
+        for version in versions {
+            match self.decrypt(&client, &id, &version, ciphertext).await {
+                // A disabled version is denied.
+                Err(error) if !error.is_retriable() => {}
+                answer => return answer,
+            }
+        }
+        Err(refusal)
     }
 }
 

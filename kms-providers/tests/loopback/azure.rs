@@ -142,14 +142,15 @@ async fn the_saved_version_follows_a_rotation_and_is_read_without_the_setting() 
 }
 
 #[tokio::test]
-async fn without_the_setting_the_ciphertext_is_bare_and_needs_its_version_in_the_id() {
+async fn without_the_setting_the_ciphertext_is_bare_and_still_opens_after_a_rotation() {
     let azure = Azure::start().await;
     let kms = azure.builder().build().unwrap();
     let bare = round_trip(&kms, &azure.key()).await;
     assert!(!bare.starts_with(b"azure:"));
     azure.rotate().await;
+    assert_eq!(kms.unwrap(&azure.key(), &bare).await.unwrap().expose(), dek().expose());
     assert_final(
-        &kms.unwrap(&azure.key(), &bare).await.unwrap_err(),
+        &kms.unwrap(&azure.key_at(2), &bare).await.unwrap_err(),
         ErrorKind::Kms,
         "BadParameter",
     );
@@ -269,6 +270,13 @@ fn serve(request: &Request, current: u8) -> Reply {
         return failure(401, "Unauthorized").with("www-authenticate", challenge);
     }
     let (name, version, operation) = match request.path.split('/').collect::<Vec<_>>()[..] {
+        ["", "keys", name, "versions"] => {
+            let kid = |it| json!({"kid": format!("https://{}/keys/{name}/{it:032x}", request.header("host"))});
+            return Reply::new(
+                200,
+                json!({"value": (1..=current).rev().map(kid).collect::<Vec<_>>()}),
+            );
+        }
         ["", "keys", name, operation] | ["", "keys", name, "", operation] => {
             (name, current, operation)
         }

@@ -137,6 +137,7 @@ fn a_damaged_file_is_an_error_and_is_not_replaced() {
         whole.windows(wrapped.len()).enumerate().filter(|(_, bytes)| *bytes == wrapped.as_bytes());
     places.for_each(|(at, _)| altered[at] ^= 1);
     for damaged in [
+        Vec::new(),
         b"not a database".to_vec(),
         whole[..whole.len() / 2].to_vec(),
         whole[..600].to_vec(),

@@ -70,7 +70,14 @@ impl Contracts {
         let Parts { properties, registries, executors, actions, sink, monitor } = parts;
         let settings = Settings::parse(&properties)?;
         settings.application.announce();
-        let wiring = Arc::new(Wiring { settings, executors, actions, sink, monitor });
+        let wiring = Arc::new(Wiring {
+            settings,
+            executors,
+            actions,
+            sink,
+            monitor,
+            coverages: Default::default(),
+        });
         let catalogs: Vec<_> = (registries.into_iter())
             .map(|registry| Arc::new(Catalog::new(registry, Arc::clone(&wiring))))
             .collect();

@@ -24,11 +24,11 @@ impl Coverage {
     pub(super) fn path_slip(
         &self,
         number: usize,
-        root: NodeId,
+        roots: &[NodeId],
         names: &Names,
     ) -> Result<Option<String>> {
         match self.misspelt_path(number, names) {
-            None => self.misplaced_path(&self.paths.all[number], root, names),
+            None => self.misplaced_path(&self.paths.all[number], roots, names),
             slip => Ok(slip),
         }
     }
@@ -38,7 +38,7 @@ impl Coverage {
     fn misplaced_path(
         &self,
         path: &TagPath,
-        root: NodeId,
+        roots: &[NodeId],
         names: &Names,
     ) -> Result<Option<String>> {
         let text = &path.text;
@@ -56,7 +56,7 @@ impl Coverage {
                 && !place.tags.iter().any(|tag| protected.contains(tag))
         };
         if names.simple.contains(tail[0]) && !self.is_distinct(tail[0]) {
-            self.search(self.roots(root)?, |place| {
+            self.search(self.all_roots(roots)?, |place| {
                 meant = is_meant(place).then(|| self.full_name(place));
                 Ok(meant.is_some())
             })?;

@@ -48,7 +48,7 @@ pub enum SlipKind {
 impl Coverage {
     /// Refuses a contract that would leave a value in clear in `direction`.
     pub(crate) fn refuse_slips(&self, root: NodeId, direction: Direction) -> Result<()> {
-        self.slips(root, direction)?.into_iter().next().map_or(
+        self.slips(&[root], direction)?.into_iter().next().map_or(
             Ok(()),
             |Slip { rule, message, .. }| {
                 let error = Error::new(ErrorKind::InvalidContract, message)
@@ -58,11 +58,11 @@ impl Coverage {
         )
     }
 
-    /// The mistakes for which records of the type `root` are refused in `direction`.
+    /// The mistakes for which records of the types `roots` are refused in `direction`.
     ///
     /// A write is refused for any, and a read only for those that defeat a read mask, since what is
     /// on the topic has to stay readable.
-    pub fn slips(&self, root: NodeId, direction: Direction) -> Result<Vec<Slip>> {
+    pub fn slips(&self, roots: &[NodeId], direction: Direction) -> Result<Vec<Slip>> {
         let is_at_stake = |rule: &CoveredRule| match direction {
             Direction::Write => rule.protection.is_some(),
             _ => rule.protection == Some(Protection::Masks) && rule.rule.mode.runs_in(direction),
@@ -79,10 +79,10 @@ impl Coverage {
         for &at in &at_stake {
             let rule = &self.rules[at];
             let mut note = |kind, message| slips.push(Slip { rule: at, kind, message });
-            self.misplacement(at, root, direction)?
+            self.misplacement(at, roots, direction)?
                 .into_iter()
                 .for_each(|it| note(SlipKind::Rule, it));
-            self.guard_slip(at, root)?.into_iter().for_each(|it| note(SlipKind::Guard, it));
+            self.guard_slip(at, roots)?.into_iter().for_each(|it| note(SlipKind::Guard, it));
             let unprotected =
                 tagged.iter().filter(|(_, tags)| !tags.iter().any(|it| protected.contains(it)));
             for (holder, tags) in unprotected.filter(|_| rule.is_field_rule()) {
@@ -127,14 +127,14 @@ impl Coverage {
             let Some(&rule) = at_stake.iter().find(|&&at| self.rules[at].wants(&path.tags)) else {
                 continue;
             };
-            if let Some(message) = self.path_slip(number, root, &names)? {
+            if let Some(message) = self.path_slip(number, roots, &names)? {
                 slips.push(Slip { rule, kind: SlipKind::Path(path.text.clone()), message });
             }
         }
         let ways = [Direction::Write, Direction::Read]
             .into_iter()
             .filter(|it| direction == Direction::Write || *it == direction);
-        for way in ways {
+        for (way, &root) in ways.flat_map(|way| roots.iter().map(move |root| (way, root))) {
             let copies = self.exposing_copies(root, way)?.into_iter();
             slips.extend(copies.map(|(rule, loss)| Slip {
                 rule,
@@ -145,6 +145,10 @@ impl Coverage {
         Ok(slips)
     }
 
+    pub(super) fn all_roots(&self, roots: &[NodeId]) -> Result<Vec<Place>> {
+        Ok(roots.iter().map(|&root| self.roots(root)).collect::<Result<Vec<_>>>()?.concat())
+    }
+
     /// Whether anything is tagged.
     pub(crate) fn has_tags(&self) -> bool {
         !self.tagged().is_empty()
@@ -153,7 +157,7 @@ impl Coverage {
     fn misplacement(
         &self,
         at: usize,
-        root: NodeId,
+        roots: &[NodeId],
         direction: Direction,
     ) -> Result<Option<String>> {
         let rule = &self.rules[at];
@@ -164,11 +168,11 @@ impl Coverage {
             (Phase::Domain, "domainRules")
         };
         let has_use = || match is_payload_rule {
-            true if rule.is_inherited() => self.search(self.roots(root)?, |it| {
+            true if rule.is_inherited() => self.search(self.all_roots(roots)?, |it| {
                 Ok(rule.reference.is_some_and(|own| it.within.contains(&own)))
             }),
             true => Ok(true),
-            false => self.search(self.roots(root)?, |place| {
+            false => self.search(self.all_roots(roots)?, |place| {
                 let is_encrypted = self.shield_of(place, |_, _| true).map(|it| it.is_encrypted);
                 Ok(self.covers(at, place) && is_encrypted.is_some_and(|it| !it || !rule.encrypts()))
             }),
@@ -209,7 +213,7 @@ impl Coverage {
 
     /// A value that a mask's guard leaves in clear, although the guard nearly spells its name, its
     /// type or one of its tags.
-    fn guard_slip(&self, at: usize, root: NodeId) -> Result<Option<String>> {
+    fn guard_slip(&self, at: usize, roots: &[NodeId]) -> Result<Option<String>> {
         let rule = &self.rules[at];
         let texts = rule.analysis.as_ref().map_or(&[][..], |it| &it.guard_texts);
         if texts.is_empty() {
@@ -218,7 +222,7 @@ impl Coverage {
         // A mask with no tags may be a registry-wide default.
         let is_near = if rule.rule.tags.is_empty() { is_misspelling } else { is_near_miss };
         let (mut facts, mut missed) = (BTreeSet::new(), Vec::new());
-        self.search(self.roots(root)?, |place: &Place| {
+        self.search(self.all_roots(roots)?, |place: &Place| {
             for kind in self.value_types(place).into_iter().filter(|_| place.is_described()) {
                 let names = [
                     place.name().unwrap_or_default().to_owned(),

@@ -14,6 +14,10 @@ mod walk;
 mod write;
 
 use std::sync::Arc;
+use std::{
+    collections::HashMap,
+    sync::{Mutex, PoisonError, Weak},
+};
 
 pub(crate) use dead_letter::{Content, Refusal};
 pub(crate) use delivery::{BarePayload, Delivery, contains};
@@ -37,6 +41,8 @@ pub(crate) struct Wiring {
     pub actions: Vec<Arc<dyn Action>>,
     pub sink: Option<Arc<dyn DeadLetterSink>>,
     pub monitor: Option<Arc<dyn Monitor>>,
+    /// By a contract's serial. The plans that pass through a version share its coverage.
+    pub coverages: Mutex<HashMap<(u64, Subject), Weak<Coverage>>>,
 }
 
 impl Wiring {
@@ -45,7 +51,20 @@ impl Wiring {
     }
 
     /// The coverage of a contract under this client's rule types and settings.
-    pub fn coverage(&self, loaded: &Arc<Loaded>, subject: &Subject) -> Result<Coverage> {
-        Coverage::new(loaded, subject, &self.executors())
+    pub fn coverage(&self, loaded: &Arc<Loaded>, subject: &Subject) -> Result<Arc<Coverage>> {
+        let all = || self.coverages.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (loaded.serial, subject.clone());
+        if let Some(known) = all().get(&key).and_then(Weak::upgrade) {
+            return Ok(known);
+        }
+        let coverage = Arc::new(Coverage::new(loaded, subject, &self.executors())?);
+        let mut all = all();
+        if all.len() == all.capacity() {
+            all.retain(|_, it| it.strong_count() > 0);
+            let live = all.len();
+            all.reserve(live);
+        }
+        all.insert(key, Arc::downgrade(&coverage));
+        Ok(coverage)
     }
 }

@@ -205,7 +205,12 @@ impl RecordType {
                     Form::Json | Form::BareJson => Mapping::JsonForm,
                     Form::Dynamic => Mapping::Native,
                 };
-                protobuf::to_untyped(tape, schema, &cell, mapping)
+                // The decoder has judged the depth, and this form has more levels.
+                let limits = tape.limits;
+                tape.limits.depth = limits.depth_in_rules();
+                let untyped = protobuf::to_untyped(tape, schema, &cell, mapping);
+                tape.limits = limits;
+                untyped
             }
             Detail::Json(_) => Ok(cell),
         }

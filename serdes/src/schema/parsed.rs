@@ -96,6 +96,12 @@ impl Schema {
         if let Detail::Protobuf(schema) = &self.detail { Some(&schema.file) } else { None }
     }
 
+    /// The declarations in the text of a Protobuf schema's file or of one that it imports.
+    #[cfg(feature = "protobuf")]
+    pub fn protobuf_places(&self, file: &str) -> Option<&super::protobuf::Places> {
+        if let Detail::Protobuf(schema) = &self.detail { schema.places.get(file) } else { None }
+    }
+
     /// The documents of a JSON Schema with the URIs that `$ref`s know them by; the root is first.
     pub fn json_documents(&self) -> &[(String, serde_json::Value)] {
         if let Detail::Json(schema) = &self.detail { &schema.documents } else { &[] }

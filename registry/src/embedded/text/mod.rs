@@ -44,8 +44,8 @@ pub(crate) fn print(
             return Ok(contract.schema.clone());
         }
         #[cfg(feature = "protobuf")]
-        if let Some(file) = schema.protobuf_file() {
-            return protobuf::print(contract, dependencies, file, style == Style::Normalized);
+        if contract.format == Format::Protobuf {
+            return protobuf::print(contract, dependencies, &schema, style == Style::Normalized);
         }
         if contract.format == Format::Avro {
             return avro::print(&contract.schema, dependencies, style);

@@ -62,7 +62,7 @@ impl<'a> Compiler<'a> {
                 .last()
                 .is_none_or(|(known, _)| !Arc::ptr_eq(known.loaded(), &record.loaded))
             {
-                contracts.push((Arc::new(wiring.coverage(&record.loaded, subject)?), record.node));
+                contracts.push((wiring.coverage(&record.loaded, subject)?, record.node));
             }
         }
         Ok(Self {
@@ -76,10 +76,7 @@ impl<'a> Compiler<'a> {
 
     /// The coverage of one of the plan's contracts.
     pub fn coverage(&self, record: &RecordType) -> Result<Arc<Coverage>> {
-        match self.disclosure.0.iter().find(|(it, _)| Arc::ptr_eq(it.loaded(), &record.loaded)) {
-            Some((known, _)) => Ok(Arc::clone(known)),
-            None => self.wiring.coverage(&record.loaded, self.subject).map(Arc::new),
-        }
+        self.wiring.coverage(&record.loaded, self.subject)
     }
 
     /// The domain rules of a write, with the checks that must see the record in clear.

@@ -50,7 +50,9 @@ impl Bundle {
             }
         }
         is_shared.iter_mut().zip(parents).for_each(|(it, parents)| *it |= parents != 1);
-        let uri = |(at, it): (usize, &Source<'_>)| format!("{}#/definitions/{at}", document_uri(it.draft));
+        let uri = |(at, it): (usize, &Source<'_>)| {
+            format!("{}#/definitions/{at}", document_uri(it.draft))
+        };
         let uris = sources.iter().enumerate().map(uri).collect();
         let mut writer = Writer { sources, is_shared, uris };
         let mut documents = BTreeMap::new();

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use prost::Message;
 use prost_reflect::{DescriptorPool, FileDescriptor, MessageDescriptor};
+use prost_types::{FileDescriptorProto, source_code_info::Location};
 use protox::file::{File, FileResolver};
 
 use super::{
-    DeclaredMessage, ProtobufSchema, builtin, describe::describe, protovalidate, repair, syntax,
-    text::descriptor_bytes,
+    DeclaredMessage, Places, ProtobufSchema, builtin, describe::describe, protovalidate, repair,
+    syntax, text::descriptor_bytes,
 };
 use crate::{
     Contract, Error, Limits, Result,
@@ -44,13 +45,13 @@ impl ProtobufSchema {
             .map(|(name, text)| parse_file(name, text, limits))
             .collect::<Result<_>>()?;
         let mut bad_constraint = None;
-        let (pool, is_repaired) = match compile(files.iter().map(|it| it.file.clone())) {
+        let (pool, is_repaired) = match compile(&files, files.iter().map(|it| it.file.clone())) {
             Ok(pool) => (pool, files.iter().any(|it| it.is_repaired)),
             // A constraint that does not compile must stop writes, and leave records readable.
             Err(_) => {
-                let pool = compile(repaired(&files, true)).or_else(|error| {
+                let pool = compile(&files, repaired(&files, true)).or_else(|error| {
                     bad_constraint = Some(protovalidate::invalid(error.message().to_owned()));
-                    compile(repaired(&files, false))
+                    compile(&files, repaired(&files, false))
                 });
                 (pool?, true)
             }
@@ -58,11 +59,17 @@ impl ProtobufSchema {
         let file = pool.get_file_by_name(ROOT_FILE).ok_or_else(|| invalid("the file is empty"))?;
 
         let declaring = declaring_file(&file);
+        let places: HashMap<_, _> =
+            files.iter().map(|it| (it.file.name().to_owned(), places_in(&it.file))).collect();
         let mut declared = Vec::new();
         let file_proto = declaring.file_descriptor_proto();
         let is_text = descriptor_bytes(text).is_none();
+        let is_implied = |entry: &MessageDescriptor| {
+            let has_place = |places: &Places| places.contains_key(entry.path());
+            is_text && entry.is_map_entry() && !places.get(declaring.name()).is_some_and(has_place)
+        };
         for (message, index) in declaring.messages().zip(0..file_proto.message_type.len() as i64) {
-            list(message, vec![index], is_text, &mut declared);
+            list(message, vec![index], &is_implied, &mut declared);
         }
         let (mut shape, layouts, nodes) =
             describe(declared.iter().map(|(it, _)| it.clone()), references)?;
@@ -79,8 +86,9 @@ impl ProtobufSchema {
                 path,
             })
             .collect();
+        let by_name = messages.iter().map(|it| (it.full_name.clone(), it.node)).collect();
         let root = messages.first().map_or(NodeId::UNTYPED, |first| first.node);
-        let schema = Self { file, layouts, messages, map_entries, is_repaired };
+        let schema = Self { file, places, layouts, by_name, messages, map_entries, is_repaired };
         Ok(Schema::new(shape, root, Detail::Protobuf(schema)))
     }
 }
@@ -90,23 +98,22 @@ impl ProtobufSchema {
 fn list(
     message: MessageDescriptor,
     path: Vec<i64>,
-    is_text: bool,
+    is_implied: &dyn Fn(&MessageDescriptor) -> bool,
     all: &mut Vec<(MessageDescriptor, Vec<i64>)>,
 ) {
-    let counts = |nested: &MessageDescriptor| !(is_text && is_implied_entry(nested));
-    let nested: Vec<_> = message.child_messages().filter(counts).collect();
+    let nested: Vec<_> = message.child_messages().filter(|it| !is_implied(it)).collect();
     all.push((message, path.clone()));
     for (nested, index) in nested.into_iter().zip(0..).filter(|(it, _)| !it.is_map_entry()) {
-        list(nested, [&path[..], &[index]].concat(), is_text, all);
+        list(nested, [&path[..], &[index]].concat(), is_implied, all);
     }
 }
 
-/// An entry type that the text spells out has a place in the source; an implied one has none.
-fn is_implied_entry(message: &MessageDescriptor) -> bool {
-    let file = message.parent_file();
-    let mut locations =
+fn places_in(file: &File) -> Places {
+    let locations =
         file.file_descriptor_proto().source_code_info.iter().flat_map(|it| &it.location);
-    message.is_map_entry() && !locations.any(|location| location.path == message.path())
+    let comment = |it: &Location| it.leading_comments.clone().or(it.trailing_comments.clone());
+    // A declaration's path is a list of pairs: a kind, and a position among those of that kind.
+    locations.filter(|it| it.path.len() % 2 == 0).map(|it| (it.path.clone(), comment(it))).collect()
 }
 
 struct Parsed {
@@ -116,7 +123,18 @@ struct Parsed {
     is_repaired: bool,
 }
 
-fn compile(files: impl Iterator<Item = File>) -> Result<DescriptorPool> {
+/// For each option, the compiler goes through all of a file's source locations. So it gets them only
+/// to place an error. A descriptor has been through a compiler, which has left it no such options.
+fn compile(parsed: &[Parsed], files: impl Iterator<Item = File>) -> Result<DescriptorPool> {
+    let files: Vec<_> = files.collect();
+    let bare = files.iter().zip(parsed).map(|(file, parsed)| match parsed.is_text {
+        true => FileDescriptorProto { source_code_info: None, ..file.clone().into() }.into(),
+        false => file.clone(),
+    });
+    link(bare).or_else(|_| link(files.into_iter()))
+}
+
+fn link(files: impl Iterator<Item = File>) -> Result<DescriptorPool> {
     let files = files.map(|file| (file.name().to_owned(), file)).collect();
     let mut compiler = protox::Compiler::with_file_resolver(Files(files));
     compiler.open_file(ROOT_FILE).map_err(explain)?;
@@ -150,8 +168,7 @@ fn parse_file(name: &str, text: &str, limits: &Limits) -> Result<Parsed> {
         return Ok(Parsed { file: proto.into(), is_text: true, is_repaired });
     };
     // The last name in a message wins, so this renames the file and leaves its options as they are.
-    let renamed =
-        prost_types::FileDescriptorProto { name: Some(name.into()), ..Default::default() };
+    let renamed = FileDescriptorProto { name: Some(name.into()), ..Default::default() };
     bytes.extend(renamed.encode_to_vec());
     let file = File::decode_file_descriptor_proto(&bytes[..])
         .map_err(|_| invalid("the schema is neither .proto text nor a base64 descriptor"))?;

@@ -27,6 +27,8 @@ pub use {
     repair::declared_name,
 };
 
+use std::collections::HashMap;
+
 use crate::{
     Error, ErrorKind, Result,
     error::{invalid, malformed},
@@ -37,9 +39,18 @@ use crate::{
 /// The message that holds another one as bytes.
 pub(crate) const ANY: &str = "google.protobuf.Any";
 
+/// The declarations that a file's text spells out, by their paths, each with its comment. The entry
+/// type behind a `map<k, v>` is not among them.
+#[cfg(feature = "protobuf")]
+pub type Places = HashMap<Vec<i32>, Option<String>>;
+
 pub(crate) struct ProtobufSchema {
     #[cfg(feature = "protobuf")]
     pub file: prost_reflect::FileDescriptor,
+    /// By the name of the file.
+    #[cfg(feature = "protobuf")]
+    pub places: HashMap<String, Places>,
+    by_name: HashMap<String, NodeId>,
     /// The wire layout of each message, by [`NodeId`].
     pub layouts: Vec<Option<Layout>>,
     /// The messages of the file, nested ones too, in declaration order.
@@ -64,10 +75,12 @@ impl ProtobufSchema {
             let first = self.messages.first().map(|first| first.node);
             return first.ok_or_else(|| invalid("the schema declares no message"));
         };
-        let exact = self.messages.iter().find(|message| message.full_name == name);
+        if let Some(exact) = self.by_name.get(name) {
+            return Ok(*exact);
+        }
         let mut simple =
             self.messages.iter().filter(|it| it.full_name.rsplit('.').next() == Some(name));
-        let found = exact.or_else(|| simple.next().filter(|_| simple.next().is_none()));
+        let found = simple.next().filter(|_| simple.next().is_none());
         found.map(|message| message.node).ok_or_else(|| {
             let hint = did_you_mean(name, self.messages.iter().map(|it| it.full_name.as_str()));
             Error::new(ErrorKind::Config, format!("the schema has no message `{name}`{hint}"))

@@ -3,25 +3,23 @@
 //! In a record's message indexes, those that a text only implies come after the declared messages.
 //! The compiler puts them where their fields stand, so they have to be told apart and moved.
 
-use std::collections::HashSet;
-
-use prost_reflect::{DynamicMessage, FileDescriptor, MessageDescriptor, Value};
+use kafka_contracts_serdes::internal::schema::Schema;
+use prost_reflect::{DynamicMessage, MessageDescriptor, Value};
 
 /// The entry types that a file's text does not spell out. A descriptor has none.
 pub(super) struct Implied<'a> {
-    /// The paths of all that has a place in the text, if there is a text.
-    located: Option<HashSet<&'a [i32]>>,
+    /// The schema, if it has a text.
+    of_text: Option<&'a Schema>,
 }
 
 impl<'a> Implied<'a> {
-    pub fn new(file: &'a FileDescriptor, is_text: bool) -> Self {
-        let places = file.file_descriptor_proto().source_code_info.iter().flat_map(|s| &s.location);
-        Self { located: is_text.then(|| places.map(|place| place.path.as_slice()).collect()) }
+    pub fn new(schema: &'a Schema, is_text: bool) -> Self {
+        Self { of_text: is_text.then_some(schema) }
     }
 
     pub fn contains(&self, message: &MessageDescriptor) -> bool {
-        message.is_map_entry()
-            && self.located.as_ref().is_some_and(|located| !located.contains(message.path()))
+        let places = self.of_text.and_then(|it| it.protobuf_places(message.parent_file().name()));
+        message.is_map_entry() && places.is_some_and(|it| !it.contains_key(message.path()))
     }
 
     /// Moves them to the end of `parent`'s list `member`, which `messages` describe, at every level.

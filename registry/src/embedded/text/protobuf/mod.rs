@@ -4,9 +4,12 @@ mod map_entries;
 mod options;
 mod printer;
 
-use kafka_contracts_serdes::{Contract, Format, Result, internal::schema::declared_name};
+use kafka_contracts_serdes::{
+    Contract, Format, Result,
+    internal::schema::{Schema, declared_name},
+};
 use prost::Message;
-use prost_reflect::{DynamicMessage, FileDescriptor, ReflectMessage, Value};
+use prost_reflect::{DynamicMessage, ReflectMessage, Value};
 
 use self::map_entries::Implied;
 use super::{Dependencies, parse};
@@ -23,7 +26,7 @@ pub(crate) fn descriptor(contract: &Contract, dependencies: &Dependencies) -> Re
     let mut proto = DynamicMessage::decode(layout, file.encode_to_vec().as_slice())
         .map_err(|cause| Code::InvalidSchema.error(format!("invalid schema: {cause}")))?;
     proto.clear_field_by_name("source_code_info");
-    Implied::new(file, is_text(contract)).move_last(
+    Implied::new(&schema, is_text(contract)).move_last(
         &mut proto,
         "message_type",
         &mut file.messages(),
@@ -51,17 +54,17 @@ fn restore_names(element: &mut DynamicMessage) {
 pub(super) fn print(
     contract: &Contract,
     dependencies: &Dependencies,
-    file: &FileDescriptor,
+    schema: &Schema,
     normalize: bool,
 ) -> Result<String> {
-    let print = |file: &FileDescriptor, is_text| {
-        printer::print(file, &Implied::new(file, is_text), normalize)
+    let print = |schema: &Schema, is_text| {
+        printer::print(schema.protobuf_file()?, &Implied::new(schema, is_text), normalize)
     };
     let faithful = |text: &String| {
         let again = parse(&Contract::new(Format::Protobuf, text), dependencies).ok();
-        again.and_then(|schema| print(schema.protobuf_file()?, true)).as_ref() == Some(text)
+        again.and_then(|schema| print(&schema, true)).as_ref() == Some(text)
     };
-    match print(file, is_text(contract)).filter(faithful) {
+    match print(schema, is_text(contract)).filter(faithful) {
         Some(text) => Ok(text),
         None if is_text(contract) => Ok(contract.schema.clone()),
         None => Err(Code::InvalidSchema.error(
