@@ -1,8 +1,7 @@
 //! KEKs and DEKs.
 
-use std::time::SystemTime;
-
 use async_trait::async_trait;
+use kafka_contracts_serdes::internal::support::now_ms;
 use kafka_contracts_serdes::{
     Dek, DekId, Deleted, Error, ErrorKind, Kek, KeyStore, Result, Subject, Version,
 };
@@ -128,10 +127,6 @@ pub(crate) fn column<T: for<'r> Decode<'r, Any> + Type<Any>>(row: &AnyRow, at: u
 
 pub(crate) fn number(row: &AnyRow, at: usize) -> Result<u32> {
     column::<i64>(row, at)?.try_into().map_err(|_| damaged())
-}
-
-fn now_ms() -> i64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis().try_into().unwrap_or(i64::MAX)
 }
 
 pub(crate) fn damaged() -> Error {

@@ -69,6 +69,8 @@ fn every_kind_of_schema_gives_back_its_rules_and_its_text() {
 
 #[test]
 fn what_cannot_be_embedded_is_refused() {
+    let unclosed = guarded(&Contract::new(Format::Protobuf, "message R {} /* "));
+    assert!(EmbeddedRules::of(&unclosed).embed_in(&unclosed).is_err());
     let rule = condition("r", "true");
     let mut sensitive = people()[0].clone().with_property("token", "s3cret");
     sensitive.metadata.as_mut().unwrap().sensitive.insert("token".into());

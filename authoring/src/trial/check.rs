@@ -10,9 +10,10 @@ use std::{
 use kafka_contracts_serdes::{
     Direction, Error, ErrorKind, PlainJson, Properties, Result, RuleKind, RuleMode, Serializer,
     Subject, ValueRef,
+    internal::support::now_ms,
     internal::{ErrorExt, MeasurementExt, Parts, shape::Kind, support::Printable},
     rules::{Action, Halt, MessageRule, Monitor, Outcome, RuleContext, RuleEvent},
-    service_levels::{Measurement, Objective, Probe, ServiceLevels, now_ms},
+    service_levels::{Measurement, Objective, Probe, ServiceLevels},
 };
 use serde::Serialize;
 

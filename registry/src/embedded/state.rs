@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+pub(super) use kafka_contracts_serdes::internal::support::now_ms;
 use kafka_contracts_serdes::{Contract, Dek, DekId, Deleted, Guid, Kek, Result, Subject};
 use serde::{Deserialize, Serialize};
 
@@ -127,11 +128,6 @@ impl Content {
 
 pub(super) fn is_visible(is_deleted: bool, deleted: Deleted) -> bool {
     !is_deleted || deleted == Deleted::Include
-}
-
-pub(super) fn now_ms() -> i64 {
-    let elapsed = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
-    i64::try_from(elapsed.as_millis()).unwrap_or(i64::MAX)
 }
 
 /// Leaves no empty inner map behind, so that a key's presence means something.

@@ -5,10 +5,11 @@ use std::{
         Arc, OnceLock,
         atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed},
     },
-    time::{Duration, SystemTime, UNIX_EPOCH},
+    time::Duration,
 };
 
 use hkdf::Hkdf;
+pub(crate) use kafka_contracts_serdes::internal::support::now_ms;
 use kafka_contracts_serdes::{Result, Secret};
 use sha2::Sha256;
 
@@ -116,11 +117,6 @@ impl Key {
         }
         between(self.touched_at_ms.load(Relaxed), now_ms)
     }
-}
-
-pub fn now_ms() -> i64 {
-    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    since_epoch.as_millis().try_into().unwrap_or(i64::MAX)
 }
 
 /// Zero if `to_ms` is the earlier one.

@@ -27,7 +27,9 @@ pub(super) fn embed(schema: &str, form: &str) -> Result<String> {
         invalid("embedded rules need the option `swift_prefix` or `php_class_prefix`; remove one")
     })?;
     let encoded = URL_SAFE_NO_PAD.encode_to_string(form);
-    Ok(format!("{schema}\noption {option} = \"{EMBEDDED_RULES}:{encoded}.\";\n"))
+    let embedded = format!("{schema}\noption {option} = \"{EMBEDDED_RULES}:{encoded}.\";\n");
+    let is_found = extract(&embedded)?.is_some();
+    is_found.then_some(embedded).ok_or_else(|| invalid("the schema ends inside a comment"))
 }
 
 /// The embedded form, and the schema without its option.

@@ -66,8 +66,8 @@ impl Limits {
     }
 
     #[cold]
-    /// How deep a value may be while a rule works on it. Protobuf's limit counts messages, and a
-    /// rule also sees the lists and maps between them. The codec judges the result.
+    /// How deep a value may be while a rule works on it. A rule also sees the lists and maps between
+    /// Protobuf's messages, and the wrappers of Avro's unions. The codec judges the result.
     pub(crate) fn depth_in_rules(&self) -> usize {
         2 * self.depth + 2
     }

@@ -1,9 +1,6 @@
 //! The field that a service level is about, and what a record holds there.
 
-use std::{
-    fmt,
-    time::{SystemTime, UNIX_EPOCH},
-};
+use std::fmt;
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime};
 
@@ -57,11 +54,6 @@ impl Probe {
         });
         earliest
     }
-}
-
-/// The time now, in milliseconds since 1970.
-pub fn now_ms() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as i64)
 }
 
 fn visit<'a>(

@@ -5,7 +5,8 @@ use std::sync::{
     atomic::{AtomicI64, AtomicU64, Ordering::Relaxed},
 };
 
-use super::{Measurement, Objective, Probe, ServiceLevels, now_ms};
+use super::{Measurement, Objective, Probe, ServiceLevels};
+use crate::support::now_ms;
 use crate::{
     Subject, ValueRef,
     rules::{Halt, MessageRule, Outcome},

@@ -7,6 +7,6 @@ mod meter;
 mod monitor;
 
 pub use declared::{ServiceLevels, duration_text, parse_duration};
-pub use field_path::{FieldPath, Probe, now_ms};
+pub use field_path::{FieldPath, Probe};
 pub use measurement::{Measurement, Objective};
 pub use monitor::ServiceLevelMonitor;

@@ -1,5 +1,6 @@
 //! Machinery that every crate of the workspace shares.
 
+mod clock;
 mod deep_stack;
 mod json_comments;
 mod loader;
@@ -13,6 +14,7 @@ pub mod runtime;
 mod suggest;
 mod text;
 
+pub use clock::now_ms;
 pub use deep_stack::with_deep_stack;
 pub use json_comments::{compact_json, without_comments};
 pub use loader::{CachePolicy, Loader};

@@ -95,23 +95,13 @@ fn json_schemas_that_each_refer_to_the_two_before_are_compiled_once() {
 }
 
 #[test]
-fn each_referenced_json_schema_keeps_its_own_draft() {
-    let registry = EmbeddedRegistry::new();
-    let old = json!({"$schema": "http://json-schema.org/draft-04/schema#", "definitions": {"any": {}},
-        "properties": {"n": {"minimum": 1, "exclusiveMinimum": true}, "ignored": {"$ref": "#/definitions/any", "type": "null"}}});
-    registry.add("old", json_schema(old)).unwrap();
-    let mut new = json_schema(json!({"$schema": "https://json-schema.org/draft/2020-12/schema",
-        "$ref": "old.json", "properties": {"t": {"prefixItems": [{"type": "null"}]}}}));
-    new.references.push(Reference::new("old.json", "old", 1));
-    registry.add(SUBJECT, new).unwrap();
-    let serializer = builder(&registry).build().unwrap().serializer(TOPIC);
-    for (value, is_valid) in [
-        (json!({"n": 2, "ignored": 1, "t": [null]}), true),
-        (json!({"n": 1}), false),
-        (json!({"t": [1]}), false),
-    ] {
-        assert_eq!(serializer.serialize_blocking(&value).is_ok(), is_valid, "{value}");
-    }
+fn a_subschema_of_another_draft_keeps_its_meaning() {
+    let old = json!({"$schema": "http://json-schema.org/draft-07/schema#", "$id": "urn:old", "format": "ipv4"});
+    let topic =
+        Topic::new(json_schema(json!({"$schema": "https://json-schema.org/draft/2020-12/schema",
+        "properties": {"old": old, "new": {"format": "ipv4"}}})));
+    topic.write(&json!({"old": "127.0.0.1", "new": "x"})).unwrap();
+    assert!(topic.write(&json!({"old": "x"})).is_err());
 }
 
 #[test]

@@ -3,8 +3,6 @@
 mod copy;
 mod persons;
 
-use std::time::SystemTime;
-
 use clap::{ArgGroup, Subcommand};
 use kafka_contracts::{
     Contract, ContractVersion, Error, ErrorKind, Result, Rule, Subject, Version,
@@ -12,7 +10,10 @@ use kafka_contracts::{
     registry::{HttpRegistry, Registry},
 };
 use kafka_contracts_rules_encryption::RuleParameters;
-use kafka_contracts_serdes::internal::{ErrorExt, support::Printable};
+use kafka_contracts_serdes::internal::{
+    ErrorExt,
+    support::{Printable, now_ms},
+};
 use serde_json::json;
 
 use crate::{
@@ -277,7 +278,6 @@ fn row([first, second]: [usize; 2], cells: [&str; 6]) -> String {
     Printable(row).to_string()
 }
 
-fn days_since(time_ms: i64) -> u128 {
-    let now_ms = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
-    now_ms.saturating_sub(time_ms.try_into().unwrap_or(0)) / 86_400_000
+fn days_since(time_ms: i64) -> i64 {
+    now_ms().saturating_sub(time_ms).max(0) / 86_400_000
 }

@@ -6,7 +6,6 @@ use metrics::Counter;
 
 use super::{
     Act, Role, Stage, Stages, Step, Work,
-    seal::{Person, Seal},
     stand_ins::{LeftEncrypted, Unusable},
 };
 use crate::{
@@ -21,8 +20,7 @@ use crate::{
         walk::{Selector, Walk},
     },
     rules::{
-        CompiledRule, FieldRule, MessageRule, MessageType, Protection, RuleContext, SealRule,
-        lineage::Kept,
+        CompiledRule, FieldRule, MessageRule, MessageType, Protection, RuleContext, lineage::Kept,
     },
     schema::RecordType,
     support::did_you_mean,
@@ -40,13 +38,13 @@ pub(in crate::engine) struct Compiler<'a> {
 
 /// One list in its place.
 #[derive(Clone, Copy)]
-struct List<'a> {
+pub(super) struct List<'a> {
     /// The coverage of the contract that declares it.
-    coverage: &'a Arc<Coverage>,
+    pub coverage: &'a Arc<Coverage>,
     /// The contract that the record has after it.
-    target: &'a Contract,
-    direction: Direction,
-    record: &'a RecordType,
+    pub target: &'a Contract,
+    pub direction: Direction,
+    pub record: &'a RecordType,
 }
 
 impl<'a> Compiler<'a> {
@@ -390,61 +388,6 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn seal_work(&self, at: usize, rule: Box<dyn SealRule>, list: List<'_>) -> Result<Work> {
-        let (coverage, record) = (list.coverage, list.record);
-        let Some(plan) = coverage.sealing(at, record.node, rule.field())? else {
-            return Ok(Work::Idle);
-        };
-        let writes = list.direction == Direction::Write;
-        let selector = Selector {
-            coverage,
-            rule: at,
-            direction: list.direction,
-            reach: TagReach::Everywhere,
-            could_act: &|_| true,
-            needs_full_names: false,
-            takes_null: false,
-        };
-        let person = rule
-            .person()
-            .filter(|_| writes)
-            .map(|expr| self.person(expr, &coverage.rules()[at].rule, list));
-        let is_checked = writes && !(plan.is_plain && self.wiring.settings.fast_paths);
-        // Another rule's ciphertext is not held to the schema.
-        let follows_encryption = coverage.rules()[..at].iter().any(|it| {
-            it.protection == Some(Protection::EncryptsFields) && it.runs_in(Direction::Write)
-        });
-        Ok(Work::Seal(Box::new(Seal {
-            person: person.transpose().map_err(|error| error.context("`seal.person`"))?,
-            leftovers: is_checked.then(|| Walk::new(record.node, &selector)).transpose()?,
-            validates: is_checked
-                && self.wiring.settings.validates_writes.is_some()
-                && !follows_encryption,
-            target: rule.field()?.to_owned(),
-            rule,
-            plan,
-        })))
-    }
-
-    fn person(&self, expr: &str, of: &Rule, list: List<'_>) -> Result<Person> {
-        let rule = Rule::transform(&of.name, "CEL", RuleMode::Write).with_expr(expr);
-        let message_type =
-            MessageType { shape: list.record.shape(), node: list.record.node, json_form: false };
-        let executor = self
-            .wiring
-            .executors()
-            .find("CEL")
-            .ok_or_else(|| invalid_rule("it needs the `cel` feature"))?;
-        match self.in_context((&rule, list.target, list.direction), Some(message_type), |it| {
-            executor.compile(it)
-        })? {
-            CompiledRule::Message(compiled) => {
-                Ok(Person::new(compiled, expr, self.wiring.settings.fast_paths))
-            }
-            _ => Err(invalid_rule("the `CEL` executor gives no rule on the whole message")),
-        }
-    }
-
     fn field_work(&self, at: usize, rule: Box<dyn FieldRule>, list: List<'_>) -> Result<Work> {
         let (settings, covered) = (&self.wiring.settings, &list.coverage.rules()[at]);
         let selector = Selector {
@@ -512,6 +455,6 @@ impl<'a> Compiler<'a> {
     }
 }
 
-fn invalid_rule(message: impl Into<String>) -> Error {
+pub(super) fn invalid_rule(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidRule, message)
 }

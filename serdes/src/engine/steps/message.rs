@@ -75,7 +75,7 @@ fn replace(
         return Err(rule_failed("the result of a transform must not be null"));
     }
     let mut tape = Tape { limits: draft.tape.limits, ..Tape::default() };
-    if format == Format::Protobuf {
+    if format != Format::Json {
         tape.limits.depth = tape.limits.depth_in_rules();
     }
     let cell = tape.add_value(value, 0)?;

@@ -1,5 +1,6 @@
 //! Runs a rule that moves all its values into one ciphertext.
 
+mod compile;
 mod holders;
 mod person;
 mod values;
@@ -9,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use base64_simd::STANDARD;
 
 use self::holders::{Search, branch_of, empty, fill};
-pub(super) use self::person::Person;
+use self::person::Person;
 use super::{Stages, Step, Work, fields::located};
 use crate::{
     Direction, Error, ErrorKind, Result,
