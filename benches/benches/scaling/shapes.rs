@@ -23,7 +23,7 @@ const COMMANDS: &[&str] = &["lint", "diff", "check", "init"];
 const SHAPES: &[(&str, usize, Shape, &[&str])] = &[
     ("JSON Schema files that refer to the two before", 60, chain, &["lint", "check"]),
     ("files that share a reference", 1_000, shared_reference, &["lint"]),
-    ("`**` tag paths", 500, star_paths, &["lint", "diff"]),
+    ("`**` tag paths, and as many fields", 300, star_paths, &["lint", "diff"]),
     ("tagged Protobuf fields", 8_000, protobuf_fields, &["lint", "check"]),
     ("tagged Protobuf messages", 8_000, protobuf_messages, &["lint", "check"]),
     ("field rules, and as many fields", 1_000, field_rules, &["lint", "check"]),
@@ -78,7 +78,7 @@ pub fn measure(shape: usize, size: usize, job: &str) {
 }
 
 fn command((mut file, record): (Json, Json), folder: &Path, job: &str) -> Box<dyn FnOnce()> {
-    let [old, new, schema] = ["old.yaml", "new.yml", "schema"].map(|it| folder.join(it));
+    let [old, new, schema] = ["old.yaml", "new", "schema"].map(|it| folder.join(it));
     fs::write(&old, file.to_string()).unwrap();
     let is_yaml = |path: &std::path::PathBuf| path.extension().is_some_and(|it| it == "yaml");
     let all: Vec<_> =
@@ -166,20 +166,19 @@ fn members(count: usize, value: Json) -> Json {
 }
 
 fn chain(count: usize, folder: &Path) -> (Json, Json) {
-    let schema = |n: usize| {
-        let earlier = (n.saturating_sub(2)..n)
-            .map(|it| (format!("p{it}"), json!({"$ref": format!("{it}.json")})));
-        json!({"type": "object", "properties": earlier.collect::<Map<_, _>>()})
+    let contract = |n: usize| {
+        let earlier = n.saturating_sub(2)..n;
+        let property = |it| (format!("p{it}"), json!({"$ref": format!("{it}.json")}));
+        let schema = json!({"type": "object", "properties": earlier.clone().map(property).collect::<Json>()});
+        let mut file = file("JSON", schema, []);
+        let reference = |it| json!({"name": format!("{it}.json"), "file": format!("{it}.yml")});
+        (file["subject"], file["references"]) =
+            (format!("s{n}").into(), earlier.map(reference).collect());
+        file
     };
-    let mut file = file("JSON", schema(count), []);
-    file["references"] = (0..count)
-        .map(|n| {
-            let name = format!("{n}.json");
-            fs::write(folder.join(&name), schema(n).to_string()).unwrap();
-            json!({"name": name, "file": name})
-        })
-        .collect();
-    (file, json!({}))
+    (0..count)
+        .for_each(|n| fs::write(folder.join(format!("{n}.yml")), contract(n).to_string()).unwrap());
+    (contract(count), json!({}))
 }
 
 fn shared_reference(count: usize, folder: &Path) -> (Json, Json) {

@@ -375,8 +375,9 @@ fn successor<'n>(
     let number = |field: &crate::shape::Field| {
         field.protobuf.as_ref().map(|it| it.number).filter(|_| !is_copy)
     };
-    let by_number =
-        number(field).and_then(|own| record.fields.iter().find(|it| number(it) == Some(own)));
+    // Protobuf's fields are in the order of their numbers.
+    let position = |own| record.fields.binary_search_by_key(&Some(own), number).ok();
+    let by_number = number(field).and_then(position).map(|at| &record.fields[at]);
     let by_alias = || {
         record
             .fields

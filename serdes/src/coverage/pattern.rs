@@ -105,6 +105,14 @@ impl TagPatterns {
         matches!(self.tokens[state as usize], Token::End(_))
     }
 
+    /// Whether `state`, at the end of a name, can still lead to a match further in.
+    pub(crate) fn goes_on(&self, state: State) -> bool {
+        match self.tokens[state as usize] {
+            Token::Literal(next) => matches!(next, '.' | '['),
+            token => !matches!(token, Token::End(_)),
+        }
+    }
+
     /// A member's name that would take `state` further, with `*` for what the pattern leaves open.
     pub(crate) fn next_name(&self, state: State) -> Option<String> {
         let rest = match &self.tokens[state as usize..] {

@@ -327,8 +327,13 @@ impl Coverage {
             Position::Typed(typed) if self.record(place).is_some() => {
                 *typed = typed::Position::of(typed.node)
             }
-            // A guard may ask for the name of the member that holds a list.
-            Position::Json(json) if json.may_be_list() => name = place.name().map(str::to_owned),
+            Position::Json(json) => {
+                // What has matched shows in the tags.
+                json.states.retain(|&state| self.paths.patterns.goes_on(state));
+                // A guard may ask for the name of the member that holds a list.
+                let is_asked = json.may_be_list() && self.rules.iter().any(|it| it.has_guard());
+                name = place.name().filter(|_| is_asked).map(str::to_owned);
+            }
             _ => {}
         }
         let mut tags = place.tags.clone();

@@ -175,6 +175,11 @@ impl CoveredRule {
         }
     }
 
+    /// Whether more than its tags may decide which values it selects.
+    pub(super) fn has_guard(&self) -> bool {
+        self.analysis.as_ref().is_some_and(|it| it.selector.is_some())
+    }
+
     /// Whether it encrypts fields or the payload.
     pub fn encrypts(&self) -> bool {
         matches!(self.protection, Some(Protection::EncryptsFields | Protection::EncryptsPayload))
