@@ -93,7 +93,12 @@ pub fn list_fields(file: &ContractFile) -> Result<Vec<ListedField<'_>>> {
         }
         Ok(walk.fields)
     };
-    list(false, MOST_FIELDS).or_else(|_: Error| list(true, 10 * MOST_FIELDS))
+    // Types that use one another can have exponentially more paths than the schema has fields.
+    let records =
+        (0..schema.shape.nodes.len() as u32).filter_map(|at| schema.shape.record(NodeId(at)));
+    let declared: usize = records.map(|record| record.fields.len() + 1).sum();
+    list(false, (10 * declared).clamp(2_000, MOST_FIELDS))
+        .or_else(|_: Error| list(true, 10 * MOST_FIELDS))
 }
 
 /// The types that a record can have: for Protobuf, each message that no other one uses.
