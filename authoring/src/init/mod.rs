@@ -29,6 +29,12 @@ impl ContractFile {
         let path = path.as_ref();
         let folder = path.parent().unwrap_or(Path::new(""));
         let file = Loader::default().schema(path, &subject.into(), folder)?;
+        // As Protobuf, an empty file would be valid.
+        if file.contract.schema.trim().is_empty() {
+            return Err(
+                Error::new(ErrorKind::InvalidContract, "the file is empty").context(path.display())
+            );
+        }
         file.schema().map_err(|error| error.context(path.display()))?;
         Arc::unwrap_or_clone(file).started(&[])
     }

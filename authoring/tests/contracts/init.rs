@@ -117,3 +117,10 @@ fn an_object_whose_keys_are_data_becomes_a_map() {
         assert!(!shown.contains("ann@"), "{shown}");
     }
 }
+
+#[test]
+fn an_empty_schema_file_starts_no_contract() {
+    let folder = Folder::new();
+    let error = ContractFile::from_schema("s", folder.write("order.json", "\n")).unwrap_err();
+    assert!(error.message().contains("the file is empty"), "{error}");
+}

@@ -126,7 +126,7 @@ async fn the_latest_version_is_the_highest_available_one_on_any_page() {
 #[tokio::test]
 async fn a_schema_that_another_writer_created_first_gets_a_version() {
     let (server, registry) = glue().await;
-    server.fail(2, "GetSchemaVersion", refusal("EntityNotFoundException", "Schema is not found."));
+    server.fail(3, "GetSchemaVersion", refusal("EntityNotFoundException", "Schema is not found."));
     assert!(registry.publish(&order_with(&["a"])).await.unwrap().location().ends_with("version 2"));
     assert_eq!((server.count("CreateSchema"), server.count("RegisterSchemaVersion")), (2, 1));
 }

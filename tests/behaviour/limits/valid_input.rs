@@ -125,6 +125,14 @@ fn a_json_pattern_that_runs_out_is_a_limit_and_never_a_mismatch() {
 }
 
 #[test]
+fn a_bad_json_pattern_is_refused_only_where_it_applies() {
+    let (bad, registry) = (json!({"pattern": "("}), EmbeddedRegistry::new());
+    let error = registry.add("used", json_schema(json!({"$ref": "#/x", "x": bad}))).unwrap_err();
+    assert!(error.message().contains("cannot be used"), "{error}");
+    registry.add("unused", json_schema(json!({"prefixItems": [bad]}))).unwrap();
+}
+
+#[test]
 fn a_member_whose_tag_depends_on_a_pattern_that_runs_out_is_not_written() {
     let schema = json!({"patternProperties": {"(?=.*x)b|z$": secret()}});
     let topic = Topic::with(json_schema(schema).with_rule(encrypt()), |it| {

@@ -66,7 +66,7 @@ impl Bundle {
         let registry = Registry::new().retriever(Offline).extend(documents);
         Ok(Self {
             registry: registry.and_then(|it| it.prepare()).map_err(unresolved)?,
-            patterns: Patterns::new(sources.iter().flat_map(patterns))?.into(),
+            patterns: Patterns::new(sources.iter().flat_map(patterns)).into(),
             uris: writer.uris,
         })
     }

@@ -6,9 +6,10 @@ use std::{
     sync::{Arc, atomic::Ordering::Relaxed},
 };
 
+use serde_json::Value as Json;
+
 use crate::{
     Result,
-    error::invalid,
     record::{Slot, Tape},
     support::pattern::{Extent, Pattern, Refusal, Words},
 };
@@ -26,35 +27,34 @@ thread_local! {
 /// The compiled patterns of a schema, by their text.
 #[derive(Default)]
 pub(crate) struct Patterns {
-    all: HashMap<String, Arc<Pattern>>,
+    /// One that does not compile is an error only where the validator comes to use it.
+    all: HashMap<String, Result<Arc<Pattern>, String>>,
     /// The keys of `patternProperties` that backtrack. The validator matches those itself.
     costly_keys: Vec<Arc<Pattern>>,
 }
 
 impl Patterns {
     /// Takes each pattern with whether it is a key of `patternProperties`.
-    pub fn new<'a>(texts: impl IntoIterator<Item = (&'a str, bool)>) -> Result<Self> {
+    pub fn new<'a>(texts: impl IntoIterator<Item = (&'a str, bool)>) -> Self {
         let (mut patterns, budget) = (Self::default(), Cell::new(STEPS_TO_COMPILE));
         for (text, is_key) in texts {
-            if !patterns.all.contains_key(text) {
-                let pattern = compile(&budget, text).map_err(|why| {
-                    invalid(format!("the JSON Schema's pattern {text:?} cannot be used: {why}"))
-                })?;
-                patterns.all.insert(text.to_owned(), Arc::new(pattern));
-            }
-            let pattern = &patterns.all[text];
-            if is_key
+            let compiled = patterns.all.entry(text.to_owned()).or_insert_with(|| {
+                let refusal = |why| format!("the pattern {text:?} cannot be used: {why}");
+                compile(&budget, text).map(Arc::new).map_err(refusal)
+            });
+            if let (Ok(pattern), true) = (compiled, is_key)
                 && matches!(**pattern, Pattern::Backtracking(_))
                 && !patterns.costly_keys.iter().any(|it| Arc::ptr_eq(it, pattern))
             {
                 patterns.costly_keys.push(pattern.clone());
             }
         }
-        Ok(patterns)
+        patterns
     }
 
-    pub fn get(&self, text: &str) -> Option<Arc<Pattern>> {
-        self.all.get(text).cloned()
+    pub fn get(&self, text: &Json) -> Result<Arc<Pattern>, String> {
+        let found = text.as_str().and_then(|text| self.all.get(text));
+        found.cloned().unwrap_or_else(|| Err("a pattern is not a string".to_owned()))
     }
 
     /// Runs a `test` of `value` with what is left of its record's budget.

@@ -39,9 +39,7 @@ impl Test {
             .with_base_uri("kafka-contracts:///test")
             .with_pattern_options(PatternOptions::fancy_regex().backtrack_limit(usize::MAX))
             .with_keyword("pattern", move |_, text, _| {
-                let pattern = text.as_str().and_then(|text| compiled.get(text));
-                let pattern =
-                    pattern.ok_or_else(|| ValidationError::schema("a pattern is no string"))?;
+                let pattern = compiled.get(text).map_err(ValidationError::schema)?;
                 Ok(Box::new(PatternKeyword { pattern, text: text.to_string() }))
             });
         // The bundle may put a reference before each subschema.
