@@ -143,8 +143,8 @@ fn it_reads_nothing_outside_its_folder_and_shows_no_value() {
             draft("schemaFile: login.properties"),
             draft("schema: 'import \"outside.proto\";'"),
             draft("schema: '\"string\"'\nreferences: [{name: a, file: link.yaml}]"),
-            ["try_rule", {"text": json!({"subject": "s", "schema": {"properties": {"m": {"additionalProperties": false}}}}).to_string(),
-                "rule": {"name": "t", "mode": "WRITE", "type": "CEL", "expr": "{'m': {message.ssn: 1}}"}, "samples_file": "users.jsonl"}],
+            ["try_rule", {"text": json!({"subject": "s", "schema": {"type": "object", "properties": {"ssn": {"type": "string"}, "m": {"type": "object", "additionalProperties": {"type": "string"}}}}}).to_string(),
+                "rule": {"name": "t", "kind": "TRANSFORM", "mode": "WRITE", "type": "CEL", "expr": "{'m': {message.ssn: 1}}"}, "samples_file": "users.jsonl"}],
             ["try_rule", {"text": json!({"subject": "s", "schema": telling}).to_string(), "expr": "true", "samples_file": "users.jsonl"}],
         ]),
     );
