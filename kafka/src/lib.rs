@@ -18,6 +18,7 @@ mod config;
 mod consumer;
 mod dead_letters;
 mod failure;
+mod headers;
 mod producer;
 mod raw;
 mod waiting;

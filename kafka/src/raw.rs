@@ -1,9 +1,7 @@
 //! A record as Kafka holds it.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use kafka_contracts_serdes::{Header, Incoming, RecordPart, internal::IncomingExt};
-use rdkafka::{Message, message::Headers};
+use rdkafka::{Message, message::BorrowedMessage};
 
 /// A copy of a consumed record, with no contract applied.
 #[allow(missing_docs, reason = "the fields are Kafka's")]
@@ -19,7 +17,7 @@ pub struct RawRecord {
 
 impl RawRecord {
     /// Copies `message` out of librdkafka's buffers.
-    pub fn of(message: &impl Message) -> Self {
+    pub fn of(message: &BorrowedMessage<'_>) -> Self {
         Self {
             topic: message.topic().to_owned(),
             partition: message.partition(),
@@ -27,7 +25,7 @@ impl RawRecord {
             timestamp: message.timestamp().to_millis(),
             key: message.key().map(<[u8]>::to_vec),
             value: message.payload().map(<[u8]>::to_vec),
-            headers: message.headers().map(copy_headers).unwrap_or_default(),
+            headers: crate::headers::of(message),
         }
     }
 
@@ -47,14 +45,4 @@ impl RawRecord {
             .with_headers(&self.headers)
             .with_position(self.partition, self.offset)
     }
-}
-
-fn copy_headers(headers: &impl Headers) -> Vec<Header> {
-    // rdkafka panics on a name that is not UTF-8, and has no safe way to read such a header.
-    let read = |index| catch_unwind(AssertUnwindSafe(|| headers.try_get(index))).ok().flatten();
-    let copy = |header: rdkafka::message::Header<'_, &[u8]>| match header.value {
-        Some(value) => Header::new(header.key, value),
-        None => Header::null(header.key),
-    };
-    (0..headers.count()).filter_map(read).map(copy).collect()
 }

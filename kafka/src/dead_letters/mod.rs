@@ -5,13 +5,13 @@ mod replay;
 mod sink;
 
 use kafka_contracts_serdes::rules::DeadLetter;
-use rdkafka::Message;
+use rdkafka::message::BorrowedMessage;
 
 pub use self::{replay::Replay, sink::KafkaSink};
 use crate::RawRecord;
 
 /// The letter in a message of a dead-letter topic, ours or one of Confluent's clients'.
-pub fn dead_letter(message: &impl Message) -> DeadLetter {
+pub fn dead_letter(message: &BorrowedMessage<'_>) -> DeadLetter {
     RawRecord::of(message).into()
 }
 
