@@ -1,6 +1,7 @@
 //! Whose AWS account is used, and how it is reached. The KMS provider and Glue share this.
 
 pub(crate) mod fault;
+mod unlogged;
 
 use aws_config::{
     BehaviorVersion, Region, SdkConfig, profile::ProfileFileCredentialsProvider,
@@ -9,8 +10,8 @@ use aws_config::{
 use aws_credential_types::{Credentials, provider::SharedCredentialsProvider};
 pub use fault::explain;
 use kafka_contracts_serdes::{Properties, Result};
-use tracing::{instrument::WithSubscriber, level_filters::LevelFilter, subscriber::NoSubscriber};
 
+pub use self::unlogged::unlogged;
 use crate::common::settings::{endpoint, required, setting, setting_or, variable};
 
 pub struct Account {
@@ -102,13 +103,4 @@ pub fn region(properties: &Properties, of_client: Option<&Region>) -> Option<Str
 /// A region becomes part of a host name.
 pub fn is_region(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
-}
-
-/// At the trace level the SDK logs whole requests and replies, which hold keys and credentials.
-pub async fn unlogged<F: Future>(call: F) -> F::Output {
-    if LevelFilter::current() == LevelFilter::TRACE {
-        call.with_subscriber(NoSubscriber::new()).await
-    } else {
-        call.await
-    }
 }

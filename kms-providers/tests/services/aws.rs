@@ -211,3 +211,35 @@ fn signer(request: &Request) -> (&str, &str) {
 fn failure(status: u16, name: &str) -> Reply {
     Reply::new(status, json!({"__type": name, "message": "ECHO"}))
 }
+
+#[tokio::test]
+async fn the_log_crate_gets_no_key_at_the_trace_level_and_keeps_that_level() {
+    struct Lines(std::sync::Mutex<String>);
+    impl log::Log for Lines {
+        fn enabled(&self, _: &log::Metadata<'_>) -> bool {
+            true
+        }
+        fn log(&self, record: &log::Record<'_>) {
+            let line = format!("{} {}\n", record.target(), record.args());
+            self.0.lock().unwrap().push_str(&line);
+        }
+        fn flush(&self) {}
+    }
+    static LINES: Lines = Lines(std::sync::Mutex::new(String::new()));
+
+    // `tracing` writes to `log` only in a process that has never had a subscriber.
+    let moto = service_variable("MOTO_URL");
+    if !is_rerun() {
+        return rerun_with(&[("MOTO_URL", &moto)]).await;
+    }
+    let key = KmsKey::new(create_key(&client(&moto, "ADMIN", REGION)).await);
+    log::set_logger(&LINES).unwrap();
+    log::set_max_level(log::LevelFilter::Trace);
+    let kms = AwsKms::builder().access_key("STATIC", SECRET).endpoint(&moto).build().unwrap();
+    round_trip(&kms, &key).await;
+    tracing::trace!("the program's own event");
+
+    let lines = LINES.0.lock().unwrap();
+    assert!(lines.contains("aws_smithy_runtime") && lines.contains("the program's own event"));
+    assert!(!lines.contains(&base64_simd::STANDARD.encode_to_string(dek().expose())));
+}
