@@ -2,12 +2,15 @@
 
 #![no_main]
 
+mod expressions;
 mod records;
 mod texts;
 
 use std::sync::LazyLock;
 
 use kafka_contracts::Format;
+use kafka_contracts_rules_cel::CelExecutor;
+use kafka_contracts_rules_migration::JsonataExecutor;
 
 type Target = fn(&[u8]);
 
@@ -20,8 +23,8 @@ const TARGETS: [(&str, Target); 13] = [
     ("sealed", records::sealed),
     ("embedded_rules", texts::embedded_rules),
     ("schemas", texts::schemas),
-    ("cel", |bytes| texts::expression("CEL", bytes)),
-    ("jsonata", |bytes| texts::expression("JSONATA", bytes)),
+    ("cel", |bytes| expressions::run(&CelExecutor::new(), bytes)),
+    ("jsonata", |bytes| expressions::run(&JsonataExecutor::new(), bytes)),
     ("tag_patterns", texts::tag_patterns),
     ("contract_files", texts::contract_files),
     ("properties", texts::properties),

@@ -1,34 +1,17 @@
 //! Text from a registry or a file.
 
 use kafka_contracts::{
-    Contract, Format, Limits, PlainJson, Properties, Rule, RuleMode, authoring::ContractFile,
-    registry::EmbeddedRegistry,
+    Contract, Format, Limits, Properties, authoring::ContractFile, registry::EmbeddedRegistry,
 };
-use kafka_contracts_serdes::internal::{EmbeddedRules, PropertiesExt, coverage::TagPatterns, schema::Schema};
+use kafka_contracts_serdes::internal::{
+    EmbeddedRules, PropertiesExt, coverage::TagPatterns, schema::Schema,
+};
 
 pub fn schemas(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     for format in [Format::Avro, Format::Protobuf, Format::Json] {
         let _ = Schema::parse(&Contract::new(format, &*text), &[], &Limits::default());
     }
-}
-
-const RECORD: &str = r#"{"type": "record", "name": "R", "fields": [
-    {"name": "a", "type": "int"}, {"name": "b", "type": "string"}, {"name": "e", "type": "long"},
-    {"name": "c", "type": {"type": "array", "items":
-        ["null", "double", {"type": "map", "values": "boolean"}]}}]}"#;
-
-pub fn expression(rule_type: &str, bytes: &[u8]) {
-    let rule = Rule::transform("rule", rule_type, RuleMode::Write)
-        .with_expr(String::from_utf8_lossy(bytes));
-    let registry = EmbeddedRegistry::new();
-    // Avro, because a JSON Schema's validator takes longer to compile than any expression.
-    registry.add("t-value", Contract::new(Format::Avro, RECORD).with_rule(rule)).unwrap();
-    let builder =
-        kafka_contracts::builder().registry(registry).property("limits.expression.cost", "20000");
-    let record =
-        PlainJson(r#"{"a": 1, "b": "text", "c": [1.5, null, {"d": true}], "e": 9007199254740993}"#);
-    let _ = builder.build().unwrap().serializer("t").serialize_blocking(&record);
 }
 
 /// Rules that are found in a schema can be put back, and are then found again.
