@@ -111,3 +111,23 @@ fn a_schema_that_cannot_be_used_names_the_cause_and_the_place() {
         assert!(error.message().contains(said), "{error}");
     }
 }
+
+#[test]
+fn a_reference_keeps_its_own_draft() {
+    let old = json!({"$schema": "http://json-schema.org/draft-04/schema#",
+        "type": "array", "items": [{"maximum": 3, "exclusiveMaximum": true}]});
+    let new = json!({"$schema": "https://json-schema.org/draft/2020-12/schema",
+        "type": "array", "prefixItems": [{"exclusiveMaximum": 3}]});
+    for (outer, inner) in [(&new, &old), (&old, &new)] {
+        let registry = EmbeddedRegistry::new();
+        registry.add("inner", json_schema(inner.clone())).unwrap();
+        let root =
+            json!({"$schema": outer["$schema"], "properties": {"a": {"$ref": "inner.json"}}});
+        let reference = Reference::new("inner.json", "inner", 1);
+        registry.add(SUBJECT, json_schema(root).with_reference(reference)).unwrap();
+        let serializer = support::builder(&registry).build().unwrap().serializer(TOPIC);
+        serializer.serialize_blocking(&json!({"a": [2, 9]})).unwrap();
+        let refused = serializer.serialize_blocking(&json!({"a": [3]})).unwrap_err();
+        assert_eq!(refused.kind(), ErrorKind::InvalidValue, "{refused}");
+    }
+}

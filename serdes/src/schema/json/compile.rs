@@ -181,7 +181,7 @@ fn registry(
             }
         }
     }
-    (Registry::new().draft(draft).retriever(Offline).extend(resources))
+    (Registry::new().retriever(Offline).extend(resources))
         .and_then(|registry| registry.prepare())
         .map(|registry| (registry, uris))
         .map_err(unresolved)
