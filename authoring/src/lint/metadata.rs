@@ -41,10 +41,10 @@ pub(super) fn check(review: &Review<'_>, findings: &mut Findings<'_>) {
         findings.warning("sensitive", file.line_of(&["metadata", "sensitive"]), message);
     }
 
-    for pattern in metadata.tags.keys() {
+    for pattern in review.rules.coverage.unmatched_paths() {
         let is_reported =
-            review.slips.iter().any(|slip| slip.kind == SlipKind::Path(pattern.clone()));
-        if !is_reported && !review.rules.coverage.names_a_declared_field(pattern) {
+            review.slips.iter().any(|slip| slip.kind == SlipKind::Path(pattern.into()));
+        if !is_reported {
             let last = pattern.rsplit('.').next().unwrap_or(pattern);
             let advice = match review.places.iter().find(|place| place.name() == last) {
                 Some(place) => format!("; did you mean `{}`?", place.full_name),

@@ -1,6 +1,6 @@
 //! Every field of a record, with the places that the coverage gives it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use kafka_contracts_serdes::{
     Error, ErrorKind, Format, Limits, Result,
@@ -14,11 +14,14 @@ use kafka_contracts_serdes::{
     service_levels::FieldPath,
 };
 
+use super::branches::Branches;
 use crate::ContractFile;
 
 /// Types that reuse one another can have exponentially many paths. Past this many,
 /// each type is listed at its first use only, and past ten times as many the walk fails.
 const MOST_FIELDS: usize = 20_000;
+/// The walk also steps through the unions, lists and maps around a field.
+const STEPS_PER_FIELD: usize = 4;
 
 /// One field at one path. A type that is used twice has each of its fields listed twice.
 #[derive(Clone)]
@@ -75,7 +78,7 @@ pub fn list_fields(file: &ContractFile) -> Result<Vec<ListedField<'_>>> {
             coverage: &coverage,
             each_type_once,
             entered,
-            steps_left: most * 4,
+            steps_left: most * STEPS_PER_FIELD,
             fields,
         };
         for (position, root) in roots(schema).into_iter().enumerate() {
@@ -97,8 +100,34 @@ pub fn list_fields(file: &ContractFile) -> Result<Vec<ListedField<'_>>> {
     let records =
         (0..schema.shape.nodes.len() as u32).filter_map(|at| schema.shape.record(NodeId(at)));
     let declared: usize = records.map(|record| record.fields.len() + 1).sum();
-    list(false, (10 * declared).clamp(2_000, MOST_FIELDS))
-        .or_else(|_: Error| list(true, 10 * MOST_FIELDS))
+    let (most, mut known) = ((10 * declared).clamp(2_000, MOST_FIELDS), HashMap::new());
+    let is_few = |root| fewest_steps(&schema.shape, root, 0, &mut known) <= most * STEPS_PER_FIELD;
+    let every_path = roots(schema).into_iter().all(is_few).then(|| list(false, most).ok());
+    every_path.flatten().map_or_else(|| list(true, 10 * MOST_FIELDS), Ok)
+}
+
+/// The steps that a walk of every path under `id` takes at least. It looks at each type once.
+fn fewest_steps(
+    shape: &Shape,
+    id: NodeId,
+    depth: usize,
+    known: &mut HashMap<NodeId, usize>,
+) -> usize {
+    if let Some(steps) = known.get(&id) {
+        return *steps;
+    }
+    known.insert(id, 1);
+    let inner = match &shape[id].kind {
+        _ if depth > Limits::default().depth => Vec::new(),
+        Kind::Array(item) | Kind::Map { value: item, .. } => vec![*item],
+        Kind::Union(branches) => branches.to_vec(),
+        Kind::Record(record) => record.fields.iter().map(|field| field.node).collect(),
+        _ => Vec::new(),
+    };
+    let steps = inner.into_iter().map(|it| fewest_steps(shape, it, depth + 1, known));
+    let steps = steps.fold(1, usize::saturating_add);
+    known.insert(id, steps);
+    steps
 }
 
 /// The types that a record can have: for Protobuf, each message that no other one uses.
@@ -304,13 +333,9 @@ impl<'a> Walk<'a, '_> {
                 })
             }
             Kind::Record(record) => {
+                let branches = Branches::new(coverage, &spot.places)?;
                 for field in &record.fields {
-                    let mut places =
-                        coverage.inside(&spot.places, |it| coverage.member(it, &field.name))?;
-                    // A branch that says nothing of a property is not one in which it stands.
-                    if places.iter().any(Place::is_described) {
-                        places.retain(Place::is_described);
-                    }
+                    let places = branches.places_of(&field.name)?;
                     self.field(record, Some(field), field.node, places, spot)?;
                 }
                 let Some(others) = record.others else { return Ok(()) };

@@ -2,6 +2,7 @@
 //!
 //! Which tags reach a field, and which rules those select, is the coverage's to say.
 
+mod branches;
 mod fields;
 mod rules;
 

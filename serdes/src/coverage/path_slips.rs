@@ -15,9 +15,16 @@ use crate::{
 };
 
 impl Coverage {
-    /// Whether a path of the contract's own `metadata.tags` matches a field that the schema declares.
-    pub fn names_a_declared_field(&self, path: &str) -> bool {
-        self.selects_any(path, None, &self.schema_names(), false)
+    /// The paths of the contract's own `metadata.tags` that match no field that the schema declares.
+    pub fn unmatched_paths(&self) -> impl Iterator<Item = &str> {
+        let (names, own) = (self.schema_names(), |it: &(_, &TagPath)| it.1.reference.is_none());
+        let paths = self.paths.all.iter().enumerate().filter(own);
+        paths.filter(move |(number, _)| !self.is_matched(*number, &names)).map(|(_, it)| &*it.text)
+    }
+
+    fn is_matched(&self, number: usize, names: &Names) -> bool {
+        let TagPath { text, reference, is_matched, .. } = &self.paths.all[number];
+        *is_matched.get_or_init(|| self.selects_any(text, *reference, names, false))
     }
 
     /// What is wrong with the path of this number, in records of the type `root`.
@@ -28,7 +35,7 @@ impl Coverage {
         names: &Names,
     ) -> Result<Option<String>> {
         match self.misspelt_path(number, names) {
-            None => self.misplaced_path(&self.paths.all[number], roots, names),
+            None => self.misplaced_path(number, roots, names),
             slip => Ok(slip),
         }
     }
@@ -37,12 +44,12 @@ impl Coverage {
     /// in. It would otherwise pass as one for an undeclared member, or for another schema.
     fn misplaced_path(
         &self,
-        path: &TagPath,
+        number: usize,
         roots: &[NodeId],
         names: &Names,
     ) -> Result<Option<String>> {
-        let text = &path.text;
-        if path.reference.is_some() || self.selects_any(text, None, names, false) {
+        let TagPath { text, reference, .. } = &self.paths.all[number];
+        if reference.is_some() || self.is_matched(number, names) {
             return Ok(None);
         }
         let tail: Vec<_> = match text.rsplit_once("**.") {
@@ -77,7 +84,7 @@ impl Coverage {
         let TagPath { text, reference, .. } = &self.paths.all[number];
         let selects = |text: &str| self.selects_any(text, *reference, names, false);
         let is_literal = !text.contains(['*', '?']);
-        let is_matched = selects(text);
+        let is_matched = self.is_matched(number, names);
         if is_matched && is_literal {
             return None;
         }
@@ -89,8 +96,8 @@ impl Coverage {
         // A path that has found something is a slip only for a name in another letter case.
         let is_near = if text.contains("**") { is_misspelling } else { is_near_miss };
         let is_slip = |own: &str, name: &str| {
-            is_near(own, name)
-                && (!is_matched || own.eq_ignore_ascii_case(name))
+            (!is_matched || own.eq_ignore_ascii_case(name))
+                && is_near(own, name)
                 && !self.is_distinct(name)
         };
         let parts: Vec<_> = text.split('.').collect();
@@ -161,14 +168,9 @@ impl Coverage {
             .iter()
             .find(|it| Some(it.1) == reference)
             .map_or(0, |it| it.0);
-        let reached = reached(
-            &schema.graph.subschemas,
-            &patterns,
-            root,
-            &patterns.at_root([pattern]),
-            undeclared,
-        );
-        reached.into_iter().any(|(_, state)| patterns.is_end(state))
+        let start = patterns.at_root([pattern]);
+        reached(&schema.graph.subschemas, &patterns, root, &start, undeclared)
+            .any(|(_, state)| patterns.is_end(state))
     }
 
     pub(super) fn schema_names(&self) -> Names {

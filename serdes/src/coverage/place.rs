@@ -229,7 +229,7 @@ impl Coverage {
     }
 
     /// The fields or properties that the schema names at `place`.
-    pub(crate) fn declared_names(&self, place: &Place) -> BTreeSet<&str> {
+    pub fn declared_names(&self, place: &Place) -> BTreeSet<&str> {
         let subschemas = self.loaded.schema.json_subschemas();
         match &place.position {
             Position::Json(json) => json

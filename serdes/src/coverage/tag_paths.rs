@@ -1,6 +1,9 @@
 //! The tag paths of a contract and of its references, and what they stand for in its schema.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    sync::OnceLock,
+};
 
 use super::pattern::{State, TagPatterns};
 use crate::{
@@ -15,6 +18,8 @@ pub(crate) struct TagPath {
     pub tags: Vec<String>,
     /// The position of the reference whose metadata has it. It holds only inside that one's types.
     pub reference: Option<usize>,
+    /// Whether it matches a declared field. Finding that out takes a walk of the schema.
+    pub is_matched: OnceLock<bool>,
 }
 
 /// The paths, numbered as their patterns are.
@@ -44,7 +49,12 @@ impl TagPaths {
                     false => paths.literals.entry(text.clone()).or_default().push(number),
                 }
                 let tags = tags.iter().cloned().collect();
-                paths.all.push(TagPath { text: text.clone(), tags, reference });
+                paths.all.push(TagPath {
+                    text: text.clone(),
+                    tags,
+                    reference,
+                    is_matched: OnceLock::new(),
+                });
             }
             if contract.format == Format::Json {
                 let states = paths.patterns.at_root(first..paths.all.len());
@@ -58,7 +68,8 @@ impl TagPaths {
             let subschemas = &schema.graph.subschemas;
             for &(root, reference) in &schema.graph.reference_roots {
                 let start = paths.reference_starts.get(&reference).map_or(&[][..], Vec::as_slice);
-                let reached = reached(subschemas, &paths.patterns, root, start, false);
+                let reached: BTreeSet<_> =
+                    reached(subschemas, &paths.patterns, root, start, false).collect();
                 let is_own = |at: usize| subschemas[at].declared_in == Some(reference);
                 // A definition that untagged properties share too is not what a path is about.
                 let ends: HashSet<_> = reached
@@ -111,17 +122,17 @@ pub(super) fn reached(
     root: usize,
     start: &[State],
     undeclared: bool,
-) -> BTreeSet<(Option<usize>, State)> {
+) -> impl Iterator<Item = (Option<usize>, State)> + use<> {
     let mut queue: Vec<_> = start.iter().map(|&state| (Some(root), state)).collect();
-    let mut seen: HashSet<_> = queue.iter().copied().collect();
-    let anything = Subschema::default();
+    let mut seen: HashSet<_, foldhash::fast::RandomState> = queue.iter().copied().collect();
+    let (anything, mut states) = (Subschema::default(), Vec::new());
     while let Some((at, state)) = queue.pop() {
         let schema = at.map_or(&anything, |at| &subschemas[at]);
         let mut add = |child: Option<usize>, step: &dyn Fn(&mut Vec<State>)| {
-            let mut states = vec![state];
+            states.push(state);
             step(&mut states);
             let is_possible = child.is_none_or(|child| !subschemas[child].is_false);
-            let pairs = states.into_iter().map(|state| (child, state));
+            let pairs = states.drain(..).map(|state| (child, state));
             queue.extend(pairs.filter(|pair| is_possible && seen.insert(*pair)));
         };
         schema.in_place().for_each(|inner| add(Some(inner), &|_| {}));
@@ -148,5 +159,5 @@ pub(super) fn reached(
             add(child, &|states| patterns.enter_item(states, 0, index));
         }
     }
-    seen.into_iter().collect()
+    seen.into_iter()
 }

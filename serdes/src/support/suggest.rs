@@ -72,8 +72,15 @@ fn differ_by(one: &str, other: &str, is_few: impl Fn([&[char]; 2], usize) -> boo
     if longer < 3 || are_siblings || both(|name| name.retain(|it| !it.is_numeric())) {
         return false;
     }
+    if both(Vec::dedup) {
+        return true;
+    }
+    // Each letter that only one has takes an edit, so most pairs need no costly comparison.
+    let missing = other.iter().filter(|it| !one.contains(it)).count();
+    if missing.max(one.len().abs_diff(other.len())) > 2 {
+        return false;
+    }
     match strsim::generic_damerau_levenshtein(&one, &other) {
-        _ if both(Vec::dedup) => true,
         1 if both(|name| name.sort_unstable()) => true,
         edits @ (1 | 2) => is_few([&one, &other], edits),
         _ => false,
