@@ -74,8 +74,7 @@ pub(super) async fn before_loss(
     registry: &dyn RegistryAdmin,
     latest: &ContractFile,
 ) -> Result<Option<ContractFile>> {
-    let has_rules = latest.contract.rule_set.iter().any(|it| it.iter().next().is_some());
-    if has_rules || latest.origin.embedding.is_some() {
+    if latest.contract.has_rules() || latest.origin.embedding.is_some() {
         return Ok(None);
     }
     let numbers = super::run::found(registry.versions(&latest.subject, Deleted::Exclude).await)?;

@@ -221,12 +221,11 @@ impl<'a> Run<'a> {
         file: &ContractFile,
         latest: Option<&ContractFile>,
     ) -> Result<bool> {
-        let has_rules = |it: &Contract| it.rule_set.iter().any(|it| it.iter().next().is_some());
         let follows_embedded = latest.is_some_and(|it| it.origin.embedding.is_some());
-        let matters = self.publisher.embed_rules || follows_embedded || has_rules(&file.contract);
+        let matters = self.publisher.embed_rules || follows_embedded || file.contract.has_rules();
         // A version that only a dry run has registered shows nothing about the registry.
         let is_proven = !self.pending.contains_key(&file.subject)
-            && latest.is_some_and(|it| has_rules(stored_form(it)));
+            && latest.is_some_and(|it| stored_form(it).has_rules());
         if !matters || is_proven {
             return Ok(false);
         }
@@ -266,8 +265,7 @@ impl<'a> Run<'a> {
         for contract in [sent].into_iter().chain(as_written) {
             let result = registry.look_up(&file.subject, contract, Deleted::Exclude).await;
             let Some(stored) = found(result)? else { continue };
-            let has_inherited = contract.rule_set != sent.rule_set
-                && stored.contract.rule_set.iter().any(|rules| rules.iter().next().is_some())
+            let has_inherited = contract.rule_set != sent.rule_set && stored.contract.has_rules()
                 || contract.metadata != sent.metadata
                     && stored.contract.metadata.iter().any(|it| *it != Default::default());
             if !has_inherited {

@@ -87,9 +87,13 @@ impl Contract {
         })
     }
 
+    /// Whether it has a rule in any of its lists.
+    pub fn has_rules(&self) -> bool {
+        self.rule_set.as_ref().is_some_and(|rules| rules.iter().next().is_some())
+    }
+
     pub(crate) fn has_tags_or_rules(&self) -> bool {
-        self.metadata.as_ref().is_some_and(|metadata| !metadata.tags.is_empty())
-            || self.rule_set.as_ref().is_some_and(|rules| rules.iter().next().is_some())
+        self.metadata.as_ref().is_some_and(|metadata| !metadata.tags.is_empty()) || self.has_rules()
     }
 
     /// The `owner` property, unless the metadata marks it as sensitive.

@@ -73,8 +73,7 @@ impl Catalog {
         subject: &Subject,
         chosen: &Arc<Loaded>,
     ) -> Result<()> {
-        let has_rules = chosen.contract().rule_set.iter().any(|it| it.iter().next().is_some());
-        if has_rules || chosen.version.embedding.is_some() {
+        if chosen.contract().has_rules() || chosen.version.embedding.is_some() {
             return Ok(());
         }
         let own = unless_refused(self.number_of(subject, chosen).await)?;
