@@ -77,6 +77,7 @@ impl Contracts {
             sink,
             monitor,
             coverages: Default::default(),
+            migrations: Default::default(),
         });
         let catalogs: Vec<_> = (registries.into_iter())
             .map(|registry| Arc::new(Catalog::new(registry, Arc::clone(&wiring))))

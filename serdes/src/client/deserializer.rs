@@ -195,6 +195,8 @@ impl Deserializer {
             topic: &options.naming.topic,
             skipped: options.skipped_rule(&contracts.0.wiring.settings, record.headers),
             only_protecting: options.only_protecting,
+            disclosure: &reading.plan.disclosure,
+            first_position: 0,
             journal: &mut call.journal,
         };
         let result =

@@ -189,6 +189,8 @@ impl Serializer {
                 skipped: options
                     .skipped_rule(&contracts.0.wiring.settings, value.surroundings().headers),
                 only_protecting: call.only_protecting || options.only_protecting,
+                disclosure: &plan.disclosure,
+                first_position: 0,
                 journal: &mut call.journal,
             };
             let fill = |sink: Sink<'_>| {

@@ -1,6 +1,6 @@
 //! The validation rules inside a schema, which are all checked and reported together.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
 use super::{scratch::Draft, steps::Compiler};
 use crate::{
@@ -24,7 +24,6 @@ pub(super) struct InlineRules {
     most: usize,
     /// A text made from the record is shown only if the contract keeps nothing secret.
     shows_computed_text: bool,
-    disclosure: Arc<Disclosure>,
 }
 
 struct Check {
@@ -76,7 +75,6 @@ impl InlineRules {
             shows_computed_text: compiler.wiring.settings.inline_shows_values
                 && !coverage.has_tags()
                 && !coverage.protects_anything(),
-            disclosure: Arc::clone(&compiler.disclosure),
         })))
     }
 
@@ -86,7 +84,13 @@ impl InlineRules {
         checks.find_map(|it| Some(it.compiled.as_ref().err()?.clone().with_rule(&it.name)))
     }
 
-    pub fn check(&self, record: &RecordType, draft: &Draft<'_>, trail: &mut Trail) -> Result<()> {
+    pub fn check(
+        &self,
+        record: &RecordType,
+        draft: &Draft<'_>,
+        trail: &mut Trail,
+        disclosure: &Disclosure,
+    ) -> Result<()> {
         let document = Document { tape: &draft.tape, shape: record.shape() };
         let mut checker = Checker {
             rules: self,
@@ -106,7 +110,7 @@ impl InlineRules {
             return Ok(());
         }
         let locate = |(at, error): (usize, Error)| {
-            self.disclosure.apply(error.at(path_to(&document, draft.root, at)))
+            disclosure.apply(error.at(path_to(&document, draft.root, at)))
         };
         Err(summary(checker.found.into_iter().map(locate).collect()))
     }

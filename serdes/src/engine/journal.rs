@@ -49,6 +49,9 @@ pub(crate) struct Attempt<'a> {
     pub skipped: Option<&'a [u8]>,
     /// Whether only the rules that keep values secret run.
     pub only_protecting: bool,
+    pub disclosure: &'a Disclosure,
+    /// Plans share their migration rules, so the positions of those count from here.
+    pub first_position: u32,
     pub journal: &'a mut Journal,
 }
 

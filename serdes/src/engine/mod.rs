@@ -14,10 +14,6 @@ mod walk;
 mod write;
 
 use std::sync::Arc;
-use std::{
-    collections::HashMap,
-    sync::{Mutex, PoisonError, Weak},
-};
 
 pub(crate) use dead_letter::{Content, Refusal};
 pub(crate) use delivery::{BarePayload, Delivery, contains};
@@ -32,6 +28,7 @@ use crate::{
     coverage::{Coverage, Executors},
     rules::{Action, DeadLetterSink, Executor, Monitor},
     schema::Loaded,
+    support::WeakCache,
 };
 
 /// All that plans are compiled with.
@@ -42,7 +39,8 @@ pub(crate) struct Wiring {
     pub sink: Option<Arc<dyn DeadLetterSink>>,
     pub monitor: Option<Arc<dyn Monitor>>,
     /// By a contract's serial. The plans that pass through a version share its coverage.
-    pub coverages: Mutex<HashMap<(u64, Subject), Weak<Coverage>>>,
+    pub coverages: WeakCache<(u64, Subject), Coverage>,
+    pub migrations: migration::Compiled,
 }
 
 impl Wiring {
@@ -52,19 +50,7 @@ impl Wiring {
 
     /// The coverage of a contract under this client's rule types and settings.
     pub fn coverage(&self, loaded: &Arc<Loaded>, subject: &Subject) -> Result<Arc<Coverage>> {
-        let all = || self.coverages.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (loaded.serial, subject.clone());
-        if let Some(known) = all().get(&key).and_then(Weak::upgrade) {
-            return Ok(known);
-        }
-        let coverage = Arc::new(Coverage::new(loaded, subject, &self.executors())?);
-        let mut all = all();
-        if all.len() == all.capacity() {
-            all.retain(|_, it| it.strong_count() > 0);
-            let live = all.len();
-            all.reserve(live);
-        }
-        all.insert(key, Arc::downgrade(&coverage));
-        Ok(coverage)
+        self.coverages.get(key, || Coverage::new(loaded, subject, &self.executors()))
     }
 }

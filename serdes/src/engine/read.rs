@@ -41,7 +41,7 @@ pub(crate) struct ReadPlan {
     domain: Stages,
     /// From the reader's type to the user's own, after the rules.
     projection: Option<Decoder>,
-    disclosure: Arc<Disclosure>,
+    pub disclosure: Disclosure,
     /// No rule needs the record decoded.
     skips_tape: bool,
     /// The payload goes straight to the user's type.
@@ -313,7 +313,7 @@ impl ReadPlan {
             incoming.clear();
             self.writer.encode(&draft.tape, draft.root, incoming)?;
         }
-        let Chain { earlier, last, .. } = &self.chain;
+        let Chain { earlier, last, last_position, .. } = &self.chain;
         if !earlier.is_empty() {
             self.chain.approach(borrowed.take(), (incoming, outgoing), draft, tools, run)?;
         }
@@ -339,7 +339,7 @@ impl ReadPlan {
             self.decrypt(draft, tools, run)?;
         }
         if let Some(migration) = &last.migration {
-            migration.run(draft, tools, run)?;
+            migration.run(draft, tools, run, *last_position)?;
         }
         let result = self.domain.run(&self.reader, draft, tools, run);
         match &last.migration {
@@ -355,15 +355,11 @@ impl ReadPlan {
     }
 
     pub fn warm_ups(&self) -> Vec<BoxFuture<'static, Result<()>>> {
-        let migrations = self
-            .chain
-            .earlier
-            .iter()
-            .chain([&self.chain.last])
-            .filter_map(|leg| leg.migration.as_ref());
+        let legs = self.chain.earlier.iter().map(|(_, leg)| leg).chain([&self.chain.last]);
+        let migrations = legs.filter_map(|leg| leg.migration.as_ref());
         let lists = [&self.encoding, &self.decryption, &self.domain]
             .into_iter()
-            .chain(migrations.map(|it| &it.stages));
+            .chain(migrations.flat_map(|it| &it.hops).map(Arc::as_ref));
         lists.flat_map(Stages::warm_ups).collect()
     }
 

@@ -32,7 +32,7 @@ pub(crate) struct WritePlan {
     /// Reads back a Protobuf message, which comes as bytes.
     decoder: Option<Decoder>,
     coverage: Arc<Coverage>,
-    disclosure: Arc<Disclosure>,
+    pub disclosure: Disclosure,
     /// No rule runs, and the payload follows [`Envelope::lead`] as it is.
     pub is_bare: bool,
 }
@@ -287,7 +287,11 @@ impl Sink<'_> {
         build: impl FnOnce(&mut Tape<'static>) -> Result<Cell<'static>>,
     ) -> Result<()> {
         let root = self.begin();
-        let cell = build(self.tape).map_err(|error| self.record.rooted(error))?;
+        let cell = match self.record.format() {
+            Format::Protobuf => self.tape.while_untyped(build),
+            _ => build(self.tape),
+        };
+        let cell = cell.map_err(|error| self.record.rooted(error))?;
         self.tape.cells[root] = match self.record.format() {
             Format::Json => cell,
             Format::Avro => {

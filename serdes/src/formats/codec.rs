@@ -205,12 +205,7 @@ impl RecordType {
                     Form::Json | Form::BareJson => Mapping::JsonForm,
                     Form::Dynamic => Mapping::Native,
                 };
-                // The decoder has judged the depth, and this form has more levels.
-                let limits = tape.limits;
-                tape.limits.depth = limits.depth_in_rules();
-                let untyped = protobuf::to_untyped(tape, schema, &cell, mapping);
-                tape.limits = limits;
-                untyped
+                tape.while_untyped(|tape| protobuf::to_untyped(tape, schema, &cell, mapping))
             }
             Detail::Json(_) => Ok(cell),
         }

@@ -65,13 +65,14 @@ impl Limits {
         )
     }
 
-    #[cold]
-    /// How deep a value may be while a rule works on it. A rule also sees the lists and maps between
-    /// Protobuf's messages, and the wrappers of Avro's unions. The codec judges the result.
+    /// How deep a value may be while it has no type, as when a rule works on it. The lists and maps
+    /// between Protobuf's messages are then levels, as are the wrappers of Avro's unions. The codec
+    /// judges the result.
     pub(crate) fn depth_in_rules(&self) -> usize {
         2 * self.depth + 2
     }
 
+    #[cold]
     pub(crate) fn over_budget(&self) -> Error {
         let what = "the expression is over budget: it costs more";
         exceeded(what, "limits.expression.cost", self.expression_cost)

@@ -167,6 +167,15 @@ impl<'a> Tape<'a> {
         Ok(())
     }
 
+    /// Runs `work` on a record that has no type yet, with [that depth](Limits::depth_in_rules).
+    pub fn while_untyped<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let limits = self.limits;
+        self.limits.depth = limits.depth_in_rules();
+        let result = work(self);
+        self.limits = limits;
+        result
+    }
+
     /// The depth of a container's children, if the limit allows them.
     #[inline(always)]
     pub fn descend(&self, depth: usize) -> Result<usize> {

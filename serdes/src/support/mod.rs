@@ -13,6 +13,7 @@ mod retry;
 pub mod runtime;
 mod suggest;
 mod text;
+mod weak_cache;
 
 pub use clock::now_ms;
 pub use deep_stack::with_deep_stack;
@@ -25,3 +26,4 @@ pub use retry::RetryPolicy;
 pub(crate) use suggest::is_misspelling;
 pub use suggest::{did_you_mean, is_near_miss, nearest};
 pub use text::decode_text;
+pub(crate) use weak_cache::WeakCache;

@@ -156,3 +156,16 @@ fn jsonata_pays_for_each_scan_of_a_pattern() {
         with("$count($match(s, /a*b|a/)) > 0").write(&value),
     );
 }
+
+#[test]
+fn protobuf_is_written_from_json_just_as_deep_as_it_is_read() {
+    let contract = proto3("message N { repeated N n = 1; map<string, N> m = 2; int32 i = 3; }");
+    let in_lists = |levels| (1..levels).fold(json!({"i": 1}), |inner, _| json!({"n": [inner]}));
+    // An entry of a map is a message too.
+    let in_maps = |maps| (0..maps).fold(json!({"i": 1}), |inner, _| json!({"m": {"k": inner}}));
+    let topic = Topic::with(contract, |it| it.property("limits.depth", "21"));
+    for (deepest, deeper) in [(in_lists(21), in_lists(22)), (in_maps(10), in_maps(11))] {
+        assert!(topic.round_trip(&deepest).unwrap().to_string().contains(r#""i":1"#));
+        assert_refused_by("limits.depth", topic.write(&deeper));
+    }
+}

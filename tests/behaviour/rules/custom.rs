@@ -6,8 +6,9 @@ use std::sync::{
 };
 
 use kafka_contracts::{
-    Error, ErrorKind, Result, Rule,
-    RuleMode::{Write, WriteRead},
+    Error, ErrorKind, PlainJson, Result, Rule,
+    RuleMode::{Upgrade, Write, WriteRead},
+    Selection,
     rules::{
         CompiledRule, Executor, FieldOutcome, FieldRef, FieldRule, Halt, MessageRule, Outcome,
         Output, PayloadRule, RuleContext, ValueRef,
@@ -17,7 +18,7 @@ use serde_json::json;
 
 use super::{Notes, append, on_success};
 use crate::support::{
-    Topic, condition, encrypt, people, person,
+    SUBJECT, Topic, condition, encrypt, people, person, read_json,
     schemas::{avro, payload},
 };
 
@@ -149,6 +150,36 @@ fn a_record_that_waits_twice_is_transformed_once_and_each_action_fires_once() {
             assert_eq!(notes.take(), expected);
         }
         assert_eq!(listed.loads.load(Relaxed), 1);
+    }
+}
+
+#[test]
+fn the_plans_of_all_versions_share_each_migration_and_fire_its_action_once() {
+    for contract in people() {
+        let (listed, compiled) = (Listed::default(), Arc::new(AtomicUsize::new(0)));
+        let counter = Arc::clone(&compiled);
+        let executor = Custom(move |_: &RuleContext<'_>| {
+            counter.fetch_add(1, Relaxed);
+            // Each waits for a list of its own, so that a record starts again after each hop.
+            CompiledRule::Message(Box::new(Listed { list: Arc::default(), ..listed.clone() }))
+        });
+        let (topic, notes) = Notes::topic(contract.clone(), |it| it.executor(executor));
+        let mut records = vec![topic.write(&person()).unwrap()];
+        for version in 2..=4 {
+            let check = Rule::condition(format!("to{version}"), "CUSTOM", Upgrade);
+            let same = Rule::transform(format!("same{version}"), "JSONATA", Upgrade).with_expr("$");
+            let next = contract.clone().with_rule(on_success(check, "NOTE")).with_rule(same);
+            topic.registry.add(SUBJECT, next).unwrap();
+            let writer = topic.serializer.clone().with_selection(Selection::Version(version));
+            records.push(writer.serialize_blocking(&PlainJson(person().to_string())).unwrap());
+        }
+        let reader = topic.deserializer.with_selection(Selection::Latest);
+        let all = ["UPGRADE to2 passed", "UPGRADE to3 passed", "UPGRADE to4 passed"];
+        for (at, record) in records.iter().enumerate() {
+            assert_eq!(read_json(&reader, record).unwrap(), person());
+            assert_eq!(notes.take(), all[at..]);
+        }
+        assert_eq!(compiled.load(Relaxed), 3);
     }
 }
 

@@ -10,6 +10,8 @@ mod renumber;
 pub(super) mod reshape;
 mod rules;
 
+use std::sync::Arc;
+
 pub(crate) use hop::Hop;
 pub(super) use numbers::{fit_protobuf, type_result};
 use renumber::Renumbering;
@@ -21,17 +23,40 @@ use super::{
     steps::{Compiler, Stages},
 };
 use crate::{
-    Format, Phase, Result,
+    Format, Phase, Result, Subject,
     config::Settings,
     formats::{avro::Origin, codec::Decoder},
     schema::RecordType,
+    shape::NodeId,
+    support::WeakCache,
 };
+
+/// What the plans of a client have compiled. The ways from many versions to one reader overlap, so
+/// each hop and each leg is compiled once.
+#[derive(Default)]
+pub(crate) struct Compiled {
+    hops: WeakCache<(Subject, Ends), Stages>,
+    legs: WeakCache<LegKey, Leg>,
+}
+
+/// The keys of a source type and a target type.
+type Ends = [(u64, NodeId); 2];
+
+#[derive(PartialEq, Eq, Hash)]
+struct LegKey {
+    subject: Subject,
+    ends: Ends,
+    hops: Vec<Ends>,
+    each_hop_transforms: bool,
+    is_secret: bool,
+}
 
 /// The whole way from the writer's version to the reader's.
 pub(super) struct Chain {
-    /// Each makes a payload for the next.
-    pub earlier: Vec<Leg>,
-    pub last: Leg,
+    /// Each makes a payload for the next. It comes with the position of its first rule.
+    pub earlier: Vec<(u32, Arc<Leg>)>,
+    pub last: Arc<Leg>,
+    pub last_position: u32,
     /// Whether any version on the way has a rule for this direction.
     pub migrates: bool,
 }
@@ -57,8 +82,8 @@ enum Route {
 struct Stretch<'a> {
     source: &'a RecordType,
     target: &'a RecordType,
-    /// `None` if the format resolves it.
-    stages: Option<Stages>,
+    /// Empty if the format resolves it.
+    hops: Vec<&'a Hop>,
     each_hop_transforms: bool,
 }
 
@@ -69,29 +94,20 @@ impl Chain {
         hops: &[Hop],
     ) -> Result<Self> {
         hops.iter().try_for_each(Hop::refuse_missing_step)?;
-        let settings = &compiler.wiring.settings;
-        let leg = |ends, route| Leg::new(ends, route, settings);
         let migrates = hops.iter().any(|hop| hop.rules().next().is_some());
         let stretches = if migrates { stretches(compiler, hops)? } else { Vec::new() };
         let is_secret = migrates
             && (!writer.contract().rules(Phase::Encoding).is_empty()
                 || !compiler.disclosure.hides_nothing());
-        let mut earlier = Vec::new();
-        for Stretch { source, target, stages, each_hop_transforms } in stretches {
-            let route = stages.map_or(Route::Resolve, |stages| {
-                let native = settings.fast_paths.then(|| native::route(&stages, source, target));
-                native.flatten().unwrap_or_else(|| {
-                    let mut rules = Migration::new(stages, (source, target), settings);
-                    rules.is_secret = is_secret;
-                    // A version without rules may drop fields, as compatible changes do.
-                    rules.dialect.ignore_unknown_fields |= !each_hop_transforms;
-                    Route::Rules(Box::new(rules))
-                })
-            });
-            earlier.push(leg((source, target), route)?);
-        }
-        let last = earlier.pop().map_or_else(|| leg((writer, reader), Route::Resolve), Ok)?;
-        Ok(Self { earlier, last, migrates })
+        let mut place = |stretch| {
+            let leg = Leg::of(compiler, stretch, is_secret)?;
+            let count = leg.migration.as_ref().map_or(0, Migration::positions);
+            Ok((compiler.next_positions(count), leg))
+        };
+        let mut earlier = stretches.into_iter().map(&mut place).collect::<Result<Vec<_>>>()?;
+        let (last_position, last) =
+            earlier.pop().map_or_else(|| place(Stretch::resolved(writer, reader)), Ok)?;
+        Ok(Self { earlier, last, last_position, migrates })
     }
 
     /// Takes `original`, or `current` if there is none, through the earlier legs into `current`.
@@ -104,7 +120,7 @@ impl Chain {
         tools: &mut Tools,
         run: &mut Attempt<'_>,
     ) -> Result<(), Stop> {
-        for leg in &self.earlier {
+        for (position, leg) in &self.earlier {
             let payload = original.take().unwrap_or(current);
             if let Some(renumbering) = &leg.renumbering {
                 renumbering.apply(payload, spare, &draft.tape.limits)?;
@@ -112,7 +128,7 @@ impl Chain {
                 draft.root = leg.decoder.decode_copied(&mut draft.tape, payload)?;
                 let mut target = &leg.decoder.reader;
                 if let Some(migration) = &leg.migration {
-                    migration.run(draft, tools, run)?;
+                    migration.run(draft, tools, run, *position)?;
                     target = &migration.target;
                 }
                 target.encode(&draft.tape, draft.root, spare)?;
@@ -125,6 +141,40 @@ impl Chain {
 }
 
 impl Leg {
+    fn of(compiler: &mut Compiler<'_>, stretch: Stretch<'_>, is_secret: bool) -> Result<Arc<Self>> {
+        let Stretch { source, target, hops, each_hop_transforms } = stretch;
+        let (wiring, subject, settings) =
+            (compiler.wiring, compiler.subject, &compiler.wiring.settings);
+        let ends_of = |hop: &&Hop| [hop.source.key(), hop.target.key()];
+        let key = LegKey {
+            subject: subject.clone(),
+            ends: [source.key(), target.key()],
+            hops: hops.iter().map(ends_of).collect(),
+            each_hop_transforms,
+            is_secret,
+        };
+        wiring.migrations.legs.get(key, || {
+            if hops.is_empty() {
+                return Self::new((source, target), Route::Resolve, settings);
+            }
+            let compile = |hop: &&Hop| {
+                wiring.migrations.hops.get((subject.clone(), ends_of(hop)), || {
+                    compiler.migration_rules(&hop.source, &hop.target, hop.direction)
+                })
+            };
+            let hops = hops.iter().map(compile).collect::<Result<Vec<_>>>()?;
+            let native = settings.fast_paths.then(|| native::route(&hops, source, target));
+            let route = native.flatten().unwrap_or_else(|| {
+                let mut rules = Migration::new(hops, (source, target), settings);
+                rules.is_secret = is_secret;
+                // A version without rules may drop fields, as compatible changes do.
+                rules.dialect.ignore_unknown_fields |= !each_hop_transforms;
+                Route::Rules(Box::new(rules))
+            });
+            Self::new((source, target), route, settings)
+        })
+    }
+
     fn new(
         (source, target): (&RecordType, &RecordType),
         route: Route,
@@ -140,7 +190,13 @@ impl Leg {
     }
 }
 
-fn stretches<'a>(compiler: &mut Compiler<'_>, hops: &'a [Hop]) -> Result<Vec<Stretch<'a>>> {
+impl<'a> Stretch<'a> {
+    fn resolved(source: &'a RecordType, target: &'a RecordType) -> Self {
+        Self { source, target, hops: Vec::new(), each_hop_transforms: false }
+    }
+}
+
+fn stretches<'a>(compiler: &Compiler<'_>, hops: &'a [Hop]) -> Result<Vec<Stretch<'a>>> {
     let mut all = Vec::<Stretch<'_>>::new();
     let mut must_end = false;
     for hop in hops {
@@ -150,31 +206,27 @@ fn stretches<'a>(compiler: &mut Compiler<'_>, hops: &'a [Hop]) -> Result<Vec<Str
         let changes_units = numbers::changes_units(source.shape(), target.shape());
         let ends_leg = changes_units || transforms && target.format() != Format::Json;
         let joins = !std::mem::replace(&mut must_end, ends_leg) && !changes_units;
-        let rules = compiler.migration_rules(source, target, hop.direction)?;
+        let (_, rules) = compiler.rules_between(source, target, hop.direction)?;
         let resolves = !transforms && hop::resolves(source, target);
         if !resolves || !rules.is_empty() {
             // Conditions see the record before the format resolves it.
             let (target, each_hop_transforms) =
                 if resolves { (source, true) } else { (target, transforms) };
             match all.last_mut() {
-                Some(Stretch {
-                    stages: Some(stages),
-                    target: end,
-                    each_hop_transforms: each,
-                    ..
-                }) if joins => {
-                    stages.0.extend(rules.0);
-                    (*end, *each) = (target, *each && each_hop_transforms);
+                Some(last) if joins && !last.hops.is_empty() => {
+                    last.hops.push(hop);
+                    last.target = target;
+                    last.each_hop_transforms &= each_hop_transforms;
                 }
-                _ => all.push(Stretch { source, target, stages: Some(rules), each_hop_transforms }),
+                _ => all.push(Stretch { source, target, hops: vec![hop], each_hop_transforms }),
             }
         }
         match all.last_mut() {
             _ if !resolves => {}
-            Some(last) if last.stages.is_none() && hop::resolves(last.source, target) => {
+            Some(last) if last.hops.is_empty() && hop::resolves(last.source, target) => {
                 last.target = target;
             }
-            _ => all.push(Stretch { source, target, stages: None, each_hop_transforms: false }),
+            _ => all.push(Stretch::resolved(source, target)),
         }
     }
     Ok(all)

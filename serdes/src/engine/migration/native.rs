@@ -2,7 +2,10 @@
 //!
 //! Whatever might end differently by way of the JSON form is left to that way.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use super::{Renumbering, Route, numbers::fit_protobuf};
 use crate::{
@@ -15,12 +18,16 @@ use crate::{
     shape::{Field, Kind, NodeId},
 };
 
-pub(super) fn route(stages: &Stages, writer: &RecordType, reader: &RecordType) -> Option<Route> {
+pub(super) fn route(
+    hops: &[Arc<Stages>],
+    writer: &RecordType,
+    reader: &RecordType,
+) -> Option<Route> {
     let format =
         Some(writer.format()).filter(|it| *it == reader.format() && *it != Format::Json)?;
     let (written, wanted) =
         (writer.shape().record(writer.node)?, reader.shape().record(reader.node)?);
-    let mut members = members_after(stages, &written.fields)?;
+    let mut members = members_after(hops, &written.fields)?;
     let (mut twins, mut used) = (Twins { writer, reader, assumed: HashSet::new() }, HashSet::new());
     let mut origins = Vec::new();
     for (position, field) in wanted.fields.iter().enumerate() {
@@ -52,12 +59,12 @@ pub(super) fn route(stages: &Stages, writer: &RecordType, reader: &RecordType) -
 }
 
 /// Where each member of the JSON form comes from once all the rules have run.
-fn members_after(stages: &Stages, written: &[Field]) -> Option<BTreeMap<String, Origin>> {
+fn members_after(hops: &[Arc<Stages>], written: &[Field]) -> Option<BTreeMap<String, Origin>> {
     let mut members: BTreeMap<_, _> = (written.iter().enumerate())
         .map(|(position, field)| (json_name(field).to_owned(), Origin::Field(position)))
         .collect();
     let may_be_missing = |origin: &Origin| matches!(origin, Origin::Field(at) if written[*at].protobuf.as_ref().is_some_and(|it| it.has_presence));
-    for step in stages.steps() {
+    for step in hops.iter().flat_map(|it| it.steps()) {
         let (Work::Message(rule), Act::Continue) = (&step.work, &step.on_success) else {
             return None;
         };

@@ -1,5 +1,7 @@
 //! Runs migration rules on a record's JSON form, and gives the result its new type.
 
+use std::sync::Arc;
+
 use super::numbers::type_result;
 use crate::{
     Error, ErrorKind, Format, Result, RuleKind,
@@ -18,7 +20,8 @@ use crate::{
 pub(in crate::engine) struct Migration {
     source: RecordType,
     pub target: RecordType,
-    pub stages: Stages,
+    /// The rules of each hop on the way.
+    pub hops: Vec<Arc<Stages>>,
     form: Form,
     pub dialect: Dialect,
     /// The JSON form may hold in clear what a contract protects.
@@ -27,18 +30,23 @@ pub(in crate::engine) struct Migration {
 
 impl Migration {
     pub fn new(
-        stages: Stages,
+        hops: Vec<Arc<Stages>>,
         (source, target): (&RecordType, &RecordType),
         settings: &Settings,
     ) -> Self {
         Self {
             source: source.clone(),
             target: target.clone(),
-            stages,
+            hops,
             form: if settings.bare_unions { Form::BareJson } else { Form::Json },
             dialect: Dialect::RULE_JSON_FORM,
             is_secret: false,
         }
+    }
+
+    /// How many positions its rules take in a plan.
+    pub fn positions(&self) -> u32 {
+        self.hops.iter().map(|it| it.0.len() as u32).sum()
     }
 
     pub fn run(
@@ -46,13 +54,26 @@ impl Migration {
         draft: &mut Draft<'_>,
         tools: &mut Tools,
         run: &mut Attempt<'_>,
+        first_position: u32,
     ) -> Result<(), Stop> {
         let json_form = self.source.untyped(&mut draft.tape, draft.root, self.form)?;
         draft.root = draft.tape.push(json_form);
         // A migration is never left out: the record would not be the reader's.
         let journal = &mut *run.journal;
-        let mut run = Attempt { topic: run.topic, skipped: None, only_protecting: false, journal };
-        if let Err(mut stop) = self.stages.run(&self.target, draft, tools, &mut run) {
+        let mut run = Attempt {
+            topic: run.topic,
+            skipped: None,
+            only_protecting: false,
+            disclosure: run.disclosure,
+            first_position,
+            journal,
+        };
+        let result = self.hops.iter().try_for_each(|stages| {
+            stages.run(&self.target, draft, tools, &mut run)?;
+            run.first_position += stages.0.len() as u32;
+            Ok(())
+        });
+        if let Err(mut stop) = result {
             if let Stop::Refused(refusal) = &mut stop
                 && !(self.is_secret || refusal.destination.keeps_data)
             {
@@ -72,7 +93,7 @@ impl Migration {
         match stop {
             Stop::Failed(error) if is_misfit(&error) => {
                 let error = error.context("the migrated record does not fit its new schema");
-                match last_transform(&self.stages) {
+                match last_transform(&self.hops) {
                     Some(step) => step.refuse(true, step.blame(error)),
                     None => error.with_kind(ErrorKind::Migration).into(),
                 }
@@ -91,6 +112,9 @@ impl Migration {
     }
 }
 
-fn last_transform(stages: &Stages) -> Option<&Step> {
-    stages.steps().filter(|step| step.rule.kind == RuleKind::Transform).last()
+fn last_transform(hops: &[Arc<Stages>]) -> Option<&Step> {
+    hops.iter()
+        .flat_map(|it| it.steps())
+        .filter(|step| step.rule.kind == RuleKind::Transform)
+        .last()
 }

@@ -33,26 +33,27 @@ impl Step {
         message: Option<ValueRef<'_>>,
         run: &mut Attempt<'_>,
     ) -> Result<(), Stop> {
+        let position = run.first_position + self.position;
         let error = match result.map_err(|halt| *halt.0) {
             Ok(()) => None,
             Err(Reason::Failed(error)) => Some(error),
             Err(Reason::Deferred) => return Ok(()),
             Err(Reason::NeedsPlaintext(rule)) => {
                 let left = Left { rule, reason: ciphertexts::Reason::Deferred };
-                return Err(run.journal.demand(left, self.position, "a rule reads the value"));
+                return Err(run.journal.demand(left, position, "a rule reads the value"));
             }
-            Err(Reason::Waiting(load)) => match run.journal.failed_load(self.position) {
+            Err(Reason::Waiting(load)) => match run.journal.failed_load(position) {
                 Some(error) => Some(error.clone()),
                 None => {
                     return Err(Stop::Waiting(Box::new(Wait {
-                        rule: self.position,
-                        reached: self.position,
+                        rule: position,
+                        reached: position,
                         load: Some(load),
                     })));
                 }
             },
         };
-        let error = error.map(|error| self.disclosure.apply(self.blame(error)));
+        let error = error.map(|error| run.disclosure.apply(self.blame(error)));
         let error = match error {
             Some(error) if !run.journal.erased.is_empty() && !error.is_retriable() => {
                 let error = error
@@ -67,7 +68,7 @@ impl Step {
             other => other,
         };
         self.count(if error.is_some() { &self.failed } else { &self.passed }, run);
-        let is_first_time = run.journal.is_unsettled(self.position);
+        let is_first_time = run.journal.is_unsettled(position);
         let or_success = |error: Option<Error>| {
             error.unwrap_or_else(|| self.blame(rule_failed("its `onSuccess` refuses the record")))
         };
@@ -96,7 +97,7 @@ impl Step {
         if let (Role::Decrypts { .. }, Some(ciphertexts)) =
             (self.role, &mut run.journal.ciphertexts)
         {
-            ciphertexts.refusals.push((self.position, error.clone()));
+            ciphertexts.refusals.push((position, error.clone()));
         }
         run.journal.tolerated.push(error);
         Ok(())

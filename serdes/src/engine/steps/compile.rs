@@ -29,10 +29,10 @@ use crate::{
 /// Compiles the lists of one plan, in the order in which they run.
 pub(in crate::engine) struct Compiler<'a> {
     pub wiring: &'a Wiring,
-    subject: &'a Subject,
+    pub subject: &'a Subject,
     pub part: RecordPart,
     /// The contracts that the plan's records pass through.
-    pub disclosure: Arc<Disclosure>,
+    pub disclosure: Disclosure,
     positions: u32,
 }
 
@@ -67,7 +67,7 @@ impl<'a> Compiler<'a> {
             wiring,
             subject,
             part: RecordPart::Value,
-            disclosure: Arc::new(Disclosure(contracts)),
+            disclosure: Disclosure(contracts),
             positions: 0,
         })
     }
@@ -80,7 +80,7 @@ impl<'a> Compiler<'a> {
     /// The domain rules of a write, with the checks that must see the record in clear.
     pub fn write_stages(&mut self, record: &RecordType) -> Result<Stages> {
         let (settings, coverage) = (&self.wiring.settings, self.coverage(record)?);
-        let monitor_position = self.next_position();
+        let monitor_position = self.next_positions(1);
         let stages = self.own_rules(record, Phase::Domain, Direction::Write)?;
         let guards = |step: &Step| matches!(step.work, Work::Field { guards_branches: true, .. });
         let surveys = stages.steps().any(guards);
@@ -211,7 +211,7 @@ impl<'a> Compiler<'a> {
             stages.0.push(Stage::Validate { fast_paths: self.wiring.settings.fast_paths });
         }
         if let Some(monitor) = self.monitor(record, Direction::Read)? {
-            stages.0.push(Stage::Monitor(self.next_position(), monitor));
+            stages.0.push(Stage::Monitor(self.next_positions(1), monitor));
         }
         Ok(stages)
     }
@@ -243,6 +243,7 @@ impl<'a> Compiler<'a> {
         Ok((coverage, rules))
     }
 
+    /// Their positions count from zero, so that any plan can take them.
     pub fn migration_rules(
         &mut self,
         source: &RecordType,
@@ -250,10 +251,12 @@ impl<'a> Compiler<'a> {
         direction: Direction,
     ) -> Result<Stages> {
         let (coverage, rules) = self.rules_between(source, target, direction)?;
-        self.list(
-            &rules,
-            List { coverage: &coverage, target: target.contract(), direction, record: source },
-        )
+        let list =
+            List { coverage: &coverage, target: target.contract(), direction, record: source };
+        let positions = std::mem::take(&mut self.positions);
+        let stages = self.list(&rules, list);
+        self.positions = positions;
+        stages
     }
 
     /// Gives `use_it` the context of a rule on a value of `message_type`.
@@ -334,7 +337,7 @@ impl<'a> Compiler<'a> {
         };
         Ok(Step {
             rule: rule.clone(),
-            position: self.next_position(),
+            position: self.next_positions(1),
             direction: list.direction,
             subject: self.subject.clone(),
             role,
@@ -345,7 +348,6 @@ impl<'a> Compiler<'a> {
             on_failure: self.act(rule, list, "onFailure", &rule.on_failure, Act::Fail),
             passed: self.counter(rule, list.direction, "passed"),
             failed: self.counter(rule, list.direction, "failed"),
-            disclosure: Arc::clone(&self.disclosure),
         })
     }
 
@@ -449,9 +451,10 @@ impl<'a> Compiler<'a> {
         )
     }
 
-    fn next_position(&mut self) -> u32 {
-        self.positions += 1;
-        self.positions - 1
+    /// Takes the next `count` positions, and gives the first.
+    pub fn next_positions(&mut self, count: u32) -> u32 {
+        self.positions += count;
+        self.positions - count
     }
 }
 

@@ -258,7 +258,6 @@ impl Applier<'_> {
         self.journal.ciphertexts.get_or_insert_default().leave(tape, at, left);
     }
 
-    /// The schema cannot say whether a field that it lacks is one to protect, so none may be written.
     #[cold]
     fn refuse_unknown_fields(&mut self, walk: &Walk, tape: &Tape<'_>) -> Result<(), Halt> {
         let has_unknown = |cell: &Cell<'_>| matches!(cell.slot, Slot::Record(it) if tape.bytes(&tape.cells[it.range().end - 1].slot).is_some());
@@ -268,8 +267,7 @@ impl Applier<'_> {
                     && self.step.direction == Direction::Write
                     && !walk.is_empty() =>
             {
-                let message = "the message has fields that the registered schema lacks, and they would be written in clear";
-                self.fail(Error::new(ErrorKind::Encryption, message), at)
+                self.fail(unknown_fields(), at)
             }
             _ => Ok(()),
         }
@@ -307,4 +305,12 @@ fn as_message<'a>(message: &RecordType, tape: &mut Tape<'a>, result: Cell<'a>) -
         tape.set(to, slot, from.node);
     }
     Ok(Cell::new(Slot::Record(span), message.node))
+}
+
+/// The schema cannot say whether a field that it lacks is one to protect, so none may be written.
+#[cold]
+pub(super) fn unknown_fields() -> Error {
+    let message = "the message has fields that the registered schema lacks, and they would be \
+                   written in clear";
+    Error::new(ErrorKind::Encryption, message)
 }

@@ -75,11 +75,10 @@ fn replace(
         return Err(rule_failed("the result of a transform must not be null"));
     }
     let mut tape = Tape { limits: draft.tape.limits, ..Tape::default() };
-    if format != Format::Json {
-        tape.limits.depth = tape.limits.depth_in_rules();
-    }
-    let cell = tape.add_value(value, 0)?;
-    tape.limits = draft.tape.limits;
+    let cell = match format {
+        Format::Json => tape.add_value(value, 0)?,
+        _ => tape.while_untyped(|tape| tape.add_value(value, 0))?,
+    };
     let root = match (record, format) {
         (Some(record), _) => {
             let dialect = match format {

@@ -8,8 +8,6 @@ mod message;
 mod seal;
 mod stand_ins;
 
-use std::sync::Arc;
-
 use futures_util::future::BoxFuture;
 use metrics::Counter;
 
@@ -22,7 +20,7 @@ use super::{
 };
 use crate::{
     Direction, Error, ErrorKind, Result, Rule, RuleKind, Subject,
-    coverage::{Disclosure, Need},
+    coverage::Need,
     record::Document,
     rules::{FieldOutcome, FieldRule, Halt, MessageRule, PayloadRule},
     schema::{Detail, RecordType},
@@ -49,7 +47,7 @@ pub(super) enum Stage {
 
 pub(super) struct Step {
     pub rule: Rule,
-    /// Its place among all the rules of a plan.
+    /// Its place among all the rules of a plan, from [`Attempt::first_position`].
     position: u32,
     direction: Direction,
     subject: Subject,
@@ -63,7 +61,6 @@ pub(super) struct Step {
     pub on_failure: Act,
     passed: Counter,
     failed: Counter,
-    disclosure: Arc<Disclosure>,
 }
 
 /// What a rule has to do with keeping values secret.
@@ -125,7 +122,9 @@ impl Stages {
                     validate(record, draft, *fast_paths, run.journal)?
                 }
                 Stage::CheckBranches => branches::check_all(self, record, draft, tools, run)?,
-                Stage::Inline(rules) => rules.check(record, draft, &mut tools.trail)?,
+                Stage::Inline(rules) => {
+                    rules.check(record, draft, &mut tools.trail, run.disclosure)?
+                }
                 Stage::Monitor(position, monitor) if *position >= run.journal.settled => {
                     let document = Document { tape: &draft.tape, shape: record.shape() };
                     let _ = monitor.apply(document.at(draft.root));
@@ -159,7 +158,7 @@ impl Stages {
                 branches::check(step, walk, record, draft, tools)
             }
             Work::Broken(error) => Err(error.clone().into()),
-            Work::Seal(seal) => seal.apply(step, record, draft, tools, run.journal),
+            Work::Seal(seal) => seal.apply(step, record, draft, tools, run),
             Work::Payload(_) | Work::Idle => Ok(()),
         }
     }
@@ -265,7 +264,7 @@ impl Step {
 
     #[inline]
     fn count(&self, counter: &Counter, run: &Attempt<'_>) {
-        if run.journal.is_unsettled(self.position) {
+        if run.journal.is_unsettled(run.first_position + self.position) {
             counter.increment(1);
         }
     }

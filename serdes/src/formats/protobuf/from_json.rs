@@ -27,14 +27,17 @@ pub(crate) fn from_untyped(
     out: &mut Vec<u8>,
 ) -> Result<()> {
     let (descriptor, pool) = (&schema.layout(node)?.descriptor, schema.file.parent_pool());
-    Writer { tape, shape, pool, dialect }.message(descriptor, cell.slot, out)
+    Writer { tape, shape, pool, dialect, depth: 0 }.descend()?.message(descriptor, cell.slot, out)
 }
 
+#[derive(Clone, Copy)]
 struct Writer<'s> {
     tape: &'s Tape<'s>,
     shape: &'s Shape,
     pool: &'s DescriptorPool,
     dialect: Dialect,
+    /// The depth of the message in hand. As in the decoder, a map's entry is a message too.
+    depth: usize,
 }
 
 /// A field or an extension, which have the same methods and no common trait.
@@ -65,6 +68,10 @@ macro_rules! field {
 }
 
 impl<'s> Writer<'s> {
+    fn descend(&self) -> Result<Self> {
+        Ok(Self { depth: self.tape.descend(self.depth)?, ..*self })
+    }
+
     fn message(
         &self,
         message: &MessageDescriptor,
@@ -147,7 +154,8 @@ impl<'s> Writer<'s> {
         match (&field.kind, slot) {
             (Kind::Message(entry), _) if field.is_map => {
                 self.members(slot)?.try_for_each(|(key, slot)| {
-                    self.entry((field.number, entry), (key, slot), out)
+                    self.descend()?
+                        .entry((field.number, entry), (key, slot), out)
                         .map_err(|error| error.in_entry(key))
                 })
             }
@@ -212,7 +220,7 @@ impl<'s> Writer<'s> {
     /// Appends one value, without a key or a length.
     fn value(&self, kind: &Kind, slot: Slot<'s>, out: &mut Vec<u8>) -> Result<()> {
         match (kind, slot) {
-            (Kind::Message(message), _) => self.message(message, slot, out)?,
+            (Kind::Message(message), _) => self.descend()?.message(message, slot, out)?,
             (Kind::String, _) => out.extend_from_slice(self.text(slot)?.as_bytes()),
             (Kind::Bytes, _) => {
                 let standard = self.text(slot)?.replace('-', "+").replace('_', "/");

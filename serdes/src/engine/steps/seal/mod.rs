@@ -11,12 +11,14 @@ use base64_simd::STANDARD;
 
 use self::holders::{Search, branch_of, empty, fill};
 use self::person::Person;
+use super::fields::unknown_fields;
 use super::{Stages, Step, Work, fields::located};
 use crate::{
     Direction, Error, ErrorKind, Result,
+    coverage::Disclosure,
     coverage::{Fate, Sealing},
     engine::{
-        Journal,
+        Attempt,
         scratch::{Draft, Tools},
         walk::{Leaf, Visitor, Walk},
     },
@@ -85,7 +87,7 @@ impl Seal {
         record: &RecordType,
         draft: &mut Draft<'_>,
         tools: &mut Tools,
-        journal: &mut Journal,
+        run: &mut Attempt<'_>,
     ) -> Result<(), Halt> {
         let top = branch_of(&self.plan, &self.plan.roots, &draft.tape.cells[draft.root]);
         let top = top.ok_or_else(|| failure("the record has no field for the sealed values"))?;
@@ -106,7 +108,7 @@ impl Seal {
                 let message = "the field is for the sealed values, so a writer must leave it out";
                 Err(Error::new(ErrorKind::InvalidValue, message).in_field(&self.target).into())
             }
-            _ => self.open((step, held), record, draft, tools, journal),
+            _ => self.open(held, record, draft, tools, run),
         }
     }
 
@@ -121,7 +123,7 @@ impl Seal {
             seal: Buffers { values, binding, holders, persons, .. }, output, trail, ..
         } = tools;
         if draft.tape.has_unknown_fields {
-            return Err(failure("the message has fields that the registered schema lacks, and they would be written in clear").into());
+            return Err(unknown_fields().into());
         }
         for &(at, holder) in &*holders {
             empty(&mut draft.tape, record.shape(), (at, &self.plan.holders[holder]), values)?;
@@ -169,11 +171,11 @@ impl Seal {
 
     fn open(
         &self,
-        (step, held): (&Step, Cell<'_>),
+        held: Cell<'_>,
         record: &RecordType,
         draft: &mut Draft<'_>,
         tools: &mut Tools,
-        journal: &mut Journal,
+        run: &mut Attempt<'_>,
     ) -> Result<(), Halt> {
         let (Buffers { values, binding, holders, .. }, tape) = (&mut tools.seal, &mut draft.tape);
         let missing = |why: &str| failure(why).in_field(&self.target);
@@ -189,8 +191,8 @@ impl Seal {
             None => tape.bytes(&held.slot).ok_or_else(|| missing("the value is not ciphertext"))?,
         };
         if self.rule.open(sealed, binding, values)? == Opened::Erased {
-            journal.erased.extend(self.paths(
-                step,
+            run.journal.erased.extend(self.paths(
+                run.disclosure,
                 &Document { tape, shape: record.shape() },
                 draft.root,
                 holders,
@@ -208,7 +210,7 @@ impl Seal {
     #[cold]
     fn paths(
         &self,
-        step: &Step,
+        disclosure: &Disclosure,
         document: &Document<'_>,
         root: usize,
         holders: &[(usize, usize)],
@@ -225,7 +227,7 @@ impl Seal {
             cells.sort_unstable();
             for path in paths_to(document, root, &cells) {
                 let spell = |name: &&str| {
-                    step.disclosure.spell(&[&path[..], &[Segment::Field((*name).into())]].concat())
+                    disclosure.spell(&[&path[..], &[Segment::Field((*name).into())]].concat())
                 };
                 all.extend(names.iter().map(spell));
             }
