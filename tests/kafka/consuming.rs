@@ -275,9 +275,10 @@ fn each_topic_of_a_subscription_is_read_with_its_own_keys() {
 
 /// No Rust client can write such a header, so this speaks Kafka's protocol itself.
 #[test]
-fn a_header_whose_name_is_not_text_is_dropped() {
-    // Lengths in a record are zigzag varints: a null key and value, then two headers.
-    let record = [&[0, 0, 0, 1, 1, 4][..], &[2, 0xff, 2, b'1'], &[2, b'a', 2, b'2']].concat();
+fn a_header_whose_name_is_not_text_is_kept() {
+    // Lengths in a record are zigzag varints: a null key and value, then three headers.
+    let record =
+        [&[0, 0, 0, 1, 1, 6][..], &[2, 0xff, 2, b'1'], &[2, b'a', 0], &[2, b'b', 1]].concat();
     let sized = |bytes: Vec<u8>| [(bytes.len() as u32).to_be_bytes().to_vec(), bytes].concat();
     let one = 1_u32.to_be_bytes();
     // Leader epoch, magic, then zeros for the checksum and times, and -1 for the producer.
@@ -291,7 +292,8 @@ fn a_header_whose_name_is_not_text_is_dropped() {
     let world = World::new(orders());
     let mut broker = TcpStream::connect(world.cluster.bootstrap_servers()).unwrap();
     broker.write_all(&sized(request)).unwrap();
-    assert_eq!(next(&mut world.consumer()).unwrap().headers(), [Header::new("a", "2")]);
+    let expected = [Header::new("\u{fffd}", "1"), Header::new("a", ""), Header::null("b")];
+    assert_eq!(next(&mut world.consumer()).unwrap().headers(), expected);
 }
 
 #[test]
