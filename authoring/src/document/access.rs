@@ -22,6 +22,11 @@ pub fn confine_reads_to(folder: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Whether this process serves a client that must not see what is in a sample file.
+pub fn is_confined() -> bool {
+    FOLDER.get().is_some()
+}
+
 /// Refuses a path that a confined process may not read, whether or not its file exists.
 pub fn check_readable(path: &Path) -> Result<()> {
     let Some(folder) = FOLDER.get() else { return Ok(()) };

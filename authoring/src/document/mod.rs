@@ -5,7 +5,7 @@ mod node;
 mod parse;
 mod text;
 
-pub use access::{check_readable, confine_reads_to, open_file};
+pub use access::{check_readable, confine_reads_to, is_confined, open_file};
 use kafka_contracts_serdes::{Error, ErrorKind, Result};
 pub use node::{Content, Members, Misread, Node};
 pub use parse::parse;

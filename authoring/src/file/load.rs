@@ -240,7 +240,23 @@ fn read_schema_file(path: &Path, format: Option<Format>) -> Result<Contract, Err
     if is_yaml(path) {
         text = document::parse(&text).map_err(|misread| misread.in_file(path))?.to_json_text();
     }
+    // Errors and explanations quote a schema, so records must not be taken for one.
+    if by_name.is_none() && document::is_confined() && !is_surely_a_schema(&text) {
+        let message =
+            format!("{} is not read, as it may hold records and no schema", path.display());
+        return Err(Error::new(ErrorKind::Denied, message));
+    }
     Ok(from_text(&text, format.or(by_name)))
+}
+
+fn is_surely_a_schema(text: &str) -> bool {
+    const TYPES: &str = "object array string number integer boolean null record enum fixed map";
+    let Ok(tree) = document::parse(&without_comments(text)) else { return false };
+    let mut keywords = ["$id", "$defs", "definitions", "enum"].iter().chain(&JSON_SCHEMA_KEYWORDS);
+    match tree.get("type") {
+        Some(named) => named.as_str().is_none_or(|name| TYPES.split(' ').any(|it| it == name)),
+        None => keywords.any(|keyword| tree.get(keyword).is_some()),
+    }
 }
 
 fn is_contract_file(path: &Path) -> bool {

@@ -37,6 +37,8 @@ fn session(flags: &[&str], calls: Json) -> (Json, Vec<Json>) {
         ("users.yaml", CONTRACT),
         ("user.avsc", SCHEMA),
         ("users.jsonl", &samples),
+        ("orders.json", &json!({"orders": [SSN]}).to_string()),
+        ("event.json", &json!({"type": SSN}).to_string()),
         ("login.properties", "s3cret"),
         ("../outside.yaml", outside),
         ("../outside.proto", "s3cret"),
@@ -141,6 +143,8 @@ fn it_reads_nothing_outside_its_folder_and_shows_no_value() {
             ["draft_contract", {"subject": "s", "samples_file": "../outside.yaml"}],
             draft("schemaFile: ../outside.proto"),
             draft("schemaFile: login.properties"),
+            draft("schema: {$ref: 'a#/orders'}\nreferences: [{name: a, file: orders.json}]"),
+            draft("schemaType: AVRO\nschemaFile: event.json"),
             draft("schema: 'import \"outside.proto\";'"),
             draft("schema: '\"string\"'\nreferences: [{name: a, file: link.yaml}]"),
             ["try_rule", {"text": json!({"subject": "s", "schema": {"type": "object", "properties": {"ssn": {"type": "string"}, "m": {"type": "object", "additionalProperties": {"type": "string"}}}}}).to_string(),
@@ -154,4 +158,25 @@ fn it_reads_nothing_outside_its_folder_and_shows_no_value() {
         assert!(answer["error"].as_str().is_some_and(|it| it.contains("is not read")), "{answer}");
     }
     assert_eq!(told["failed"], 2);
+}
+
+#[test]
+fn a_rule_that_never_ran_has_not_passed() {
+    let with = |member: &str, value: Json| {
+        let rule = json!({"name": "r", "kind": "CONDITION", "mode": "WRITE", "type": "CEL", "expr": "false", member: value});
+        json!(["try_rule", {"contract": "users.yaml", "rule": rule, "samples_file": "users.jsonl"}])
+    };
+    let without_samples =
+        json!(["try_rule", {"contract": "users.yaml", "expr": "false", "samples": []}]);
+    let calls = [
+        without_samples,
+        with("doc", json!("")),
+        with("mode", json!("READ")),
+        with("tag", json!("PII")),
+    ];
+    let (_, answers) = session(&[], json!(calls));
+    assert_eq!((&answers[0]["passed"], &answers[1]["failed"]), (&json!(false), &json!(2)));
+    for (answer, words) in answers[2..].iter().zip(["would not run", "`tag`"]) {
+        assert!(answer["error"].as_str().is_some_and(|it| it.contains(words)), "{answer}");
+    }
 }

@@ -6,11 +6,11 @@ use std::{
 };
 
 use kafka_contracts::{
-    Format, Result, Rule, RuleMode,
+    EnableAt, Format, Result, Rule, RuleMode,
     authoring::{Check, ContractFile, Finding, check_readable, diff, explain, lint, open_file},
     registry::{Deleted, RegistryAdmin},
 };
-use serde_json::{Value as Json, json};
+use serde_json::{Map, Value as Json, json};
 
 use super::requests::{Diff, Draft, Named, Samples, Summarise, Target, TryRule};
 use crate::{
@@ -65,12 +65,20 @@ impl Tools {
     pub fn try_rule(&self, request: &TryRule) -> Result<Json> {
         let rule = match (&request.expr, &request.rule) {
             (Some(expr), None) => Rule::condition("trial", "CEL", RuleMode::Write).with_expr(expr),
-            (None, Some(rule)) => serde_json::from_value(rule.clone().into())
-                .map_err(|cause| wrong_call(format!("`rule` is not a rule: {cause}")))?,
+            (None, Some(rule)) => as_in_a_file(rule)?,
             _ => return Err(wrong_call("give `expr` or `rule`")),
         };
-        let name = rule.name.clone();
-        let file = self.contract(&request.target)?.with_rule(rule);
+        let (name, file) = (rule.name.clone(), self.contract(&request.target)?);
+        let place = file.contract().rule_set.as_ref().and_then(|it| it.enable_at);
+        if !matches!(rule.mode, RuleMode::Write | RuleMode::WriteRead)
+            || rule.disabled
+            || !matches!(place, None | Some(EnableAt::All | EnableAt::Client))
+        {
+            return Err(wrong_call(
+                "the samples are written, and the rule would not run on a write",
+            ));
+        }
+        let file = file.with_rule(rule);
         let mut findings = lint(&file);
         findings.retain(|it| it.is_error() && it.rule.as_ref() == Some(&name));
         if !findings.is_empty() {
@@ -80,7 +88,7 @@ impl Tools {
         check.add_file(samples(&request.samples)?)?;
         let report = check.report();
         Ok(
-            json!({"passed": report.failed == 0, "records": report.records, "failed": report.failed, "violations": report.violations}),
+            json!({"passed": report.records > 0 && report.failed == 0, "records": report.records, "failed": report.failed, "violations": report.violations}),
         )
     }
 
@@ -129,6 +137,15 @@ pub fn draft(request: &Draft) -> Result<Json> {
     let file = ContractFile::from_samples(&*request.subject, format, samples(&request.samples)?)?;
     let file = request.owner.iter().fold(file, |file, owner| file.with_property("owner", owner));
     Ok(json!({"text": file.to_yaml()?, "notes": crate::commands::init::guesses(&file)?}))
+}
+
+/// Reads a rule as a contract file's own are read, which refuses unknown keys.
+fn as_in_a_file(rule: &Map<String, Json>) -> Result<Rule> {
+    let text =
+        json!({"subject": "s", "schema": {}, "ruleSet": {"domainRules": [rule]}}).to_string();
+    let file = ContractFile::parse(&text, "rule")?;
+    let mut rules = file.contract().rule_set.iter().flat_map(|it| it.iter());
+    rules.next().cloned().ok_or_else(|| wrong_call("`rule` is not a rule"))
 }
 
 fn samples(given: &Samples) -> Result<Box<dyn BufRead>> {

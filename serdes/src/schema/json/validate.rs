@@ -49,7 +49,7 @@ impl Test {
                 Violation::Referencing(cause) => {
                     invalid(format!("a `$ref` cannot be resolved: {cause}"))
                 }
-                _ => invalid(format!("the JSON Schema is not valid: {error}")),
+                _ => invalid(format!("the JSON Schema is not valid: {}", error.masked())),
             },
         )
     }
