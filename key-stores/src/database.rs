@@ -156,15 +156,18 @@ fn sqlite_url(path: &str) -> String {
     format!("sqlite:{}?mode=rw", utf8_percent_encode(path, NON_ALPHANUMERIC))
 }
 
-/// The file gets its name only when it has its tables. So an empty one has lost its keys, although
-/// SQLite would take it for a new database.
+/// The file gets its name only when it has its tables. So one without a whole page has lost its
+/// keys, although SQLite would take it for a new database.
 async fn create_if_absent(file: &Path) -> Result<()> {
+    const SMALLEST_PAGE_BYTES: u64 = 512;
     let failed = |cause: &dyn std::fmt::Display| {
         Error::new(ErrorKind::Config, format!("cannot open the key store's file: {cause}"))
     };
     match std::fs::metadata(file) {
-        Ok(found) if found.len() == 0 => {
-            return Err(failed(&"it is empty; restore it, or delete it to start with no keys"));
+        Ok(found) if found.len() < SMALLEST_PAGE_BYTES => {
+            return Err(failed(
+                &"it is empty or cut short; restore it, or delete it to start with no keys",
+            ));
         }
         Ok(_) => return Ok(()),
         Err(_) => {}

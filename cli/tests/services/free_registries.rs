@@ -218,12 +218,17 @@ fn a_transitive_level_on_apicurio_looks_only_at_the_group() {
 }
 
 #[test]
-fn an_emptied_sqlite_store_is_not_taken_for_a_new_one() {
+fn a_damaged_sqlite_store_is_not_taken_for_a_new_one_or_an_outage() {
     let (server, project) = (community(), Project::new("avro", true));
     let list = || project.attempt(server.url(), "keys list -X key.store.url=sqlite:keys.db", "");
     assert!(list().0);
-    fs::write(project.folder.path().join("keys.db"), "").unwrap();
-    assert!(matches!(list(), (false, why) if why.contains("it is empty")));
+    let path = project.folder.path().join("keys.db");
+    let whole = fs::read(&path).unwrap();
+    for (length, words) in [(0, "it is empty"), (1, "cut short"), (4096, "malformed")] {
+        fs::write(&path, &whole[..length]).unwrap();
+        let (passed, why) = list();
+        assert!(!passed && why.contains(words) && !why.contains("is down"), "{why}");
+    }
 }
 
 /// This registry keeps rules and keys, so it also shows that our calls for them are the usual ones.
