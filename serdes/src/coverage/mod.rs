@@ -29,7 +29,10 @@ mod slips;
 mod tag_paths;
 mod typed;
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, OnceLock},
+};
 
 pub(crate) use disclosure::Disclosure;
 
@@ -55,6 +58,9 @@ pub struct Coverage {
     /// The contract's own rules list by list, then the protecting rules of its references.
     rules: Vec<CoveredRule>,
     pub(crate) paths: TagPaths,
+    /// The references that cover their values otherwise than the contract does. Telling places apart
+    /// by any other reference would multiply them for nothing.
+    distinct_references: BTreeSet<usize>,
     /// Built when a place of a JSON Schema is first asked for, which most plans never do.
     json: OnceLock<Result<json::Branches>>,
 }
@@ -62,10 +68,18 @@ pub struct Coverage {
 impl Coverage {
     /// Analyses a contract of `subject`. The executors say what each of its rules does.
     pub fn new(loaded: &Arc<Loaded>, subject: &Subject, executors: &Executors<'_>) -> Result<Self> {
+        let (rules, paths) = (rules::of(loaded, subject, executors)?, TagPaths::new(loaded));
+        let is_repeated = |it: &CoveredRule| {
+            !it.rule.disabled && loaded.contract().rules(it.phase).contains(&it.rule)
+        };
+        let of_rules = rules.iter().filter_map(|it| it.reference.filter(|_| !is_repeated(it)));
         Ok(Self {
             loaded: Arc::clone(loaded),
-            rules: rules::of(loaded, subject, executors)?,
-            paths: TagPaths::new(loaded),
+            distinct_references: of_rules
+                .chain(paths.all.iter().filter_map(|it| it.reference))
+                .collect(),
+            rules,
+            paths,
             json: OnceLock::new(),
         })
     }

@@ -125,7 +125,9 @@ impl Coverage {
             if reach == TagReach::Everywhere {
                 place.tags.extend(shape[node].tags.iter().cloned());
             }
-            if let Some(reference) = shape[node].declared_in {
+            if let Some(reference) =
+                shape[node].declared_in.filter(|it| self.distinct_references.contains(it))
+            {
                 place.enter_reference(reference);
             }
         };

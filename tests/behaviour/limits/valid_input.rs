@@ -1,15 +1,17 @@
 //! Valid records and contracts are not refused below the limits, and not slow.
 
 use kafka_contracts::{
-    Contract, Format, Reference, Rule, RuleMode, Value, registry::EmbeddedRegistry,
+    Contract, ErrorKind, Format, Reference, Rule, RuleMode, Value, registry::EmbeddedRegistry,
 };
 use serde_json::{Value as Json, json};
 
 use super::assert_refused_by;
 use crate::support::{
-    SUBJECT, TOPIC, Topic, builder, encrypt,
+    SSN, SUBJECT, TOPIC, Topic, builder, condition, encrypt,
     protobuf::proto3,
+    read_json,
     schemas::{avro, framed, json_schema, object, record, secret},
+    shows,
 };
 
 #[test]
@@ -167,5 +169,39 @@ fn protobuf_is_written_from_json_just_as_deep_as_it_is_read() {
     for (deepest, deeper) in [(in_lists(21), in_lists(22)), (in_maps(10), in_maps(11))] {
         assert!(topic.round_trip(&deepest).unwrap().to_string().contains(r#""i":1"#));
         assert_refused_by("limits.depth", topic.write(&deeper));
+    }
+}
+
+#[test]
+fn avro_types_that_each_refer_to_the_two_before_are_walked_once() {
+    for repeats_the_rule in [false, true] {
+        let registry = EmbeddedRegistry::new();
+        for n in 0..=40_usize {
+            let earlier = n.saturating_sub(2)..n;
+            let link = |it| json!({"name": format!("f{it}"), "type": ["null", format!("T{it}")], "default": null});
+            let own = json!({"name": "e", "type": "string", "confluent:tags": ["PII"]});
+            let fields: Vec<_> = earlier.clone().map(link).chain([own]).collect();
+            let schema = avro(json!({"type": "record", "name": format!("T{n}"), "fields": fields}));
+            let reference = |it| Reference::new(format!("T{it}"), format!("t{it}"), 1);
+            let contract = earlier.map(reference).fold(schema, Contract::with_reference);
+            let contract =
+                if repeats_the_rule || n == 40 { contract.with_rule(encrypt()) } else { contract };
+            registry.add(if n == 40 { SUBJECT.into() } else { format!("t{n}") }, contract).unwrap();
+        }
+        let contracts = builder(&registry).build().unwrap();
+        let value = json!({"e": SSN, "f38": {"e": SSN}});
+        let written = contracts.serializer(TOPIC).serialize_blocking(&value).unwrap();
+        assert!(!shows(&written, SSN));
+        assert_eq!(read_json(&contracts.deserializer(TOPIC), &written).unwrap()["f38"]["e"], SSN);
+    }
+}
+
+#[test]
+fn cel_takes_a_long_run_of_letters_of_any_script() {
+    let rule = condition("name", r"message.matches(r'^[\p{L}\p{N} ]{1,1000}$')");
+    let topic = Topic::new(avro(json!("string")).with_rule(rule));
+    topic.write(&json!("é".repeat(1000))).unwrap();
+    for refused in ["é".repeat(1001), "é\n".into(), "!é".into()] {
+        assert_eq!(topic.write(&json!(refused)).unwrap_err().kind(), ErrorKind::Violation);
     }
 }

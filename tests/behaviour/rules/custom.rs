@@ -173,7 +173,7 @@ fn the_plans_of_all_versions_share_each_migration_and_fire_its_action_once() {
             let writer = topic.serializer.clone().with_selection(Selection::Version(version));
             records.push(writer.serialize_blocking(&PlainJson(person().to_string())).unwrap());
         }
-        let reader = topic.deserializer.with_selection(Selection::Latest);
+        let reader = topic.deserializer.with_selection(Selection::Version(4));
         let all = ["UPGRADE to2 passed", "UPGRADE to3 passed", "UPGRADE to4 passed"];
         for (at, record) in records.iter().enumerate() {
             assert_eq!(read_json(&reader, record).unwrap(), person());

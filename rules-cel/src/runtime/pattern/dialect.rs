@@ -20,6 +20,8 @@ pub(super) struct Translation {
     pub backtracking: String,
     /// Whether it has `*+` or the like, which `regex-syntax` would read as two repetitions.
     pub is_possessive: bool,
+    /// Whether it repeats a repetition, as in `a{2}{3}`, which `fancy-regex` would read otherwise.
+    pub stacks_repetitions: bool,
     pub may_ignore_case: bool,
     /// At least as many as the classes that reach far beyond ASCII.
     pub wide_classes: usize,
@@ -84,6 +86,7 @@ pub(super) fn translate(pattern: &str, dialect: Dialect) -> Translation {
                 out.push(&rest[..length]);
             }
         }
+        out.stacks_repetitions |= after_repetition && is_repetition && letter != '?';
         (rest, after_repetition) = (&rest[length..], is_repetition);
     }
     out

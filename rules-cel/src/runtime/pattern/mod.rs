@@ -28,15 +28,20 @@ pub(crate) fn compile(run: &Run<'_>, text: &str) -> Result<Pattern, Refusal> {
         if translation.may_ignore_case { STEPS_PER_FOLDED_CLASS } else { STEPS_PER_WIDE_CLASS };
     let classes = translation.wide_classes.saturating_mul(per_class);
     Budget::pay(run, classes.saturating_add(STEPS_TO_COMPILE + STEPS_PER_BYTE * text.len()))?;
+    let is_java = matches!(dialect, Dialect::Java);
+    let extent = if is_java { Extent::Whole } else { Extent::Part };
     let backtracking =
-        || Pattern::backtracking(run, &translation.backtracking, Extent::Whole, Words::Ascii);
-    match dialect {
-        Dialect::Re2 => Pattern::linear(run, &translation.linear, Extent::Part),
-        Dialect::Java if translation.is_possessive => backtracking(),
-        Dialect::Java => match Pattern::linear(run, &translation.linear, Extent::Whole) {
-            Err(Refusal::Invalid(_) | Refusal::NeedsBacktracking) => backtracking(),
-            compiled => compiled,
-        },
+        || Pattern::backtracking(run, &translation.backtracking, extent, Words::Ascii);
+    if is_java && translation.is_possessive {
+        return backtracking();
+    }
+    match Pattern::linear(run, &translation.linear, extent) {
+        Err(Refusal::Invalid(_) | Refusal::NeedsBacktracking) if is_java => backtracking(),
+        // An automaton spells out each turn of `\p{L}{1,1000}`, where this only counts them.
+        Err(Refusal::TooCostly) if !translation.stacks_repetitions => {
+            backtracking().map_err(|_| Refusal::TooCostly)
+        }
+        compiled => compiled,
     }
 }
 
