@@ -2,8 +2,9 @@
 
 use kafka_contracts::{
     Contract, ErrorKind, Format, PlainJson, Reference, Selection, Version,
-    registry::{Compatibility, EmbeddedRegistry, RegistryConfig},
+    registry::{Compatibility, Deletion, EmbeddedRegistry, RegistryAdmin, RegistryConfig},
 };
+use kafka_contracts_registry::RegistryServer;
 use kafka_contracts_serdes::internal::EmbeddedRules;
 use serde_json::json;
 
@@ -192,4 +193,97 @@ async fn a_programs_own_schema_finds_and_inherits_embedded_rules() {
             assert_eq!((stored.version, stored.contract.rule_set), (Some(latest), None));
         }
     }
+}
+
+/// A registry without rules, and a new client of it for each call.
+fn community() -> (RegistryServer, impl Fn() -> kafka_contracts::Serializer) {
+    let server = RegistryServer::start().unwrap();
+    server.set_community_edition(true);
+    let unchecked = RegistryConfig::new().with_compatibility(Compatibility::None);
+    server.registry().configure(&unchecked).unwrap();
+    let url = server.url().to_owned();
+    (server, move || kafka_contracts::connect(&url).unwrap().serializer(TOPIC))
+}
+
+fn masked(contract: &Contract) -> Contract {
+    let mask =
+        kafka_contracts::Rule::transform("mask", "CEL_FIELD", kafka_contracts::RuleMode::Write);
+    contract.clone().with_rule(mask.with_tag("PII").with_expr("'***'"))
+}
+
+#[test]
+fn embedded_protection_is_not_lost_through_a_reference() {
+    let [plain, ..] = people();
+    let root = |of_p: &str| {
+        let fields = format!(r#"[{{"name": "p", "type": {of_p}}}]"#);
+        Contract::new(
+            Format::Avro,
+            format!(r#"{{"type": "record", "name": "R", "fields": {fields}}}"#),
+        )
+    };
+    let referring = |subject, version| {
+        root(r#""test.Person""#).with_reference(Reference::new("test.Person", subject, version))
+    };
+    let (server, serializer) = community();
+    let write = || serializer().serialize_blocking(&json!({"p": person()}));
+    let registry = server.registry();
+    for version in [embedded(&masked(&plain)), plain.clone()] {
+        registry.add("person", version).unwrap();
+    }
+    registry.add("copy", plain.clone()).unwrap();
+    registry.add(SUBJECT, referring("person", 1)).unwrap();
+    assert!(!shows(&write().unwrap(), SSN));
+    for lost in [root(&plain.schema), referring("copy", 1), referring("person", 2)] {
+        registry.add(SUBJECT, lost).unwrap();
+        let error = write().unwrap_err();
+        assert!(error.message().contains("has lost the embedded rules of version 1"), "{error}");
+    }
+    // The rules may also be lost by a step back.
+    registry.add("copy", embedded(&masked(&plain))).unwrap();
+    registry.add(SUBJECT, referring("copy", 2).with_property("try", "2")).unwrap();
+    assert!(!shows(&write().unwrap(), SSN));
+    registry.add(SUBJECT, referring("copy", 1).with_property("try", "3")).unwrap();
+    assert!(write().unwrap_err().message().contains("has lost the embedded rules of version 5"));
+    // This version says that it has no rules.
+    registry.add("copy", embedded(&plain)).unwrap();
+    registry.add(SUBJECT, referring("copy", 3)).unwrap();
+    assert!(shows(&write().unwrap(), SSN));
+}
+
+#[tokio::test]
+async fn a_deleted_version_takes_no_protection_from_its_group() {
+    let [plain, ..] = people();
+    for drops_rules in [true, false] {
+        let (server, serializer) = community();
+        server.set_community_edition(drops_rules);
+        let (registry, guarded) = (server.registry(), masked(&plain));
+        for (contract, major) in [(&guarded, "1"), (&plain, "1"), (&plain, "2"), (&guarded, "3")] {
+            let mut contract = contract.clone().with_property("major", major);
+            contract.rule_set.get_or_insert_default();
+            registry
+                .add(SUBJECT, if drops_rules { embedded(&contract) } else { contract })
+                .unwrap();
+        }
+        for number in [2, 3] {
+            registry.delete_version(&SUBJECT.into(), number.into(), Deletion::Soft).await.unwrap();
+        }
+        let write = |major| {
+            serializer()
+                .with_selection(Selection::group("major", major))
+                .serialize_blocking(&person())
+        };
+        assert!(!shows(&write("1").unwrap(), SSN));
+        assert!(write("2").unwrap_err().message().contains("only a deleted version"));
+    }
+}
+
+#[test]
+fn a_schema_that_was_copied_with_its_rules_is_registered_with_them_once() {
+    let (server, serializer) = community();
+    let stored = embedded(&masked(&people()[0]));
+    server.registry().add(SUBJECT, stored.clone()).unwrap();
+    let copying = serializer().with_schema(stored).with_selection(Selection::AutoRegister);
+    let record = copying.serialize_blocking(&person()).unwrap();
+    assert_eq!(record, serializer().serialize_blocking(&person()).unwrap());
+    assert!(!shows(&record, SSN));
 }

@@ -9,13 +9,13 @@ use kafka_contracts_serdes::{
 };
 
 use super::kept::{check_kept, stored_form};
-use crate::{ContractFile, wording::listed};
+use crate::{Change, ContractFile, diff, wording::listed};
 
 /// The error of a plain `publish` to a registry that drops rules.
 pub(super) fn is_needed(file: &ContractFile) -> Error {
     let rules = file.contract.rule_set.iter().flat_map(|it| it.iter());
     let lost = match listed(rules.map(|it| it.name.clone())) {
-        none if none.is_empty() => "the latest version's embedded rules would be lost".to_owned(),
+        none if none.is_empty() => "the subject's embedded rules would be lost".to_owned(),
         names => format!("the registry would drop {names}"),
     };
     let message = format!("not published, as {lost}; publish with `--embed-rules`");
@@ -68,23 +68,42 @@ pub(super) async fn look_up(
     }
 }
 
-/// The last version with embedded rules, if `latest` is a plain one that another client has added
-/// since. Compared with that one alone, a file could drop any protection.
+/// The last version with embedded rules before `version`, if that is a plain one which another
+/// client has added since. Compared with that one alone, a file could drop any protection.
 pub(super) async fn before_loss(
     registry: &dyn RegistryAdmin,
-    latest: &ContractFile,
+    version: &ContractFile,
 ) -> Result<Option<ContractFile>> {
-    if latest.contract.has_rules() || latest.origin.embedding.is_some() {
+    let Some(own) = version.version().filter(|it| *it > 1) else { return Ok(None) };
+    if version.contract.has_rules() || version.origin.embedding.is_some() {
         return Ok(None);
     }
-    let numbers = super::run::found(registry.versions(&latest.subject, Deleted::Exclude).await)?;
-    for number in numbers.unwrap_or_default().into_iter().rev() {
-        let earlier = ContractFile::pull(registry, &latest.subject, number).await?;
+    let numbers = super::run::found(registry.versions(&version.subject, Deleted::Exclude).await)?;
+    for number in numbers.unwrap_or_default().into_iter().rev().filter(|it| *it < own) {
+        let earlier = ContractFile::pull(registry, &version.subject, number).await?;
         if earlier.origin.embedding.is_some() {
             return Ok(Some(earlier));
         }
     }
     Ok(None)
+}
+
+/// Refuses to build on `version` if writers refuse it, as it has lost embedded protection.
+pub(super) async fn refuse_loss(
+    registry: &dyn RegistryAdmin,
+    version: &ContractFile,
+) -> Result<()> {
+    let Some(earlier) = before_loss(registry, version).await? else { return Ok(()) };
+    if !diff(&earlier, version)?.changes().iter().any(Change::drops_protection) {
+        return Ok(());
+    }
+    let ([earlier, later], subject) =
+        ([&earlier, version].map(|it| it.version().unwrap_or(0)), &version.subject);
+    let message = format!(
+        "not published, as version {later} of `{subject}` has lost the embedded rules of version \
+         {earlier}; delete version {later}"
+    );
+    Err(Error::new(ErrorKind::Conflict, message))
 }
 
 /// The check that a registry with compatibility groups would make. `None` if the versions that

@@ -91,7 +91,13 @@ impl<'a> Run<'a> {
             let mut referent = Arc::unwrap_or_clone(referent);
             referent.subject = file.subject_of(&file.contract.references[position]);
             let version = match referent.version() {
-                Some(version) => version,
+                Some(version) => {
+                    if version > 1 && !self.keeps_rules().await? {
+                        let checked = embedding::refuse_loss(self.publisher.registry, &referent);
+                        checked.await.map_err(|error| error.context(file.label()))?;
+                    }
+                    version
+                }
                 None => self.visit(&referent).await?,
             };
             let (label, reference) = (file.label(), &mut file.contract.references[position]);
@@ -173,6 +179,9 @@ impl<'a> Run<'a> {
         if existing.is_none() && latest.is_none() {
             self.check_first_version(&file, &as_stored).await?;
         }
+        if let (Some(_), Some(latest), true) = (&existing, &latest, embed_rules) {
+            embedding::refuse_loss(registry, latest).await?;
+        }
         if configured && !dry_run {
             registry.set_config(Some(&subject), &own_config).await?;
         }
@@ -226,14 +235,22 @@ impl<'a> Run<'a> {
         // A version that only a dry run has registered shows nothing about the registry.
         let is_proven = !self.pending.contains_key(&file.subject)
             && latest.is_some_and(|it| stored_form(it).has_rules());
-        if !matters || is_proven {
+        let may_have_lost = latest.filter(|it| it.version().is_some_and(|number| number > 1));
+        if is_proven || !matters && may_have_lost.is_none() || self.keeps_rules().await? {
             return Ok(false);
         }
+        match may_have_lost.filter(|_| !matters) {
+            Some(it) => Ok(embedding::before_loss(self.publisher.registry, it).await?.is_some()),
+            None => Ok(true),
+        }
+    }
+
+    async fn keeps_rules(&mut self) -> Result<bool> {
         let keeps_rules = match self.keeps_rules {
             Some(known) => known,
             None => self.publisher.registry.keeps_rules().await?,
         };
-        Ok(!*self.keeps_rules.insert(keeps_rules))
+        Ok(*self.keeps_rules.insert(keeps_rules))
     }
 
     /// The subject's config as it will be, and whether the file changes it.

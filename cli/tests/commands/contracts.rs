@@ -143,6 +143,34 @@ fn a_registry_that_drops_rules_is_not_left_with_a_version_that_lacks_them() {
 }
 
 #[test]
+fn publish_builds_on_no_version_that_has_lost_its_embedded_rules() {
+    let server = RegistryServer::start().unwrap();
+    server.set_community_edition(true);
+    let user = r#"{"type": "record", "name": "User", "fields": [{"name": "ssn", "type": "string", "confluent:tags": ["PII"]}]}"#;
+    let plain = format!("subject: user\nschema: {user}\n");
+    let masked = format!(
+        "{plain}ruleSet: {{domainRules: [{{name: mask, kind: transform, mode: write, type: CEL_FIELD, tags: PII, expr: '\"*\"'}}]}}"
+    );
+    let order = "subject: order\nreferences: [{name: User, subject: user}]
+schema: {type: record, name: Order, fields: [{name: by, type: User}]}";
+    let publish = |text: &str, flag: &str| {
+        Folder::with(&[("c.yaml", text)])
+            .run(&format!("publish c.yaml {flag} --registry {}", server.url()))
+    };
+    assert_eq!(publish(&masked, "--embed-rules").status, 0);
+    let lost = kafka_contracts::Contract::new(kafka_contracts::Format::Avro, user);
+    server.registry().add("user", lost).unwrap();
+    for (text, flag, words) in [
+        (&*masked, "--embed-rules", "delete version 2"),
+        (order, "--embed-rules", "delete version 2"),
+        (&plain, "--allow-breaking", "embedded rules would be lost"),
+    ] {
+        let ran = publish(text, flag);
+        assert!(ran.status == 1 && ran.stderr.contains(words), "{}", ran.stderr);
+    }
+}
+
+#[test]
 fn an_export_to_odcs_imports_and_says_what_it_left_out() {
     let folder = Folder::with(&[("c.yaml", CONTRACT)]);
     let exported = folder.run("export --to odcs c.yaml -o c.odcs.yaml");

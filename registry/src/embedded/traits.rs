@@ -30,7 +30,8 @@ impl Registry for EmbeddedRegistry {
         subject: &Subject,
         properties: &BTreeMap<String, String>,
     ) -> Result<ContractVersion> {
-        self.read().latest_with_metadata(subject, properties, Deleted::Include)
+        let find = |deleted| self.read().latest_with_metadata(subject, properties, deleted);
+        find(Deleted::Exclude).or_else(|_| find(Deleted::Include))
     }
 
     async fn look_up(

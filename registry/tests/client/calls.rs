@@ -77,7 +77,7 @@ fn look_ups_carry_their_flags() {
     assert_eq!(found.guid.unwrap().to_string(), guid);
     let expected = [
         "GET /subjects/s/versions/2?deleted=true",
-        "GET /subjects/s/metadata?key=a&value=1%20%26&key=b&value=2&deleted=true",
+        "GET /subjects/s/metadata?key=a&value=1%20%26&key=b&value=2",
         "POST /subjects/s?normalize=true&deleted=true",
         "POST /subjects/s/versions?normalize=true",
         &format!("GET /schemas/guids/{guid}"),

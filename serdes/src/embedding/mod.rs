@@ -121,7 +121,7 @@ impl ContractVersion {
         let differ = |what| {
             invalid(format!(
                 "the contract has {what} both inside its schema and beside it, and the two differ; \
-                 publish it again"
+                 delete that version, and publish the contract again"
             ))
         };
         let EmbeddedRules { metadata, rule_set, .. } = EmbeddedRules::of(&stored);
@@ -163,5 +163,7 @@ fn stated_metadata(contract: &Contract) -> Option<Metadata> {
 
 /// The parser's own message is left out, as it may quote a rule's parameter.
 fn damaged() -> Error {
-    invalid(format!("the schema's `{EMBEDDED_RULES}` is damaged; publish the contract again"))
+    invalid(format!(
+        "the schema's `{EMBEDDED_RULES}` is damaged; delete that version, and publish the contract again"
+    ))
 }

@@ -20,7 +20,8 @@ pub trait Registry: Send + Sync + 'static {
     /// One version of a subject. A number finds a soft-deleted version too; the latest never does.
     async fn version(&self, subject: &Subject, version: Version) -> Result<ContractVersion>;
 
-    /// The highest version, soft-deleted or not, whose metadata has all of `properties`.
+    /// The highest version whose metadata has all of `properties`. A soft-deleted one counts only
+    /// if no other has them.
     async fn latest_with_metadata(
         &self,
         subject: &Subject,

@@ -4,6 +4,8 @@ use std::{collections::BTreeMap, hash::Hash, sync::Arc, time::Duration};
 
 use super::{
     Freshness, LocalSchema,
+    lost_rules::is_plain,
+    references::Referent,
     watch::{Watch, Watched},
 };
 use crate::{
@@ -32,6 +34,7 @@ pub(crate) struct Catalog {
     /// The subjects named after a topic that exist beside its association.
     pub(super) rivals: Loader<Subject, ()>,
     pub(super) group_properties: Loader<Subject, Option<String>>,
+    pub(super) keeps_rules: Loader<(), bool>,
 }
 
 /// The contract that a [`Selection`] stands for now.
@@ -53,6 +56,7 @@ impl Catalog {
             associations: wiring.cache("association", wiring.settings.association_expiry),
             rivals: wiring.cache("association", wiring.settings.association_expiry),
             group_properties: wiring.cache("compatibility_group", wiring.settings.refresh),
+            keeps_rules: wiring.cache("keeps_rules", None),
             registry,
             wiring,
         }
@@ -180,12 +184,20 @@ impl Catalog {
     ) -> Result<Arc<Loaded>> {
         let version = version.with_embedded_rules()?;
         let subject = version.subject.as_ref().or(subject);
-        let references = match version.embedding.as_ref().and_then(|it| it.rules.source.as_ref()) {
-            Some(source) => source.dependencies.clone(),
-            None => self.references(&version.contract, subject).await?,
-        };
+        let (plain_referents, references) =
+            match version.embedding.as_ref().and_then(|it| it.rules.source.as_ref()) {
+                Some(source) => (Vec::new(), source.dependencies.clone()),
+                None => {
+                    let all = self.referents(&version.contract, subject).await?;
+                    let plain = all.iter().filter(|it| is_plain(&it.version));
+                    let plain =
+                        plain.filter_map(|it| Some((it.subject().clone(), it.version.version?)));
+                    (plain.collect(), all.into_iter().map(Referent::named).collect())
+                }
+            };
         let limits = self.wiring.settings.limits;
-        off_thread(move || Loaded::parse(version, &references, &limits).map(Arc::new)).await
+        let loaded = off_thread(move || Loaded::parse(version, &references, &limits)).await?;
+        Ok(Arc::new(Loaded { plain_referents, ..loaded }))
     }
 }
 

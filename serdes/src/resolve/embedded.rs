@@ -2,36 +2,45 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{Catalog, history::MOST_VERSIONS, protection};
+use super::{Catalog, history::MOST_VERSIONS};
 use crate::{
     Contract, ContractVersion, Deleted, ErrorKind, Result, Subject, Version,
     model::{EmbeddedRules, Embedding},
-    schema::Loaded,
 };
 
 impl Catalog {
     /// The highest version whose metadata, in the registry or embedded, has all of `properties`.
+    /// A deleted one counts only if no other has them.
     pub(super) async fn latest_with_metadata(
         &self,
         subject: &Subject,
         properties: &BTreeMap<String, String>,
     ) -> Result<ContractVersion> {
-        let miss = match self.registry.latest_with_metadata(subject, properties).await {
-            Err(error) if !error.is_retriable() => error,
+        let mut fallback = match self.registry.latest_with_metadata(subject, properties).await {
+            Err(error) if !error.is_retriable() => Err(error),
             answer => return answer,
         };
-        let Some(latest) = unless_refused(self.registry.version(subject, Version::Latest).await)?
-        else {
-            return Err(miss);
-        };
-        for number in numbers_up_to(latest.version) {
+        let latest = unless_refused(self.registry.version(subject, Version::Latest).await)?;
+        for number in numbers_up_to(latest.and_then(|it| it.version)) {
             if let Some(version) = self.if_embedded(subject, number).await?
+                && let Some(embedding) = &version.embedding
                 && properties.iter().all(|(name, it)| version.contract.property(name) == Some(it))
             {
-                return Ok(version);
+                // The cached version does not know of a deletion, and not every registry tells of one.
+                let deleted =
+                    match self.registry.look_up(subject, &embedding.stored, Deleted::Exclude).await
+                    {
+                        Err(outage) if outage.is_retriable() => return Err(outage),
+                        Err(error) if error.kind() == ErrorKind::NotFound => true,
+                        _ => version.deleted,
+                    };
+                if !deleted {
+                    return Ok(version);
+                }
+                fallback = fallback.or(Ok(ContractVersion { deleted, ..version }));
             }
         }
-        Err(miss)
+        fallback
     }
 
     /// The version that is `contract`, with any rules and metadata if `contract` leaves them out.
@@ -64,26 +73,6 @@ impl Catalog {
             Some(found) => Ok(found),
             None => self.registry.register(subject, &embedded_like(embedding, contract)?).await,
         }
-    }
-
-    /// Refuses a version without rules that follows one with embedded protection. Other clients
-    /// register such a version, as the registry has no rules that it could inherit.
-    pub async fn refuse_lost_rules(
-        self: &Arc<Self>,
-        subject: &Subject,
-        chosen: &Arc<Loaded>,
-    ) -> Result<()> {
-        if chosen.contract().has_rules() || chosen.version.embedding.is_some() {
-            return Ok(());
-        }
-        let own = unless_refused(self.number_of(subject, chosen).await)?;
-        for number in numbers_up_to(own).skip(1) {
-            if self.if_embedded(subject, number).await?.is_some_and(|it| !it.deleted) {
-                let earlier = self.by_number(subject, number).await?;
-                return protection::check_embedded(&self.wiring, subject, &earlier, chosen);
-            }
-        }
-        Ok(())
     }
 
     /// Only the registry knows which texts are one schema to it, so it is asked for the schema with
@@ -121,6 +110,8 @@ impl Catalog {
 
 /// `contract` in the form of an earlier version, whose rules and metadata fill in what it leaves out.
 fn embedded_like(earlier: &Embedding, contract: &Contract) -> Result<Contract> {
+    // A schema that was copied out of the registry has rules in it already.
+    let contract = &ContractVersion::from(contract.clone()).with_embedded_rules()?.contract;
     let whole = Contract {
         metadata: contract.metadata.clone().or(earlier.rules.metadata.clone()),
         rule_set: contract.rule_set.clone().or(earlier.rules.rule_set.clone()),
@@ -136,12 +127,12 @@ fn embedded(version: Option<ContractVersion>) -> Result<Option<ContractVersion>>
     Ok(version.filter(|it| it.embedding.is_some()))
 }
 
-fn numbers_up_to(last: Option<u32>) -> impl Iterator<Item = u32> {
+pub(super) fn numbers_up_to(last: Option<u32>) -> impl Iterator<Item = u32> {
     (1..=last.unwrap_or(0)).rev().take(MOST_VERSIONS)
 }
 
 /// `None` for a version that the registry does not have or will not serve. An outage is an error.
-fn unless_refused<T>(result: Result<T>) -> Result<Option<T>> {
+pub(super) fn unless_refused<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if !error.is_retriable() && error.kind() != ErrorKind::Denied => Ok(None),
         result => result.map(Some),

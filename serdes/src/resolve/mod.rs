@@ -5,6 +5,7 @@ mod chain;
 mod embedded;
 mod generated;
 mod history;
+mod lost_rules;
 pub(crate) mod protection;
 mod references;
 mod register;

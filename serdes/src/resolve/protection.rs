@@ -43,7 +43,7 @@ pub(super) fn check_embedded(
 ) -> Result<()> {
     let shortfall = shortfall(wiring, subject, (earlier, later), Direction::Upgrade)?;
     let why = format!(
-        "a version of `{subject}` has lost the rules that version {} embeds; delete the version without rules, or publish a new one with `--embed-rules`",
+        "a version of `{subject}` has lost the embedded rules of version {}; delete the version without rules, or publish a changed one with `--embed-rules`",
         earlier.version.version.unwrap_or_default()
     );
     shortfall.map_or(Ok(()), |it| Err(it.context(why)))

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use futures_util::{FutureExt, future::BoxFuture};
 
-use super::{Catalog, Freshness, Selected, off_thread, protection};
+use super::{Catalog, Freshness, Selected, off_thread, protection, references::Referent};
 use crate::{
     Contract, ContractVersion, Error, ErrorKind, Format, Reference, Result, SchemaId, Subject,
     error::invalid,
@@ -39,11 +39,27 @@ impl Catalog {
         Ok(Selected { loaded, freshness: latest.freshness })
     }
 
+    /// Refuses `chosen` if it was deleted, and protects less than the latest version does.
+    pub async fn refuse_withdrawn(
+        self: &Arc<Self>,
+        subject: &Subject,
+        chosen: &Arc<Loaded>,
+    ) -> Result<()> {
+        if chosen.version.deleted
+            && let Some(latest) = if_found(self.latest(subject, &BTreeMap::new()).await)?
+        {
+            let checked = protection::check(&self.wiring, subject, &latest.loaded, chosen);
+            checked.map_err(|error| error.context("only a deleted version has that metadata"))?;
+        }
+        Ok(())
+    }
+
     /// Parses a local schema, with no change to the registry.
     pub async fn parse_local(self: &Arc<Self>, local: &Arc<LocalSchema>) -> Result<Arc<Loaded>> {
         let (this, local) = (Arc::clone(self), Arc::clone(local));
         let parse = async move {
-            let mut references = this.references(&local.contract, None).await?;
+            let referents = this.referents(&local.contract, None).await?;
+            let mut references: Vec<_> = referents.into_iter().map(Referent::named).collect();
             let imports = local.imports.iter();
             references.extend(
                 imports.map(|(path, text)| (path.clone(), Contract::new(Format::Protobuf, text))),

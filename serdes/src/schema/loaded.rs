@@ -7,7 +7,7 @@ use std::sync::{
 
 use super::{Detail, Schema, protobuf::ProtobufSchema};
 use crate::{
-    Contract, ContractVersion, Format, Limits, Phase, Result, Value,
+    Contract, ContractVersion, Format, Limits, Phase, Result, Subject, Value,
     shape::Kind,
     shape::{NodeId, Shape},
 };
@@ -20,6 +20,8 @@ pub struct Loaded {
     pub schema: Schema,
     /// The references that have tags in their metadata, or rules.
     pub(crate) references: Vec<Referenced>,
+    /// The subject and version that each reference without rules stood for when it was loaded.
+    pub(crate) plain_referents: Vec<(Subject, u32)>,
     /// Tells it from every other, so that plans can be cached without comparing contracts.
     pub(crate) serial: u64,
 }
@@ -60,6 +62,7 @@ impl Loaded {
             version,
             schema,
             references: references.collect(),
+            plain_referents: Vec::new(),
             serial: NEXT.fetch_add(1, Relaxed),
         })
     }

@@ -46,12 +46,22 @@ impl Registry for HttpRegistry {
         subject: &Subject,
         properties: &BTreeMap<String, String>,
     ) -> Result<ContractVersion> {
-        let mut call =
-            Call::get("latest_with_metadata", &["subjects", subject.as_str(), "metadata"])?;
-        for (key, value) in properties {
-            call = call.query("key", key).query("value", value);
+        let find = async |deleted| {
+            let mut call =
+                Call::get("latest_with_metadata", &["subjects", subject.as_str(), "metadata"])?;
+            for (key, value) in properties {
+                call = call.query("key", key).query("value", value);
+            }
+            self.contract(call.deleted(deleted)).await
+        };
+        match find(Deleted::Exclude).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                let mut found = find(Deleted::Include).await?;
+                found.deleted = true;
+                Ok(found)
+            }
+            found => found,
         }
-        self.contract(call.deleted(Deleted::Include)).await
     }
 
     async fn look_up(

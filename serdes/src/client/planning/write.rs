@@ -71,6 +71,9 @@ impl Client {
                 &selected.loaded,
             )?,
         }
+        if let Some(Selection::LatestWithMetadata(_)) = chosen {
+            catalog.refuse_withdrawn(&subject, &selected.loaded).await?;
+        }
         catalog.refuse_lost_rules(&subject, &selected.loaded).await?;
         (selected.loaded.schema.refuse_repeated_keys())
             .map_err(|error| error.with_owner(selected.loaded.contract().owner()))?;
