@@ -11,7 +11,7 @@ pub(crate) fn explain(error: sqlx::Error) -> Error {
             // PostgreSQL's codes have five characters, and SQLite's are small numbers.
             "28000" | "28P01" | "42501" | "8" => failure(ErrorKind::Denied, &cause.message()),
             // The database is missing or damaged, which no waiting mends.
-            "3D000" | "XX001" | "XX002" | "11" | "14" | "26" | "779" => {
+            "3D000" | "XX001" | "XX002" | "1" | "11" | "14" | "26" | "779" => {
                 failure(ErrorKind::Config, &cause.message())
             }
             _ => failure(ErrorKind::Registry, &cause.message()).retriable(),

@@ -238,16 +238,16 @@ fn embedded_protection_is_not_lost_through_a_reference() {
         let error = write().unwrap_err();
         assert!(error.message().contains("has lost the embedded rules of version 1"), "{error}");
     }
+    // This version says that it has no rules.
+    registry.add("person", embedded(&plain)).unwrap();
+    registry.add(SUBJECT, referring("person", 3)).unwrap();
+    assert!(shows(&write().unwrap(), SSN));
     // The rules may also be lost by a step back.
     registry.add("copy", embedded(&masked(&plain))).unwrap();
     registry.add(SUBJECT, referring("copy", 2).with_property("try", "2")).unwrap();
     assert!(!shows(&write().unwrap(), SSN));
     registry.add(SUBJECT, referring("copy", 1).with_property("try", "3")).unwrap();
-    assert!(write().unwrap_err().message().contains("has lost the embedded rules of version 5"));
-    // This version says that it has no rules.
-    registry.add("copy", embedded(&plain)).unwrap();
-    registry.add(SUBJECT, referring("copy", 3)).unwrap();
-    assert!(shows(&write().unwrap(), SSN));
+    assert!(write().unwrap_err().message().contains("has lost the embedded rules of version 6"));
 }
 
 #[tokio::test]
