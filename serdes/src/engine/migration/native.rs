@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{Renumbering, Route, numbers::fit_protobuf};
+use super::{leg::Route, numbers::fit_protobuf, renumber::Renumbering};
 use crate::{
     Format,
     engine::steps::{Act, Stages, Work},
