@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{Catalog, protection};
+use super::{Catalog, protection, register::if_found};
 use crate::{Contract, ErrorKind, Lifecycle, Result, Subject, schema::Loaded};
 
 /// The metadata properties that customarily hold the major version, where no config names one.
@@ -65,6 +65,21 @@ impl Catalog {
         };
         tracing::warn!(%subject, reason, "a serializer leaves its compatibility group");
         Ok(latest)
+    }
+
+    /// Refuses `chosen` if it was deleted, and protects less than the latest version does.
+    pub async fn refuse_weaker_deleted(
+        self: &Arc<Self>,
+        subject: &Subject,
+        chosen: &Arc<Loaded>,
+    ) -> Result<()> {
+        if chosen.version.deleted
+            && let Some(latest) = if_found(self.latest(subject, &BTreeMap::new()).await)?
+        {
+            let checked = protection::check(&self.wiring, subject, &latest.loaded, chosen);
+            checked.map_err(|error| error.context("only a deleted version has that metadata"))?;
+        }
+        Ok(())
     }
 
     /// The groups other than that of `current`, the one with the latest version first.

@@ -39,21 +39,6 @@ impl Catalog {
         Ok(Selected { loaded, freshness: latest.freshness })
     }
 
-    /// Refuses `chosen` if it was deleted, and protects less than the latest version does.
-    pub async fn refuse_withdrawn(
-        self: &Arc<Self>,
-        subject: &Subject,
-        chosen: &Arc<Loaded>,
-    ) -> Result<()> {
-        if chosen.version.deleted
-            && let Some(latest) = if_found(self.latest(subject, &BTreeMap::new()).await)?
-        {
-            let checked = protection::check(&self.wiring, subject, &latest.loaded, chosen);
-            checked.map_err(|error| error.context("only a deleted version has that metadata"))?;
-        }
-        Ok(())
-    }
-
     /// Parses a local schema, with no change to the registry.
     pub async fn parse_local(self: &Arc<Self>, local: &Arc<LocalSchema>) -> Result<Arc<Loaded>> {
         let (this, local) = (Arc::clone(self), Arc::clone(local));
@@ -197,7 +182,7 @@ impl Catalog {
     }
 }
 
-fn if_found<T>(result: Result<T>) -> Result<Option<T>> {
+pub(super) fn if_found<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         result => result.map(Some),

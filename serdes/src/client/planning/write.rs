@@ -72,7 +72,7 @@ impl Client {
             )?,
         }
         if let Some(Selection::LatestWithMetadata(_)) = chosen {
-            catalog.refuse_withdrawn(&subject, &selected.loaded).await?;
+            catalog.refuse_weaker_deleted(&subject, &selected.loaded).await?;
         }
         catalog.refuse_lost_rules(&subject, &selected.loaded).await?;
         (selected.loaded.schema.refuse_repeated_keys())
