@@ -173,10 +173,14 @@ fn a_rule_that_never_ran_has_not_passed() {
         with("doc", json!("")),
         with("mode", json!("READ")),
         with("tag", json!("PII")),
+        with("disabled", json!(true)),
+        json!(["try_rule", {"text": format!("{CONTRACT}  enableAt: GATEWAY"), "expr": "false", "samples_file": "users.jsonl"}]),
     ];
     let (_, answers) = session(&[], json!(calls));
     assert_eq!((&answers[0]["passed"], &answers[1]["failed"]), (&json!(false), &json!(2)));
-    for (answer, words) in answers[2..].iter().zip(["would not run", "`tag`"]) {
+    for (answer, words) in
+        answers[2..].iter().zip(["would not run", "`tag`", "would not run", "would not run"])
+    {
         assert!(answer["error"].as_str().is_some_and(|it| it.contains(words)), "{answer}");
     }
 }

@@ -6,7 +6,7 @@ use std::{
 };
 
 use kafka_contracts::{
-    EnableAt, Format, Result, Rule, RuleMode,
+    Format, Result, Rule, RuleMode,
     authoring::{Check, ContractFile, Finding, check_readable, diff, explain, lint, open_file},
     registry::{Deleted, RegistryAdmin},
 };
@@ -68,17 +68,13 @@ impl Tools {
             (None, Some(rule)) => as_in_a_file(rule)?,
             _ => return Err(wrong_call("give `expr` or `rule`")),
         };
-        let (name, file) = (rule.name.clone(), self.contract(&request.target)?);
-        let place = file.contract().rule_set.as_ref().and_then(|it| it.enable_at);
-        if !matches!(rule.mode, RuleMode::Write | RuleMode::WriteRead)
-            || rule.disabled
-            || !matches!(place, None | Some(EnableAt::All | EnableAt::Client))
-        {
+        let name = rule.name.clone();
+        let file = self.contract(&request.target)?.with_rule(rule);
+        if !explain(&file)?.write.contains(&name) {
             return Err(wrong_call(
                 "the samples are written, and the rule would not run on a write",
             ));
         }
-        let file = file.with_rule(rule);
         let mut findings = lint(&file);
         findings.retain(|it| it.is_error() && it.rule.as_ref() == Some(&name));
         if !findings.is_empty() {
