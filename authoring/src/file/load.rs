@@ -252,10 +252,9 @@ fn read_schema_file(path: &Path, format: Option<Format>) -> Result<Contract, Err
 fn is_surely_a_schema(text: &str) -> bool {
     const TYPES: &str = "object array string number integer boolean null record enum fixed map";
     let Ok(tree) = document::parse(&without_comments(text)) else { return false };
-    let mut keywords = ["$id", "$defs", "definitions", "enum"].iter().chain(&JSON_SCHEMA_KEYWORDS);
     match tree.get("type") {
         Some(named) => named.as_str().is_none_or(|name| TYPES.split(' ').any(|it| it == name)),
-        None => keywords.any(|keyword| tree.get(keyword).is_some()),
+        None => has_schema_keyword(&tree),
     }
 }
 
@@ -271,9 +270,13 @@ fn is_yaml(path: &Path) -> bool {
 /// Anything else in YAML is read as a contract file, so that its faults are told as such.
 fn holds_a_schema(path: &Path) -> bool {
     let tree = read_text(path).ok().and_then(|text| document::parse(&text).ok());
-    let keywords =
+    tree.is_some_and(|tree| has_schema_keyword(&tree))
+}
+
+fn has_schema_keyword(tree: &Node) -> bool {
+    let mut keywords =
         ["type", "$id", "$defs", "definitions", "enum"].iter().chain(&JSON_SCHEMA_KEYWORDS);
-    tree.is_some_and(|tree| keywords.into_iter().any(|keyword| tree.get(keyword).is_some()))
+    keywords.any(|keyword| tree.get(keyword).is_some())
 }
 
 /// `folder` and those above it, the nearest first.

@@ -102,8 +102,12 @@ pub fn list_fields(file: &ContractFile) -> Result<Vec<ListedField<'_>>> {
     let declared: usize = records.map(|record| record.fields.len() + 1).sum();
     let (most, mut known) = ((10 * declared).clamp(2_000, MOST_FIELDS), HashMap::new());
     let is_few = |root| fewest_steps(&schema.shape, root, 0, &mut known) <= most * STEPS_PER_FIELD;
-    let every_path = roots(schema).into_iter().all(is_few).then(|| list(false, most).ok());
-    every_path.flatten().map_or_else(|| list(true, 10 * MOST_FIELDS), Ok)
+    if roots(schema).into_iter().all(is_few)
+        && let Ok(every_path) = list(false, most)
+    {
+        return Ok(every_path);
+    }
+    list(true, 10 * MOST_FIELDS)
 }
 
 /// The steps that a walk of every path under `id` takes at least. It looks at each type once.

@@ -235,14 +235,16 @@ impl<'a> Run<'a> {
         // A version that only a dry run has registered shows nothing about the registry.
         let is_proven = !self.pending.contains_key(&file.subject)
             && latest.is_some_and(|it| stored_form(it).has_rules());
-        let may_have_lost = latest.filter(|it| it.version().is_some_and(|number| number > 1));
-        if is_proven || !matters && may_have_lost.is_none() || self.keeps_rules().await? {
+        if is_proven {
             return Ok(false);
         }
-        match may_have_lost.filter(|_| !matters) {
-            Some(it) => Ok(embedding::before_loss(self.publisher.registry, it).await?.is_some()),
-            None => Ok(true),
+        if matters {
+            return Ok(!self.keeps_rules().await?);
         }
+        // The latest version may have lost the embedded rules of one before it.
+        let Some(latest) = latest.filter(|it| it.version() > Some(1)) else { return Ok(false) };
+        Ok(!self.keeps_rules().await?
+            && embedding::before_loss(self.publisher.registry, latest).await?.is_some())
     }
 
     async fn keeps_rules(&mut self) -> Result<bool> {

@@ -11,12 +11,13 @@ use base64_simd::STANDARD;
 
 use self::holders::{Search, branch_of, empty, fill};
 use self::person::Person;
-use super::fields::unknown_fields;
-use super::{Stages, Step, Work, fields::located};
+use super::{
+    Stages, Step, Work,
+    fields::{located, unknown_fields},
+};
 use crate::{
     Direction, Error, ErrorKind, Result,
-    coverage::Disclosure,
-    coverage::{Fate, Sealing},
+    coverage::{Disclosure, Fate, Sealing},
     engine::{
         Attempt,
         scratch::{Draft, Tools},
