@@ -88,7 +88,8 @@ impl Sandbox {
             prepare_rules(&mut contract, &adjust);
             self.references += 1;
             let subject = format!("{}-reference-{}", self.subject, self.references);
-            self.registry.add(&*subject, contract)?;
+            // The file's schema includes this one. To parse each link of a chain again is quadratic.
+            self.registry.add_parsed(&*subject, contract)?;
             staged.push(Reference::new(name, subject, 1));
         }
         let mut contract = file.contract.clone();

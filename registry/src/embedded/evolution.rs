@@ -31,8 +31,7 @@ impl State {
             return Err(no_version(&subject, number));
         }
         let config = self.config(&subject).main;
-        self.validate(&subject, contract, &self.config(&subject).main)?;
-        let sent = self.prepare(&subject, contract.clone(), normalize)?;
+        let sent = self.prepare_new(&subject, contract.clone(), normalize)?;
         self.problems(&subject, &self.complete(&subject, sent, &config)?, &config, only)
     }
 

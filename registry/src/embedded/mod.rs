@@ -87,6 +87,17 @@ impl EmbeddedRegistry {
         self.write().register(&subject.into(), contract.into())
     }
 
+    /// As [`add`](Self::add) for a schema that the caller has parsed. It inherits nothing, and is
+    /// compared with no other version.
+    #[doc(hidden)]
+    pub fn add_parsed(
+        &self,
+        subject: impl Into<Subject>,
+        contract: Contract,
+    ) -> Result<ContractVersion> {
+        self.write().append(&subject.into(), contract)
+    }
+
     /// Loads `{"schemas": […], "keks": […], "deks": […]}`, each entry in the shape that the REST
     /// API answers with.
     ///

@@ -1,7 +1,8 @@
 //! Registering a contract, and finding one by its content.
 
 use kafka_contracts_serdes::{
-    Contract, ContractVersion, Deleted, Format, Guid, Metadata, Result, Subject, Version,
+    Contract, ContractVersion, Deleted, Guid, Metadata, Result, Subject, Version,
+    internal::schema::Schema,
 };
 
 use super::{
@@ -47,8 +48,7 @@ impl State {
         let subject = valid_subject(&self.unalias(subject))?;
         self.check_writable(&subject)?;
         let config = self.config(&subject).main;
-        self.validate(&subject, &request.contract, &config)?;
-        let sent = self.prepare(&subject, request.contract, request.normalize)?;
+        let sent = self.prepare_new(&subject, request.contract, request.normalize)?;
         match (self.mode(&subject) == Mode::Import, request.id) {
             (false, None) => {}
             (true, Some(id)) => return self.register_with_id(subject, sent, id, request.version),
@@ -97,6 +97,14 @@ impl State {
         self.store(subject, next, id, contract)
     }
 
+    /// Stores `contract` as the next version, with its schema as it is and unread.
+    pub fn append(&mut self, subject: &Subject, contract: Contract) -> Result<ContractVersion> {
+        contract.rule_set.iter().try_for_each(rule_check::check)?;
+        let subject = valid_subject(subject)?;
+        let (next, id) = (self.next_version(&subject)?, self.id_for(&subject, &contract)?);
+        self.store(subject, next, id, contract)
+    }
+
     /// Tries the contract as sent, then as it would be registered.
     pub fn look_up(
         &self,
@@ -111,7 +119,7 @@ impl State {
             if self.history(&subject, deleted).next().is_none() {
                 continue;
             }
-            let sent = match self.prepare(&subject, contract.clone(), normalize) {
+            let sent = match self.prepare(&subject, contract.clone(), normalize, |_| Ok(())) {
                 Ok(sent) => sent,
                 Err(invalid) => {
                     failure = if position == 0 { invalid } else { failure };
@@ -130,11 +138,12 @@ impl State {
     }
 
     /// Checks the schema and gives it its stored spelling. An empty one is left for `complete`.
-    pub(super) fn prepare(
+    fn prepare(
         &self,
         subject: &Subject,
         mut contract: Contract,
         normalize: bool,
+        check: impl FnOnce(&Schema) -> Result<()>,
     ) -> Result<Contract> {
         if contract.schema.trim().is_empty() {
             contract.schema.clear();
@@ -148,29 +157,26 @@ impl State {
         }
         let dependencies = self.dependencies(context_of(subject), &contract)?;
         let style = if normalize { Style::Normalized } else { Style::Stored };
-        contract.schema = text::print(&contract, &dependencies, style)?;
+        let schema = text::parse(&contract, &dependencies)?;
+        check(&schema).map_err(text::invalid_schema)?;
+        contract.schema = text::print_parsed(&contract, &dependencies, &schema, style)?;
         Ok(contract)
     }
 
-    /// What a new schema is held to, beyond parsing.
-    pub(super) fn validate(
+    /// As `prepare`, with what a new schema is held to beyond parsing.
+    pub(super) fn prepare_new(
         &self,
         subject: &Subject,
-        contract: &Contract,
-        config: &RegistryConfig,
-    ) -> Result<()> {
-        if contract.schema.trim().is_empty() || contract.format == Format::Protobuf {
-            return Ok(());
-        }
-        let mut contract = contract.clone();
-        self.pin_references(context_of(subject), &mut contract)?;
-        let schema = text::parse(&contract, &self.dependencies(context_of(subject), &contract)?)?;
-        let checks_names =
-            config.validate_new_schemas != Some(false) && self.mode(subject) != Mode::Import;
-        // The stored text would keep one value of a repeated key, and no client could tell any more.
-        (schema.refuse_repeated_keys())
-            .and_then(|()| if checks_names { schema.refuse_invalid_names() } else { Ok(()) })
-            .map_err(|cause| Code::InvalidSchema.error(format!("invalid schema: {cause}")))
+        contract: Contract,
+        normalize: bool,
+    ) -> Result<Contract> {
+        let checks_names = self.config(subject).main.validate_new_schemas != Some(false)
+            && self.mode(subject) != Mode::Import;
+        self.prepare(subject, contract, normalize, |schema| {
+            // The stored text would keep one value of a repeated key, and no client could tell any more.
+            schema.refuse_repeated_keys()?;
+            if checks_names { schema.refuse_invalid_names() } else { Ok(()) }
+        })
     }
 
     /// Fills in what the request left to the latest version and to the config.

@@ -10,7 +10,7 @@ use self::json::Json;
 pub(crate) use self::protobuf::descriptor;
 use super::code::Code;
 use kafka_contracts_serdes::{
-    Contract, Format, Limits, Result,
+    Contract, Error, Format, Limits, Result,
     internal::{schema::Schema, support::with_deep_stack},
 };
 
@@ -36,7 +36,15 @@ pub(crate) fn print(
     dependencies: &Dependencies,
     style: Style,
 ) -> Result<String> {
-    let schema = parse(contract, dependencies)?;
+    print_parsed(contract, dependencies, &parse(contract, dependencies)?, style)
+}
+
+pub(super) fn print_parsed(
+    contract: &Contract,
+    dependencies: &Dependencies,
+    schema: &Schema,
+    style: Style,
+) -> Result<String> {
     let size = dependencies.iter().map(|(_, used)| used.schema.len()).sum::<usize>();
     with_deep_stack(size + contract.schema.len(), || {
         // Printing it would lose what the repair left out.
@@ -45,7 +53,7 @@ pub(crate) fn print(
         }
         #[cfg(feature = "protobuf")]
         if contract.format == Format::Protobuf {
-            return protobuf::print(contract, dependencies, &schema, style == Style::Normalized);
+            return protobuf::print(contract, dependencies, schema, style == Style::Normalized);
         }
         if contract.format == Format::Avro {
             return avro::print(&contract.schema, dependencies, style);
@@ -75,8 +83,11 @@ pub(super) fn parse(contract: &Contract, dependencies: &Dependencies) -> Result<
         let message = format!("the schema is larger than {} bytes", limits.schema_bytes);
         return Err(Code::SchemaTooLarge.error(message));
     }
-    Schema::parse(contract, dependencies, &limits)
-        .map_err(|cause| Code::InvalidSchema.error(format!("invalid schema: {cause}")))
+    Schema::parse(contract, dependencies, &limits).map_err(invalid_schema)
+}
+
+pub(super) fn invalid_schema(cause: Error) -> Error {
+    Code::InvalidSchema.error(format!("invalid schema: {cause}"))
 }
 
 pub(super) fn top_level_fields(schema: &Schema) -> Vec<String> {
