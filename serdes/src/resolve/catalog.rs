@@ -29,6 +29,9 @@ pub(crate) struct Catalog {
     pub(super) by_content: Loader<(Subject, Arc<LocalSchema>, bool), Arc<Loaded>>,
     /// The version of a subject that a contract is, by the contract's serial.
     pub(super) numbers: Loader<(Subject, u64), u32>,
+    /// How many versions a reader is known to reach with no migration rule on the way, by the
+    /// reader's serial and whether they are older.
+    pub(super) unmigrated: Loader<(Subject, u64, bool), u32>,
     /// By cluster, topic and part.
     pub(super) associations: Loader<(Option<String>, Arc<str>, RecordPart), Option<Subject>>,
     /// The subjects named after a topic that exist beside its association.
@@ -53,6 +56,7 @@ impl Catalog {
             watches: wiring.cache("latest_contract", None),
             by_content: wiring.cache("contract_by_content", None),
             numbers: wiring.cache("version_number", None),
+            unmigrated: wiring.cache("unmigrated_versions", None),
             associations: wiring.cache("association", wiring.settings.association_expiry),
             rivals: wiring.cache("association", wiring.settings.association_expiry),
             group_properties: wiring.cache("compatibility_group", wiring.settings.refresh),

@@ -6,6 +6,8 @@ use super::Catalog;
 use crate::{Direction, Error, ErrorKind, Phase, Result, Subject, engine::Hop, schema::RecordType};
 
 impl Catalog {
+    /// The way from the writer's version to the reader's. It is empty if no version on it has a
+    /// migration rule, since the format then resolves the record in one step.
     pub async fn hops(
         self: &Arc<Self>,
         subject: &Subject,
@@ -21,7 +23,11 @@ impl Catalog {
             .map_err(|error| gap(error, format!("the reader's contract is not in `{subject}`")))?;
         let direction = if from < to { Direction::Upgrade } else { Direction::Downgrade };
         let (mut hops, mut source, mut number) = (Vec::new(), writer.clone(), from);
-        while number != to {
+        let key = (subject.clone(), reader.loaded.serial, from < to);
+        let known = self.unmigrated.peek(&key).and_then(Result::ok).unwrap_or(0);
+        let has_rules = |it: &RecordType| !it.contract().rules(Phase::Migration).is_empty();
+        let mut migrates = has_rules(writer) || has_rules(reader);
+        while number != to && (migrates || number.abs_diff(to) > known) {
             number = if from < to { number + 1 } else { number - 1 };
             let target = match number == to {
                 true => reader.clone(),
@@ -44,10 +50,15 @@ impl Catalog {
                     }
                 },
             };
+            migrates |= has_rules(&target);
             hops.push(Hop { source, target: target.clone(), direction });
             source = target;
         }
-        Ok(hops)
+        if migrates {
+            return Ok(hops);
+        }
+        self.unmigrated.insert(key, known.max(from.abs_diff(to)));
+        Ok(Vec::new())
     }
 }
 

@@ -99,6 +99,26 @@ fn rules_run_first_to_last_going_up_and_last_to_first_going_down() {
 }
 
 #[test]
+fn no_rule_is_skipped_whichever_versions_a_client_has_read_before() {
+    const WITH_RULES: [u32; 2] = [3, 7];
+    let version = |number: u32| {
+        let contract = record(Format::Avro, "int n = 1").with_property("v", number.to_string());
+        let count = jsonata(&format!("to{number}"), RuleMode::UpDown, "{'n': n + 1}");
+        if WITH_RULES.contains(&number) { contract.with_rule(count) } else { contract }
+    };
+    for writers in
+        [[1, 2, 3, 4, 5, 6, 7, 8, 9], [9, 8, 7, 6, 5, 4, 3, 2, 1], [5, 8, 4, 2, 6, 9, 1, 7, 3]]
+    {
+        let history = History::new((1..=9).map(version));
+        for (from, to) in writers.into_iter().flat_map(|from| (1..=9).map(move |to| (from, to))) {
+            let crossed = WITH_RULES.iter().filter(|&&at| (from < at) != (to < at)).count();
+            let read = history.migrate((from, to), &json!({"n": 0}));
+            assert_eq!(read, json!({"n": crossed}), "from {from} to {to}");
+        }
+    }
+}
+
+#[test]
 fn soft_deleted_versions_are_on_the_way_and_may_have_written_the_record() {
     for format in FORMATS {
         let history = History::new(renames(format));
