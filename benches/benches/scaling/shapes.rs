@@ -27,6 +27,8 @@ const SHAPES: &[(&str, usize, Shape, &[&str])] = &[
     ("tagged Protobuf fields", 8_000, protobuf_fields, &["lint", "check"]),
     ("tagged Protobuf messages", 8_000, protobuf_messages, &["lint", "check"]),
     ("field rules, and as many fields", 1_000, field_rules, &["lint", "check"]),
+    ("field rules, and as many JSON properties", 1_000, property_rules, &["lint", "check"]),
+    ("field rules with guards, and as many fields", 1_000, guarded_rules, &["lint", "check"]),
     ("rules", 3_000, rules, &["lint", "diff", "check"]),
     ("`oneOf` branches", 500, one_of, COMMANDS),
     ("Avro fields", 20_000, avro_fields, COMMANDS),
@@ -215,13 +217,30 @@ fn protobuf_messages(count: usize, _: &Path) -> (Json, Json) {
     (file("PROTOBUF", format!("{PROTO}{all}"), encryption()), members(1, "x".into()))
 }
 
-fn field_rules(count: usize, _: &Path) -> (Json, Json) {
-    let rules = (0..count).map(|n| {
+fn a_rule_for_each_tag(count: usize) -> impl Iterator<Item = Json> {
+    (0..count).map(|n| {
         let mut rule = condition(n, "CEL_FIELD", "value != ''");
         rule["tags"] = json!([format!("T{n}")]);
         rule
-    });
-    (file("AVRO", strings(count, |n| format!("T{n}")), rules), members(count, "x".into()))
+    })
+}
+
+fn field_rules(count: usize, _: &Path) -> (Json, Json) {
+    let schema = strings(count, |n| format!("T{n}"));
+    (file("AVRO", schema, a_rule_for_each_tag(count)), members(count, "x".into()))
+}
+
+fn property_rules(count: usize, _: &Path) -> (Json, Json) {
+    let property =
+        |n| (format!("f{n}"), json!({"type": "string", "confluent:tags": [format!("T{n}")]}));
+    let schema = json!({"type": "object", "properties": Map::from_iter((0..count).map(property))});
+    (file("JSON", schema, a_rule_for_each_tag(count)), members(count, "x".into()))
+}
+
+fn guarded_rules(count: usize, _: &Path) -> (Json, Json) {
+    let rules =
+        (0..count).map(|n| condition(n, "CEL_FIELD", &format!("name == 'f{n}' ; value != ''")));
+    (file("AVRO", strings(count, |_| "T".into()), rules), members(count, "x".into()))
 }
 
 fn rules(count: usize, _: &Path) -> (Json, Json) {

@@ -272,7 +272,7 @@ impl Coverage {
     fn json(&self) -> Result<&Branches> {
         let build = || {
             let matters = |it: &Subschema| !it.tags.is_empty() || it.declared_in.is_some();
-            let navigator = Navigator::new(&self.loaded, TagReach::Everywhere, matters)?;
+            let navigator = self.navigator()?.seeking(TagReach::Everywhere, matters);
             let mut types = vec![None; navigator.subschemas().len()];
             let types = (0..types.len()).map(|at| admitted(&navigator, at, &mut types)).collect();
             Ok(Branches { navigator, types })

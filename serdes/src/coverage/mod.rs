@@ -8,6 +8,7 @@
 //! | --- | --- |
 //! | `rules` | which rules there are, which of them protect, and in what order they run |
 //! | `place`, `typed`, `json` | what lies inside a place, and with which tags |
+//! | `field_index`, `navigator` | which fields and subschemas can lead to a rule's values |
 //! | `shield` | how well the value at a place is protected |
 //! | `sealing` | which fields a sealing rule takes out, and what it leaves there |
 //! | `slips`, `path_slips` | whether the contract has a mistake that would leave a value in clear |
@@ -15,6 +16,7 @@
 //! | `disclosure` | which names from a record an error may show |
 
 mod disclosure;
+mod field_index;
 mod flows;
 mod json;
 mod losses;
@@ -35,7 +37,8 @@ use std::{
 };
 
 pub(crate) use disclosure::Disclosure;
-
+pub(crate) use field_index::Candidates;
+use field_index::FieldIndex;
 pub(crate) use flows::Need;
 pub use losses::{Loss, Route};
 pub(crate) use navigator::{Navigator, Trail, Types};
@@ -63,6 +66,9 @@ pub struct Coverage {
     distinct_references: BTreeSet<usize>,
     /// Built when a place of a JSON Schema is first asked for, which most plans never do.
     json: OnceLock<Result<json::Branches>>,
+    /// These two are what the walks of all field rules share, and are built for the first.
+    field_index: OnceLock<FieldIndex>,
+    navigator: OnceLock<Result<Navigator>>,
 }
 
 impl Coverage {
@@ -81,6 +87,8 @@ impl Coverage {
             rules,
             paths,
             json: OnceLock::new(),
+            field_index: OnceLock::new(),
+            navigator: OnceLock::new(),
         })
     }
 
@@ -92,6 +100,11 @@ impl Coverage {
     /// The contract with its parsed schema.
     pub fn loaded(&self) -> &Arc<Loaded> {
         &self.loaded
+    }
+
+    /// The navigator of a JSON Schema, which seeks nothing yet.
+    pub(crate) fn navigator(&self) -> Result<&Navigator> {
+        self.navigator.get_or_init(|| Navigator::new(&self.loaded)).as_ref().map_err(Clone::clone)
     }
 
     fn shape(&self) -> &Shape {

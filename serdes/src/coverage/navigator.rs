@@ -19,15 +19,17 @@ use crate::{
         Detail, Loaded,
         json::{JsonSchema, Subschema, Test},
     },
-    support::{reaching, with_deep_stack},
+    support::{Parents, with_deep_stack},
 };
 
+#[derive(Clone)]
 pub(crate) struct Navigator {
     loaded: Arc<Loaded>,
     /// Whether a subschema leads to something that the walker looks for.
     pub matters: Vec<bool>,
-    pub types: Vec<Types>,
-    stops: Vec<Stop>,
+    pub types: Arc<[Types]>,
+    stops: Arc<[Stop]>,
+    parents: Arc<Parents>,
     as_java: bool,
     /// Whether [`Subschema::first_scope_references`] apply too.
     pub follows_first_scope: bool,
@@ -99,18 +101,12 @@ impl Types {
 }
 
 impl Navigator {
-    pub fn new(
-        loaded: &Arc<Loaded>,
-        reach: TagReach,
-        is_sought: impl Fn(&Subschema) -> bool,
-    ) -> Result<Self> {
+    pub fn new(loaded: &Arc<Loaded>) -> Result<Self> {
         let schema = json_schema(loaded)?;
         let all = &schema.graph.subschemas;
-        let matters = reaching(
-            all.len(),
-            |at| is_sought(&all[at]),
-            |at| all[at].children().chain(all[at].first_scope_references.iter().copied()).collect(),
-        );
+        let children = |at: usize| {
+            all[at].children().chain(all[at].first_scope_references.iter().copied()).collect()
+        };
         let stop = |subschema: &Subschema| {
             Ok(Stop {
                 has_more_in_place: subschema.in_place().next().is_some(),
@@ -127,17 +123,31 @@ impl Navigator {
             let bit = |name: &String| Types::NAMES.iter().position(|it| it == name);
             Types(subschema.types.iter().filter_map(bit).fold(0, |bits, bit| bits | 1 << bit))
         };
-        let mut unevaluated =
-            all.iter().flat_map(|it| [it.unevaluated_properties, it.unevaluated_items]).flatten();
         Ok(Self {
             loaded: Arc::clone(loaded),
-            needs_every_branch: unevaluated.any(|it| matters[it]),
-            matters,
+            needs_every_branch: false,
+            matters: vec![false; all.len()],
             types: all.iter().map(types).collect(),
             stops: all.iter().map(stop).collect::<Result<_>>()?,
-            as_java: reach == TagReach::Java,
+            parents: Arc::new(Parents::new(all.len(), children)),
+            as_java: false,
             follows_first_scope: false,
         })
+    }
+
+    /// One that looks for some subschemas, and shares with this one all that it knows of the schema.
+    pub fn seeking(&self, reach: TagReach, is_sought: impl Fn(&Subschema) -> bool) -> Self {
+        let all = self.subschemas();
+        let matters = self.parents.reaching(|at| is_sought(&all[at]));
+        let mut unevaluated = (all.iter().zip(&matters).filter(|it| *it.1))
+            .flat_map(|(it, _)| [it.unevaluated_properties, it.unevaluated_items])
+            .flatten();
+        Self {
+            needs_every_branch: unevaluated.any(|it| matters[it]),
+            matters,
+            as_java: reach == TagReach::Java,
+            ..self.clone()
+        }
     }
 
     #[inline]

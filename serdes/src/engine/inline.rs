@@ -47,8 +47,8 @@ impl InlineRules {
         };
         let (mut of_fields, mut navigator) = (HashMap::default(), None);
         let of_types: Vec<_> = if record.format() == Format::Json {
-            let found =
-                Navigator::new(&record.loaded, TagReach::Everywhere, |it| !it.checks.is_empty())?;
+            let found = Navigator::new(&record.loaded)?
+                .seeking(TagReach::Everywhere, |it| !it.checks.is_empty());
             navigator.insert(found).subschemas().iter().map(|it| all(&it.checks, None)).collect()
         } else {
             // A Protobuf file may have many messages that this one does not use.

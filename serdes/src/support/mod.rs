@@ -21,7 +21,7 @@ pub use json_comments::{compact_json, without_comments};
 pub use loader::{CachePolicy, Loader};
 pub use per_process::PerProcess;
 pub use printable::{Printable, is_printable, markdown_code, markdown_text, printable_lines};
-pub(crate) use reach::reaching;
+pub(crate) use reach::Parents;
 pub use retry::RetryPolicy;
 pub(crate) use suggest::is_misspelling;
 pub use suggest::{did_you_mean, is_near_miss, nearest};

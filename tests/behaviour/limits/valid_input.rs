@@ -205,3 +205,57 @@ fn cel_takes_a_long_run_of_letters_of_any_script() {
         assert_eq!(topic.write(&json!(refused)).unwrap_err().kind(), ErrorKind::Violation);
     }
 }
+
+#[test]
+fn each_of_many_field_rules_finds_its_own_values_and_no_others() {
+    const COUNT: usize = 40;
+    // Each type lies in a list, behind a record without tags. Odd ones are tagged by a path.
+    let inline = |n: usize| json!(Vec::from_iter(n.is_multiple_of(2).then(|| format!("T{n}"))));
+    let fields = |field: &dyn Fn(usize) -> Json| -> Json {
+        (0..COUNT).map(|n| (format!("f{n}"), field(n))).collect::<serde_json::Map<_, _>>().into()
+    };
+    let in_avro = fields(&|n| {
+        let own = json!([{"name": "plain", "type": "string"},
+            {"name": "tagged", "type": ["null", "string"], "confluent:tags": inline(n)}]);
+        let inner = json!({"type": "record", "name": format!("I{n}"), "fields": own});
+        record(&format!("O{n}"), json!({"list": {"type": "array", "items": inner}}))
+    });
+    let in_json = fields(&|n| {
+        let own = json!({"plain": {"type": "string"},
+            "tagged": {"type": "string", "confluent:tags": inline(n)}});
+        object(json!({"list": {"type": "array", "items": object(own)}}))
+    });
+    let field = |n| format!("O{n} f{n} = {};", n + 1);
+    let types = |n| {
+        let option = format!("[(confluent.field_meta) = {{tags: {}}}]", inline(n));
+        format!(
+            "message O{n} {{ repeated I{n} list = 1; }}
+             message I{n} {{ string plain = 1; string tagged = 2 {option}; }}"
+        )
+    };
+    let [own, others] =
+        [String::from_iter((0..COUNT).map(field)), String::from_iter((0..COUNT).map(types))];
+    let value = |mark: &dyn Fn(usize) -> String| {
+        fields(&|n| json!({"list": [{"plain": "x", "tagged": format!("x{}", mark(n))}]}))
+    };
+    for mut contract in [
+        avro(record("R", in_avro)),
+        json_schema(object(in_json)),
+        proto3(&format!("message R {{ {own} }} {others}")),
+    ] {
+        for n in 0..COUNT {
+            let rule = Rule::transform(format!("r{n}"), "CEL_FIELD", RuleMode::Write);
+            let rule = rule.with_expr(format!("value + '{n}'")).with_tag(format!("T{n}"));
+            contract = contract.with_rule(rule);
+            let path = match contract.format {
+                Format::Json => format!("$.f{n}.**.tagged"),
+                _ => format!("**I{n}.tagged"),
+            };
+            if !n.is_multiple_of(2) {
+                contract = contract.with_tag(path, format!("T{n}"));
+            }
+        }
+        let back = Topic::new(contract).round_trip(&value(&|_| String::new())).unwrap();
+        assert_eq!(back, value(&|n| n.to_string()));
+    }
+}

@@ -17,10 +17,10 @@ pub(crate) struct JsonWalk {
     pub(super) coverage: Arc<Coverage>,
     pub(super) rule: usize,
     pub(super) navigator: Navigator,
-    /// The tags of each subschema, then those of each tag path, and whether the rule wants them.
-    tag_lists: Vec<(Vec<String>, bool)>,
-    /// For each subschema the members worth entering.
-    members: Vec<Members>,
+    /// What the rule makes of the tags of each subschema, then of those of each tag path.
+    tag_lists: Vec<TagList>,
+    /// For each subschema the members worth entering, if it leads to any value of the rule's.
+    members: Vec<Option<Box<Members>>>,
     /// The cover of a whole record, which a protecting rule with no tags has from the start.
     at_root: Cover,
     takes_described_values: bool,
@@ -36,6 +36,13 @@ pub(crate) struct JsonWalk {
     /// Whether a value needs more than its inline tags, which few schemas ask for.
     is_intricate: bool,
     as_java: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum TagList {
+    Empty,
+    Unwanted,
+    Wanted,
 }
 
 struct Members {
@@ -82,17 +89,17 @@ impl JsonWalk {
         let paths = &coverage.paths.all;
         let tagged_references: BTreeSet<_> =
             paths.iter().filter(|it| rule.wants(&it.tags)).map(|it| it.reference).collect();
-        let mut navigator = Navigator::new(coverage.loaded(), selector.reach, |schema| {
+        let mut navigator = coverage.navigator()?.seeking(selector.reach, |schema| {
             rule.wants(&schema.tags)
                 || schema.declared_in.is_some_and(|it| {
                     tagged_references.contains(&Some(it)) || rule.reference == Some(it)
                 })
                 || schema.properties.iter().any(|(name, _)| takes(Some(name)))
                 || takes_undeclared(schema)
-        })?;
+        });
         navigator.follows_first_scope = selector.decrypts();
         let (all, matters) = (navigator.subschemas(), &navigator.matters);
-        let members = all.iter().map(|schema| {
+        let members_of = |schema: &Subschema| {
             let worth = |(name, child): &&(String, usize)| matters[*child] || takes(Some(name));
             let names: Vec<_> = schema
                 .properties
@@ -107,8 +114,14 @@ impl JsonWalk {
             };
             let is_declared_once =
                 schema.pattern_properties.is_empty() && !navigator.needs_every_branch;
-            Members { bits: few.as_ref().map_or(u64::MAX, bits), few, is_declared_once }
-        });
+            Box::new(Members { bits: few.as_ref().map_or(u64::MAX, bits), few, is_declared_once })
+        };
+        let members = all.iter().zip(matters).map(|(it, matters)| matters.then(|| members_of(it)));
+        let tag_list = |tags: &Vec<String>| match tags.is_empty() {
+            true => TagList::Empty,
+            false if rule.wants(tags) => TagList::Wanted,
+            false => TagList::Unwanted,
+        };
         let tag_lists = all.iter().map(|it| &it.tags).chain(paths.iter().map(|it| &it.tags));
         let mut out_of_reach = all.iter().flat_map(|it| [it.property_names, it.content]).flatten();
         let has_tags_out_of_reach =
@@ -120,7 +133,7 @@ impl JsonWalk {
         Ok(Self {
             coverage: Arc::clone(coverage),
             rule: selector.rule,
-            tag_lists: tag_lists.map(|tags| (tags.clone(), rule.wants(tags))).collect(),
+            tag_lists: tag_lists.map(tag_list).collect(),
             members: members.collect(),
             at_root: if takes_all && rule.protection.is_some() && !as_java {
                 Cover::Whole
@@ -140,6 +153,13 @@ impl JsonWalk {
             as_java,
             navigator,
         })
+    }
+
+    /// The tags that an entry of `tag_lists` is about.
+    #[inline]
+    fn tags(&self, list: usize) -> &[String] {
+        let all = self.navigator.subschemas();
+        all.get(list).map_or_else(|| &self.coverage.paths.all[list - all.len()].tags, |it| &it.tags)
     }
 
     pub fn depends_on_values(&self) -> bool {

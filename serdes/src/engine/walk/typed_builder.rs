@@ -9,12 +9,12 @@ use super::{
 };
 use crate::{
     Direction, Format, Result, TagReach,
-    coverage::{Identity, Place, Position, field_type},
+    coverage::{Candidates, Identity, Place, Position, field_type},
     error::invalid,
     rules::{FieldSite, FieldType},
     schema::protobuf::ANY,
     shape::{Kind, NodeId, Shape},
-    support::reaching,
+    support::Parents,
 };
 
 /// Tags that nest in every combination can multiply the instructions.
@@ -28,6 +28,7 @@ pub(super) fn build(root: NodeId, selector: &Selector<'_>) -> Result<TypedWalk> 
     let mut builder = Builder {
         selector,
         shape: &selector.coverage.loaded().schema.shape,
+        candidates: selector.coverage.candidates(selector.rule),
         program: Vec::new(),
         records: HashMap::new(),
         queue: Vec::new(),
@@ -58,12 +59,15 @@ pub(super) fn build(root: NodeId, selector: &Selector<'_>) -> Result<TypedWalk> 
         let fields = if let Instruction::Record(fields) = &program[at] { &fields[..] } else { &[] };
         fields.iter().map(move |(position, _)| (node, *position))
     };
-    Ok(TypedWalk { fields: records.into_iter().flat_map(entered).collect(), program, start })
+    let fields = records.into_iter().flat_map(entered).collect();
+    let (program, start) = compact(program, start);
+    Ok(TypedWalk { fields, program, start })
 }
 
 struct Builder<'a> {
     selector: &'a Selector<'a>,
     shape: &'a Shape,
+    candidates: Candidates<'a>,
     program: Vec<Instruction>,
     /// The instruction of each record, which a recursive type meets again.
     records: HashMap<Identity, usize>,
@@ -166,7 +170,7 @@ impl Builder<'_> {
             return Instruction::Nothing;
         };
         let mut fields: Vec<_> =
-            (0..record.fields.len()).map(|at| (at, self.field(place, at))).collect();
+            self.candidates.of(place).into_iter().map(|at| (at, self.field(place, at))).collect();
         let is_open =
             |value: &(usize, usize)| !matches!(self.program[value.1], Instruction::Leaf(_));
         let is_strict = self.selector.hides() && self.selector.reach == TagReach::Everywhere;
@@ -219,13 +223,14 @@ impl Builder<'_> {
 fn prune(program: &mut [Instruction]) {
     let is_end =
         |at: usize| matches!(program[at], Instruction::Leaf(_) | Instruction::Unreachable(_));
-    let live = reaching(program.len(), is_end, |at| match &program[at] {
+    let parents = Parents::new(program.len(), |at| match &program[at] {
         Instruction::Record(fields) => fields.iter().map(|field| field.1).collect(),
         Instruction::Union(branches) => branches.iter().map(|branch| branch.1).collect(),
         Instruction::Items(inner) | Instruction::Values(inner) => vec![*inner],
         Instruction::TypeUrl(messages) => messages.values().copied().collect(),
         _ => Vec::new(),
     });
+    let live = parents.reaching(is_end);
     for (at, instruction) in program.iter_mut().enumerate() {
         match instruction {
             _ if !live[at] => *instruction = Instruction::Nothing,
@@ -235,4 +240,34 @@ fn prune(program: &mut [Instruction]) {
             _ => {}
         }
     }
+}
+
+/// Keeps one `Nothing` for all, so that a walk is as large as what its rule acts on. Gives the new
+/// position of `start` too.
+fn compact(program: Vec<Instruction>, start: usize) -> (Vec<Instruction>, usize) {
+    let mut kept = vec![Instruction::Nothing];
+    let keep = |instruction| match instruction {
+        Instruction::Nothing => 0,
+        instruction => {
+            kept.push(instruction);
+            kept.len() - 1
+        }
+    };
+    let moved: Vec<_> = program.into_iter().map(keep).collect();
+    let follow = |at: &mut usize| *at = moved[*at];
+    for instruction in &mut kept {
+        match instruction {
+            Instruction::Record(fields) => {
+                fields.shrink_to_fit();
+                fields.iter_mut().for_each(|field| follow(&mut field.1));
+            }
+            Instruction::Union(branches) => branches.iter_mut().for_each(|it| follow(&mut it.1)),
+            Instruction::Items(inner)
+            | Instruction::Values(inner)
+            | Instruction::LookAlikes(inner, _) => follow(inner),
+            Instruction::TypeUrl(messages) => messages.values_mut().for_each(follow),
+            Instruction::Nothing | Instruction::Leaf(_) | Instruction::Unreachable(_) => {}
+        }
+    }
+    (kept, moved[start])
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt::Write, ops::Range};
 
-use super::{Cover, JsonWalk, Route};
+use super::{Cover, JsonWalk, Route, TagList};
 use crate::{
     Direction, Result,
     coverage::{Trail, Types, sort_and_dedup},
@@ -85,11 +85,11 @@ impl<V: Visitor> Walker<'_, '_, V> {
 
     #[inline]
     fn take_tags(&mut self, list: usize, cover: &mut Cover) {
-        let (tags, is_wanted) = &self.walk.tag_lists[list];
-        if !tags.is_empty() {
+        let tags = self.walk.tag_lists[list];
+        if tags != TagList::Empty {
             self.trail.tag_lists.push(list);
         }
-        if *is_wanted {
+        if tags == TagList::Wanted {
             *cover = Cover::Whole;
         }
     }
@@ -151,7 +151,10 @@ impl<V: Visitor> Walker<'_, '_, V> {
         let enters_all =
             cover != Cover::None || walk.wants_a_path && self.trail.states.len() > object.states;
         let only = match self.trail.stack[object.active.clone()] {
-            [only] if !enters_all => Some(&walk.members[only]).filter(|it| it.is_declared_once),
+            [only] if !enters_all => match &walk.members[only] {
+                Some(members) => Some(members).filter(|it| it.is_declared_once),
+                None => return Ok(()),
+            },
             _ => None,
         };
         let (bits, few) = only.map_or((u64::MAX, None), |it| (it.bits, it.few.as_deref()));
@@ -206,7 +209,8 @@ impl<V: Visitor> Walker<'_, '_, V> {
         let (walk, name) =
             (self.walk, self.tape.str(&self.tape.cells[key].slot).unwrap_or_default());
         let lists = |at: &usize| {
-            walk.members[*at].few.as_ref().is_none_or(|few| few.iter().any(|it| *it.0 == *name))
+            let Some(members) = &walk.members[*at] else { return false };
+            members.few.as_ref().is_none_or(|few| few.iter().any(|it| *it.0 == *name))
         };
         let is_worth = enters_all || self.trail.stack[object.active.clone()].iter().any(lists);
         if is_worth {
@@ -302,9 +306,9 @@ impl<V: Visitor> Walker<'_, '_, V> {
         let merged: Vec<_>;
         let tags = match trail.tag_lists[..] {
             [] => &[][..],
-            [only] => &walk.tag_lists[only].0,
+            [only] => walk.tags(only),
             _ => {
-                let all = trail.tag_lists.iter().flat_map(|&list| &walk.tag_lists[list].0);
+                let all = trail.tag_lists.iter().flat_map(|&list| walk.tags(list));
                 merged = all.collect::<BTreeSet<_>>().into_iter().cloned().collect();
                 &merged
             }
