@@ -2,8 +2,6 @@
 //!
 //! Working out a field's places is slow next to this, and each rule would do it for every field.
 
-use std::collections::HashSet;
-
 use super::{Coverage, CoveredRule, Place, Tags, place::Position as AnyPosition, typed::Position};
 use crate::{TagReach, schema::protobuf::ANY, shape::NodeId, support::Parents};
 
@@ -61,16 +59,15 @@ impl Coverage {
 
     fn field_index(&self) -> &FieldIndex {
         self.field_index.get_or_init(|| {
-            let named = self.rules.iter().flat_map(|it| &it.rule.tags).collect();
             let nodes = (0..self.shape().nodes.len() as u32).map(NodeId);
-            let fields: Vec<_> = nodes.map(|node| self.contents_of_fields(node, &named)).collect();
+            let fields: Vec<_> = nodes.map(|node| self.contents_of_fields(node)).collect();
             let records =
                 |at: usize| fields[at].iter().flat_map(|it| &it.records).copied().collect();
             FieldIndex { parents: Parents::new(fields.len(), records), fields }
         })
     }
 
-    fn contents_of_fields(&self, node: NodeId, named: &HashSet<&String>) -> Vec<Contents> {
+    fn contents_of_fields(&self, node: NodeId) -> Vec<Contents> {
         let Some(record) = self.shape().record(node) else { return Vec::new() };
         // No place of this type has more tag paths than one that lies within every reference.
         let place = Place {
@@ -87,7 +84,7 @@ impl Coverage {
             while let Some(inner) = queue.pop() {
                 queue.extend(self.contents(&inner, TagReach::Everywhere));
                 found.records.extend(self.record(&inner).and(inner.node()).map(|it| it.0 as usize));
-                found.tags.extend(inner.tags.into_iter().filter(|tag| named.contains(tag)));
+                found.tags.extend(inner.tags.intersection(&self.rule_tags).cloned());
             }
             found
         };

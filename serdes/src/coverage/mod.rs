@@ -60,6 +60,8 @@ pub struct Coverage {
     loaded: Arc<Loaded>,
     /// The contract's own rules list by list, then the protecting rules of its references.
     rules: Vec<CoveredRule>,
+    /// Every tag that one of the rules names.
+    rule_tags: BTreeSet<String>,
     pub(crate) paths: TagPaths,
     /// The references that cover their values otherwise than the contract does. Telling places apart
     /// by any other reference would multiply them for nothing.
@@ -84,6 +86,7 @@ impl Coverage {
             distinct_references: of_rules
                 .chain(paths.all.iter().filter_map(|it| it.reference))
                 .collect(),
+            rule_tags: rules.iter().flat_map(|it| &it.rule.tags).cloned().collect(),
             rules,
             paths,
             json: OnceLock::new(),

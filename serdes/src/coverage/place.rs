@@ -338,7 +338,7 @@ impl Coverage {
         }
         let mut tags = place.tags.clone();
         if matches!(position, Position::Json(_)) {
-            tags.retain(|tag| self.rules.iter().any(|it| it.rule.tags.contains(tag)));
+            tags.retain(|tag| self.rule_tags.contains(tag));
         }
         Identity(position, tags, place.within.clone(), name)
     }

@@ -257,8 +257,7 @@ impl Coverage {
     }
 
     fn is_slip_for_tag(&self, tag: &str, wanted: &str) -> bool {
-        let is_selected_by = |rule: &CoveredRule| rule.rule.tags.contains(tag);
-        let is_in_use = !tag.eq_ignore_ascii_case(wanted) && self.rules.iter().any(is_selected_by);
+        let is_in_use = !tag.eq_ignore_ascii_case(wanted) && self.rule_tags.contains(tag);
         let are_usual = [tag, wanted].iter().all(|it| USUAL_TAGS.contains(it));
         // Several tags in one string are one tag to every client.
         let lists = |list: &str, one: &str| {
