@@ -71,7 +71,7 @@ impl Executor for JsonataExecutor {
             Ok(program) => with_parser_stack(|| lineage::of_rule(&program.root, kind)),
             Err(error) => Lineage::of_refused_rule(&error, kind),
         };
-        Some(Analysis { lineage, selector: None, guard_texts: Vec::new() })
+        Some(Analysis { lineage, selector: None, guard_texts: Vec::new(), reads_tags: false })
     }
 }
 

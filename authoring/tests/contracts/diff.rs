@@ -227,6 +227,33 @@ fn encryption_is_compared_branch_by_branch() {
 }
 
 #[test]
+fn a_tag_that_only_a_guard_reads_counts_at_each_use_of_a_shared_schema() {
+    let shared = json!({"$ref": "#/definitions/person"});
+    let mut schema = object(json!({"a": shared, "b": shared}));
+    schema["definitions"] =
+        json!({"person": object(json!({"id": object(json!({"ssn": text(false)}))}))});
+    for expr in [
+        "'X' in tags ; '*'",
+        "tags.exists(tag, tag.lowerAscii() == 'x') ; '*'",
+        "name == 'ssn' && size(tags) > 0 ; '*'",
+    ] {
+        let mask = format!(
+            r#"{{name: mask, kind: TRANSFORM, mode: WRITE, type: CEL_FIELD, expr: "{expr}"}}"#
+        );
+        let tagged = |paths: &str| {
+            let rest = format!("metadata: {{tags: {{{paths}}}}}\n{}", domain_rules(&[&mask]));
+            contract(&schema.to_string(), &rest)
+        };
+        let both = tagged("$.a: X, $.b: X");
+        for (kept, lost) in [("$.a: X", "b.id.ssn"), ("$.b: X", "a.id.ssn")] {
+            let changes = diff(&both, &tagged(kept)).unwrap();
+            assert_breaks(&changes, Area::Encryption, &format!("{lost}: no longer masked"));
+            assert_safe(&diff(&tagged(kept), &both).unwrap());
+        }
+    }
+}
+
+#[test]
 fn an_open_object_lets_a_removed_property_through_in_clear() {
     let with = |mut schema: Value, keyword: &str, value: Value| {
         schema[keyword] = value;

@@ -8,7 +8,7 @@ use super::{Compiler, Fault, Predicate, Test, export, operand::Operand, partial}
 use crate::{
     functions,
     runtime::{Arena, Cause, FieldVariable, Options, Run, Scope, Val, read},
-    syntax::{Expr, Inputs, NODES_PER_STEP, SiteId, Tree},
+    syntax::{Expr, NODES_PER_STEP, SiteId, Tree},
 };
 
 /// What each value may cost before it draws on its record's budget, so that a cheap rule passes a
@@ -119,8 +119,7 @@ impl Program {
     }
 
     pub fn reads(&self, variable: FieldVariable) -> bool {
-        let mut parts = self.tree.guard.iter().chain([&self.tree.body]);
-        parts.any(|part| part.inputs.contains(Inputs::field(variable)))
+        self.tree.reads(variable)
     }
 
     pub fn mentions_null(&self) -> bool {

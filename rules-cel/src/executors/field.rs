@@ -72,6 +72,7 @@ impl Executor for CelFieldExecutor {
                     lineage,
                     selector: Some(Box::new(selector)),
                     guard_texts: Vec::new(),
+                    reads_tags: false,
                 });
             }
         };
@@ -79,11 +80,12 @@ impl Executor for CelFieldExecutor {
         let is_mask = lineage.own_value != Kept::Whole;
         let types = Types { is_mask, takes_null: tree.mentions_null };
         let guard_texts = lineage::guard_texts(&tree);
+        let reads_tags = tree.reads(FieldVariable::Tags);
         let selector = move |site: &FieldSite<'_>| match site.field_type {
             Some(field_type) if !types.include(field_type) => Selects::Never,
             _ => lineage::selects(&tree, kind, site, &options),
         };
-        Some(Analysis { lineage, selector: Some(Box::new(selector)), guard_texts })
+        Some(Analysis { lineage, selector: Some(Box::new(selector)), guard_texts, reads_tags })
     }
 }
 

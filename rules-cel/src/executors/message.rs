@@ -55,7 +55,7 @@ impl Executor for CelExecutor {
             Ok((tree, _)) => lineage::of_message_rule(&tree, kind),
             Err(error) => Lineage::of_refused_rule(&error, kind),
         };
-        Some(Analysis { lineage, selector: None, guard_texts: Vec::new() })
+        Some(Analysis { lineage, selector: None, guard_texts: Vec::new(), reads_tags: false })
     }
 
     fn compile_inline(&self, context: &RuleContext<'_>) -> Option<Result<Box<dyn InlineCheck>>> {

@@ -22,6 +22,13 @@ pub(crate) struct Tree {
     pub mentions_null: bool,
 }
 
+impl Tree {
+    pub fn reads(&self, variable: FieldVariable) -> bool {
+        let mut parts = self.guard.iter().chain([&self.body]);
+        parts.any(|part| part.inputs.contains(Inputs::field(variable)))
+    }
+}
+
 /// A position in [`Tree::sites`].
 pub(crate) type SiteId = u32;
 

@@ -62,6 +62,8 @@ pub struct Coverage {
     rules: Vec<CoveredRule>,
     /// Every tag that one of the rules names.
     rule_tags: BTreeSet<String>,
+    /// Whether a rule's expression looks at tags. If so, any tag may decide what it acts on.
+    reads_tags: bool,
     pub(crate) paths: TagPaths,
     /// The references that cover their values otherwise than the contract does. Telling places apart
     /// by any other reference would multiply them for nothing.
@@ -87,6 +89,7 @@ impl Coverage {
                 .chain(paths.all.iter().filter_map(|it| it.reference))
                 .collect(),
             rule_tags: rules.iter().flat_map(|it| &it.rule.tags).cloned().collect(),
+            reads_tags: rules.iter().flat_map(|it| &it.analysis).any(|it| it.reads_tags),
             rules,
             paths,
             json: OnceLock::new(),

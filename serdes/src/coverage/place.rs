@@ -337,7 +337,7 @@ impl Coverage {
             _ => {}
         }
         let mut tags = place.tags.clone();
-        if matches!(position, Position::Json(_)) {
+        if matches!(position, Position::Json(_)) && !self.reads_tags {
             tags.retain(|tag| self.rule_tags.contains(tag));
         }
         Identity(position, tags, place.within.clone(), name)

@@ -21,6 +21,8 @@ pub struct Analysis {
     pub selector: Option<Box<Selector>>,
     /// The string literals that a field rule's guard holds against a field's name, type or tags.
     pub guard_texts: Vec<String>,
+    /// Whether a field rule looks at a field's tags, and so may select by one that no rule names.
+    pub reads_tags: bool,
 }
 
 /// Tells whether a field rule acts on the values of a field that its tags select.
